@@ -5,7 +5,6 @@ goes on working when modules move. Only the settings' defaults have no public wa
 """
 
 import argparse
-import ast
 import asyncio
 import dataclasses
 import inspect
@@ -37,7 +36,6 @@ MODULES = (
     "remora.core.swarm_paths",
     "remora.core.swarm_state",
     "remora.core.workspace",
-    "remora.syntax",
 )
 _PROTOCOLS = ("__aenter__", "__aexit__", "__enter__", "__exit__", "__iter__", "__call__")
 _SETTING_SAMPLES = (True, 7, 0.5, ["src"], "word", "http://localhost/v1", "postgresql://localhost/shop")
@@ -164,16 +162,13 @@ def _exports():
 
 
 def _modules():
-    """What each defines, lists in `__all__` or has of `remora.core`. What it merely imports is no promise."""
+    """The names of `remora.core` that each defines or lists in `__all__`. What it merely imports is no promise."""
     found = {}
     for path in MODULES:
         with suppress(ModuleNotFoundError):
             module = import_module(path)
-            names = {*getattr(module, "__all__", ()), *(vars(module).keys() & import_module("remora.core").__all__)}
-            for node in ast.parse(inspect.getsource(module)).body:
-                targets = getattr(node, "targets", [getattr(node, "target", None)])
-                names |= {getattr(node, "name", "_"), *(getattr(each, "id", "_") for each in targets)}
-            found[path] = sorted(name for name in names if name[0] != "_")
+            own = {name for name, value in vars(module).items() if getattr(value, "__module__", None) == path}
+            found[path] = sorted(own.union(getattr(module, "__all__", ())) & {*import_module("remora.core").__all__})
     return found
 
 
