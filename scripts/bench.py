@@ -15,6 +15,7 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().with_name("measure")))
 from benchmark import corpus, peer, scenarios
 from benchmark.project import BenchmarkError
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/helpers"))
 
 from support import Repo
 
@@ -59,7 +59,8 @@ def restart_in_venv(*setup_options: str) -> None:
 
 
 def run_test(name: str, **variables: int) -> int:
-    options = ["--numprocesses=0", "--timeout=0", "--quiet", "--capture=no", f"tests/integration/test_{name}.py"]
+    test = f"tests/integration/reliability/test_{name}.py"
+    options = ["--numprocesses=0", "--timeout=0", "--quiet", "--capture=no", test]
     env = os.environ | {key: str(value) for key, value in variables.items()}
     return subprocess.call([_CHECKOUT / "scripts/test", *options], cwd=_CHECKOUT, env=env)
 

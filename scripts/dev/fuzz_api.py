@@ -76,7 +76,7 @@ def main() -> int:
                 del os.environ[name]
         os.environ["HOME"] = os.environ["USERPROFILE"] = home
         # Its tables of Unicode take a second to make.
-        os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(Path(__file__).resolve().parents[1] / ".hypothesis")
+        os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(Path(__file__).resolve().parents[2] / ".hypothesis")
         (project := Path(home, "project")).mkdir()
         with contextlib.chdir(project):
             return run(args.examples, args.seed, args.quick)

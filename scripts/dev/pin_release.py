@@ -6,7 +6,7 @@ CHECKOUT is a clone of the release, with its `.venv` set up. Nothing here import
 
     state.tar.gz    `project/`, with its `.git` and `.remora`, and `backup.zip`
     state.json      what the release's commands said of that project
-    surface.json    its public surface: see tests/surface.py
+    surface.json    its public surface: see tests/helpers/surface.py
 
 Times and the ids of notes differ from run to run, so the first two belong together. Never replace a fixture to make
 a test pass: give a new release a folder of its own.
@@ -23,7 +23,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests/helpers"))
 
 import surface  # noqa: E402
 from models import KEY, call, failure, scripted_model  # noqa: E402

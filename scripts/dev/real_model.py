@@ -4,7 +4,7 @@
 # ///
 """Serve SmolLM2-135M-Instruct with llama.cpp on loopback while a command runs.
 
-    scripts/uv run --script scripts/real_model.py [COMMAND ...]
+    scripts/uv run --script scripts/dev/real_model.py [COMMAND ...]
 
 The command gets REMORA_MODEL and REMORA_BASE_URL. The default is the opt-in test. The first run fetches llama.cpp from
 conda-forge with micromamba, and the model from Hugging Face, into $XDG_CACHE_HOME/remora-real-model.
@@ -21,9 +21,9 @@ import urllib.request
 from pathlib import Path
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "remora-real-model"
-TEST = [str(ROOT / "scripts/test"), "--numprocesses=0", "-rP", str(ROOT / "tests/integration/test_real_model.py")]
+TEST = [str(ROOT / "scripts/test"), "--numprocesses=0", "-rP", str(ROOT / "tests/integration/turns/test_real_model.py")]
 
 # The model's own template has no tools. This is ChatML with Hermes-style tool calls.
 TEMPLATE = r"""

@@ -1,4 +1,4 @@
-"""Refresh the dashboard's copies of its libraries from the npm registry: `python scripts/vendor.py`. Needs npm."""
+"""Refresh the dashboard's copies of its libraries from the npm registry: `python scripts/dev/vendor.py`. Needs npm."""
 
 import re
 import shutil
@@ -7,7 +7,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-TARGET = Path(__file__).resolve().parents[1] / "src/remora/web/static/vendor"
+TARGET = Path(__file__).resolve().parents[2] / "src/remora/web/static/vendor"
 PACKAGES = {
     "d3-hierarchy@3.1.3": {"dist/d3-hierarchy.min.mjs": "d3-hierarchy.js"},
     "htm@3.1.1": {"dist/htm.mjs": "htm.js"},

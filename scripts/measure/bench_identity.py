@@ -18,12 +18,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from benchmark.corpus import fetch
-from remora.core import agents
-from remora.core.database import open_registry
-from remora.core.plan import Report
-from remora.core.project import Project
-from remora.core.reconciler import reconcile
-from remora.core.settings import Settings
+from remora.project import Project
+from remora.project.settings import Settings
+from remora.reconcile.reconciler import reconcile
+from remora.registry.database import open_registry
+from remora.registry.plan import Report
+from remora.registry.tables import agents
 
 OLD, NEW = "4.2.16", "5.2.7"
 ORPHANS = 100_000

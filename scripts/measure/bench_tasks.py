@@ -14,12 +14,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from remora.core.project import open_project
 from remora.operations import tasks
+from remora.project import open_project
+from remora.tasks import checkpoints, phases
 from remora.turns import direct
-from remora.turns.tasks import checkpoints, phases
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/helpers"))
 from models import call, scripted_model
 
 _WIDTH = 10

@@ -9,11 +9,11 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from remora.core import inbox
-from remora.core.database import transaction
-from remora.turns import messages, queue
+from remora.registry.database import transaction
+from remora.registry.tables import inbox
+from remora.turns import messages
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/helpers"))
 from daemons import serving
 from models import scripted_model
 from postgres import Postgres
@@ -59,7 +59,7 @@ def _measure(folder: Path, url: str, turns: int, workers: int, concurrency: int)
                 inbox.deliver_message(db, messages.from_user(db, agent_id, "What do you do?"))
         began, before = time.monotonic(), [_cpu(group) for group in groups]
         while db.execute("SELECT count(*) FROM turns WHERE status = 'done'").fetchone()[0] < turns:
-            if queue.counts(db)["failed"] or daemon.process.poll() is not None:
+            if turns.counts(db)["failed"] or daemon.process.poll() is not None:
                 sys.exit(daemon.output)
             time.sleep(0.1)
         seconds, after = time.monotonic() - began, [_cpu(group) for group in groups]

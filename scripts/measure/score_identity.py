@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Score how well agents follow their code from one release of a package to another. Run it with .venv/bin/python.
 
-scripts/identity_labels/README.md gives the format of the labels and the meaning of the figures.
+scripts/measure/identity_labels/README.md gives the format of the labels and the meaning of the figures.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmark.corpus import fetch
 from benchmark.scratch import scratch, share
-from remora.core.agents import list_agents
+from remora.registry.tables.agents import list_agents
 
 
 class LabelError(Exception):

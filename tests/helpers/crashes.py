@@ -27,10 +27,11 @@ from models import call, scripted_model
 from proposing import accept, propose
 from refactorings import Codebase
 from remora import cli
-from remora.core import snapshots, trust
-from remora.core.database import read_registry
+from remora.folders import state_file
 from remora.memory import note_files
 from remora.operations import notes, turns
+from remora.project import trust
+from remora.registry.database import read_registry
 from support import Repo
 
 CODE = "def f():\n    return 1\n\n\ndef g():\n    return f()\n"
@@ -221,7 +222,7 @@ def _outcome(root):
             note = note_files.parse(path.read_bytes())
             found.setdefault(f"{os.path.dirname(name)}: {note.text}", []).append(note.anchor)
         elif path.name == "state.jsonl":
-            found[name] = snapshots.last(path.read_bytes(), path) | {"last_updated": None}
+            found[name] = state_file.last(path.read_bytes(), path) | {"last_updated": None}
         elif path.name == "workspace.db":
             tables = _rows(path, _WORKSPACE) if path.stat().st_size else {}
             found[name] = {key: rows for key, rows in tables.items() if rows}

@@ -54,8 +54,8 @@ class Daemon:
 
     def events(self):
         """The stored events that `changes` has not yet returned."""
-        from remora.core.database import read_registry
-        from remora.core.events import read_events
+        from remora.registry.database import read_registry
+        from remora.registry.tables.events import read_events
 
         with closing(read_registry(self._project)) as db:
             return read_events(db, self._seq, limit=100_000)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-FOUND = Path(__file__).with_name("fuzzed")
+FOUND = Path(__file__).parents[1] / "fixtures/fuzzed"
 """Inputs that once raised, each named after its target."""
 
 _CART = (
@@ -26,8 +26,8 @@ class Ground:
     """A small project with a guard, and an open registry."""
 
     def __init__(self, repo):
-        from remora.core.database import open_registry
         from remora.operations import notes
+        from remora.registry.database import open_registry
 
         repo.write("cart.py", _CART)
         repo.commit()
@@ -38,8 +38,9 @@ class Ground:
 
 
 def source(ground, data):
-    from remora.core import agents, discover
-    from remora.core.reconciler import reconcile
+    from remora.core import discover
+    from remora.reconcile.reconciler import reconcile
+    from remora.registry.tables import agents
 
     ground.repo.write("fuzzed.py", data)
     file, *inner = nodes = [node for node in discover(ground.repo.root) if node.file_path == "fuzzed.py"]
@@ -55,7 +56,10 @@ def source(ground, data):
 
 
 def state(ground, data):
-    from remora.core import AgentState, RemoraError, adoption, get_agent_state_path, provision, snapshots
+    from remora.core import AgentState, RemoraError, get_agent_state_path
+    from remora.folders import state_file
+    from remora.reconcile import provision
+    from remora.registry import importing
 
     db, state_dir = ground.db, ground.project.state_dir
     path = get_agent_state_path(state_dir, ground.agent_id)
@@ -65,19 +69,19 @@ def state(ground, data):
     db.execute("BEGIN")
     try:
         db.execute("DELETE FROM agents WHERE agent_id = ?", (ground.agent_id,))
-        adoption.adopt_folders(db, state_dir)
+        importing.adopt_folders(db, state_dir)
     finally:
         db.execute("ROLLBACK")
     try:
         if not provision.provision(db, state_dir, [ground.agent_id]):
-            assert snapshots.last(path.read_bytes(), path)["fqn"] == "cart.py::tax"
+            assert state_file.last(path.read_bytes(), path)["fqn"] == "cart.py::tax"
     finally:
         db.execute("DELETE FROM memories")
         db.execute("DELETE FROM subscriptions")
 
 
 def note(ground, data):
-    from remora.core.regular_files import Unreadable
+    from remora.base.regular_files import Unreadable
     from remora.memory import findings, note_files, notes
     from remora.operations.notes import with_diff
 
@@ -95,7 +99,8 @@ def note(ground, data):
 
 
 def ref(ground, data):
-    from remora.core import RemoraError, refs
+    from remora.core import RemoraError
+    from remora.registry import refs
 
     try:
         assert refs.resolve(ground.db, ground.project, os.fsdecode(data)).file_path == "cart.py"

@@ -2,9 +2,10 @@
 
 import uuid
 
-from remora.core import agents
-from remora.core.database import transaction
-from remora.turns import proposals, views
+from remora.proposals import proposals
+from remora.registry.database import transaction
+from remora.registry.tables import agents
+from remora.turns import views
 
 
 def propose(repo, fqn, source, *, reason="It is better.", depth=0, task_id=None, turn_id=None):

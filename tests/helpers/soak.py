@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from daemons import serving
-from remora.core.events import last_seq, read_events
+from remora.registry.tables.events import last_seq, read_events
 
 _FILES = 4
 _FUNCTIONS = 5

@@ -66,26 +66,26 @@ class Repo:
 
     @property
     def project(self):
-        from remora.core.project import open_project
+        from remora.project import open_project
 
         return open_project(self.root)
 
     def registry(self):
         """`with repo.registry() as db:`"""
-        from remora.core.database import open_registry
+        from remora.registry.database import open_registry
 
         return closing(open_registry(self.project))
 
     def apply(self, **options):
         """One pass in this process, which is much quicker than `run("apply")`. Returns the report."""
-        from remora.core.reconciler import reconcile
+        from remora.reconcile.reconciler import reconcile
 
         with self.registry() as db:
             return reconcile(self.project, db, **{"cause": "save", "check_folders": True, **options})
 
     def ids(self, status="active"):
         """The stored agents, as {fqn: agent_id}."""
-        from remora.core.agents import list_agents
+        from remora.registry.tables.agents import list_agents
 
         with self.registry() as db:
             return {agent.fqn: agent.agent_id for agent in list_agents(db, status)}

@@ -273,7 +273,11 @@ async def _tools(root):
 def _settings(root):
     """Each key's default, and which samples it takes from the user's file and from its variable."""
     from remora.core import RemoraError
-    from remora.core.settings import load_settings
+
+    try:
+        from remora.project.settings import load_settings
+    except ImportError:  # Where format 1's release has it.
+        from remora.core.settings import load_settings
 
     def has_effect(key, line="", **env):
         file.write_text(line)

@@ -64,7 +64,9 @@ def source(tmp_path):
 def test_the_wheel_is_complete_and_works_outside_the_checkout(source, repo, tmp_path):
     uv("build", "--python", sys.executable, "--out-dir", tmp_path / "dist", source)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
-    migrations = {f"remora/core/migrations/{path.name}" for path in source.glob("src/remora/core/migrations/*.sql")}
+    migrations = {
+        f"remora/registry/migrations/{path.name}" for path in source.glob("src/remora/registry/migrations/*.sql")
+    }
     shutil.rmtree(source)
 
     with zipfile.ZipFile(wheel) as archive:

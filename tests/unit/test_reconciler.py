@@ -1,7 +1,7 @@
 import pytest
 
 from remora.core import AgentMetadata, CSTNode, SubscriptionRegistry, discover, reconcile_on_startup
-from remora.core.events import read_events
+from remora.registry.tables.events import read_events
 
 pytestmark = pytest.mark.anyio
 

@@ -10,7 +10,7 @@ from benchmark import calls
 from benchmark.corpus import fetch
 from benchmark.oracle import Oracle, Site, parameters_of
 from benchmark.scratch import Scratch, scratch, share
-from remora.core import problems
+from remora.links import broken_calls
 
 PACKAGES = ["click==8.1.7", "flask==3.0.3", "httpx==0.27.2", "werkzeug==3.1.3", "rich==13.9.4"]
 _SIGNATURES = ["remove parameter", "rename parameter", "add required parameter", "make keyword-only"]
@@ -83,7 +83,7 @@ def _edit(kind: str, site: Site, text: bytes, oracle: Oracle, rng: random.Random
 
 def _is_reported(work: Scratch, kind: str, site: Site, everything: dict[str, calls.Code]) -> bool:
     """At the call itself or, for what is gone, at an import of it, which fails first."""
-    for each in problems.current(work.db):
+    for each in broken_calls.current(work.db):
         if each.file_path == site.caller.agent.file_path and site.call.lineno <= each.line <= site.call.end_lineno:
             return True
         if kind in _REMOVALS and each.target_path == site.target.agent.file_path and each.file_path in everything:
@@ -114,7 +114,7 @@ def _trials(requirement: str, each: int, seed: int) -> Iterator[tuple[str, str, 
                 work.save(texts)
                 yield kind, oracle.doubt(site, kind in _REMOVALS), _is_reported(work, kind, site, everything), site
                 work.save([(path, text), *[(added, None) for added, _ in texts[1:]]])
-                if remaining := problems.current(work.db):
+                if remaining := broken_calls.current(work.db):
                     raise SystemExit(f"After `{kind}` of {site.target.agent.fqn} was undone, {remaining[0]} remains.")
                 if not (left := left - 1):
                     break

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from benchmark.scratch import Scratch
-from remora.core import links
-from remora.core.agents import Agent, list_agents
+from remora.links import graph
+from remora.registry.tables.agents import Agent, list_agents
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -41,7 +41,7 @@ def read(work: Scratch) -> dict[str, Code]:
         if agent.node_type == "file":
             found[agent.fqn] = Code(agent, ast.parse((work.project.root / agent.file_path).read_bytes()), None)
             visit(found[agent.fqn].node, found[agent.fqn])
-    for target, source, kinds in links.incoming(work.db, found):
+    for target, source, kinds in graph.incoming(work.db, found):
         if "c" in kinds and source in found:
             found[source].callees.append(target)
     for code in found.values():

@@ -2,7 +2,7 @@
 
 from benchmark.corpus import DJANGO, fetch
 from benchmark.scratch import scratch
-from remora.core import problems
+from remora.links import broken_calls
 
 RELEASES = {
     "click": ["7.1.2", "8.0.0", "8.1.0", "8.2.0"],
@@ -22,11 +22,11 @@ def score(packages: list[str]) -> None:
         with scratch() as work:
             for number, version in enumerate(RELEASES[package]):
                 work.load(fetch(package, version, source=True))
-                found = (problems.current if number else problems.baseline)(work.db)
+                found = (broken_calls.current if number else broken_calls.baseline)(work.db)
                 print(f"{package} {version}: {len(found)} {'reported' if number else 'in the first baseline'}")
                 for each in found:
                     print(f"  {each.file_path}:{each.line}: {each.message}", flush=True)
                 if number:
                     pairs, total = pairs + 1, total + len(found)
-                    problems.set_baseline(work.db)
+                    broken_calls.set_baseline(work.db)
     print(f"{total} reported over {pairs} pairs of releases")

@@ -8,10 +8,10 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from remora.core.database import open_registry
-from remora.core.project import Project
-from remora.core.reconciler import reconcile
-from remora.core.settings import Settings
+from remora.project import Project
+from remora.project.settings import Settings
+from remora.reconcile.reconciler import reconcile
+from remora.registry.database import open_registry
 
 
 @dataclass

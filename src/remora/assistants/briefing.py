@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from remora.core.wording import printable
+from remora.base.wording import printable
 from remora.memory.findings import Finding
 from remora.memory.notes import Note
 

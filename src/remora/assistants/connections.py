@@ -16,9 +16,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from remora.assistants.clients import FILES, ServerFile
-from remora.core import git
-from remora.core.errors import RemoraError, how_to_install
-from remora.core.regular_files import Unreadable, read_regular
+from remora.base.errors import RemoraError, how_to_install
+from remora.base.regular_files import Unreadable, read_regular
+from remora.project import git
 
 NO_SDK = f"The MCP server needs the `mcp` extra. {how_to_install('mcp')}"
 _MAX_BYTES = 1024 * 1024

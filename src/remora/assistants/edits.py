@@ -10,13 +10,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from remora import syntax
-from remora.core import agents, sources
-from remora.core.agents import Agent
+from remora import languages
+from remora.base.nodes import CSTNode
 from remora.memory import findings
 from remora.memory.anchors import inside
 from remora.memory.notes import Note
-from remora.syntax import CSTNode
+from remora.registry.tables import agents, sources
+from remora.registry.tables.agents import Agent
 
 # Claude Code's Edit also finds its text where the file has curly quotes and the call has straight ones.
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
@@ -46,9 +46,9 @@ def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before:
     """The guards whose code differs in `after`. What is stored stands in for a `before` that does not parse."""
     source = sources.of_file(db, path)
     old: Sequence[Agent | CSTNode] = agents.select(db, "file_path = ? AND status = 'active'", (path,))
-    if before != source and not (parsed := syntax.parse_text(path, before))[0].error:
+    if before != source and not (parsed := languages.parse_text(path, before))[0].error:
         source, old = before, parsed
-    new = syntax.parse_text(path, after)
+    new = languages.parse_text(path, after)
     by_fqn = {node.fqn: node for node in old}
     found = []
     for guard in guards:

@@ -12,7 +12,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from remora.syntax import SUFFIXES
+from remora.languages import SUFFIXES
 
 _MAX_BYTES = 64 * 1024 * 1024
 _MAX_SECONDS = 5

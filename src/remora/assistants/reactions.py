@@ -10,16 +10,17 @@ from typing import Any, NamedTuple
 
 from remora.assistants import briefing, edits, sessions
 from remora.assistants.sessions import Session
-from remora.core import agents, database
-from remora.core.errors import RemoraError
-from remora.core.locks import Busy, locked
-from remora.core.project import Project, find_root, open_project
-from remora.core.regular_files import Unreadable, read_regular
+from remora.base.errors import RemoraError
+from remora.base.locks import Busy, locked
+from remora.base.regular_files import Unreadable, read_regular
 from remora.daemon.control import running
+from remora.languages import MAX_BYTES, SUFFIXES
 from remora.memory import findings, notes
 from remora.memory.findings import Finding
 from remora.memory.notes import Note
-from remora.syntax import MAX_BYTES, SUFFIXES
+from remora.project import Project, find_root, open_project
+from remora.registry import database
+from remora.registry.tables import agents
 
 Event = Mapping[str, Any]
 
@@ -169,7 +170,7 @@ def _visit(root: Path, event: Event) -> Iterator[_Visit | None]:
 
 def _catch_up(visit: _Visit, paths: Collection[str]) -> bool:
     """Whether anything changed. Behind a long pass, what is stored has to do."""
-    from remora.core.reconciler import reconcile
+    from remora.reconcile.reconciler import reconcile
 
     deadline = time.monotonic() + _PATIENCE_MS / 1000
     while paths:

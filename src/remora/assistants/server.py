@@ -12,11 +12,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from remora.core.errors import RemoraError
-from remora.core.project import STATE_DIR_NAME, Project, find_root, open_project
+from remora.base.errors import RemoraError
 from remora.operations import check as checking
 from remora.operations import links, notes
 from remora.operations import search as searching
+from remora.project import STATE_DIR_NAME, Project, find_root, open_project
 
 _BUDGET = 12_000
 _LIMITS = ((50, 16_000), (50, 2000), (25, 1000), (12, 500), (6, 300), (3, 150), (1, 100))

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
-from remora.core.locks import locked
-from remora.core.project import Project
-from remora.core.regular_files import read_or_empty
+from remora.base.locks import locked
+from remora.base.regular_files import read_or_empty
+from remora.project import Project
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _MAX_SESSIONS = 100

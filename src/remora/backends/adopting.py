@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from remora.backends.matching import Move
-from remora.core import agents, faults, memories, sources
-from remora.core.commit import orphan
-from remora.core.database import transaction
-from remora.core.swarm_paths import STATE_FILE, get_agent_dir
+from remora.folders.paths import STATE_FILE, get_agent_dir
+from remora.links import recorder
+from remora.reconcile.commit import orphan
+from remora.registry.database import transaction
+from remora.registry.tables import agents, memories, sources
 
 _CODE = ("agents", "agent_code", "problems", "births")
 """The tables that describe the code. Every other that has an `agent_id` holds the agent's memory."""
@@ -120,7 +121,7 @@ def _rewrite_mentions(db: sqlite3.Connection, ids: Mapping[str, str]) -> None:
 def _rekey_problems(db: sqlite3.Connection, ids: Mapping[str, str]) -> None:
     """Or the problems that were there from the start would come back as new."""
     bases = {key: _renamed(basis, ids) for key, basis in db.execute("SELECT key, basis FROM problems")}
-    changed = [(key, new, basis) for key, basis in bases.items() if (new := faults.key_of(basis)) != key]
+    changed = [(key, new, basis) for key, basis in bases.items() if (new := recorder.key_of(basis)) != key]
     db.executemany("UPDATE problems SET basis = ? WHERE key = ?", ((basis, key) for key, _, basis in changed))
     for table in ("problems", "baseline"):
         rename = f"UPDATE OR REPLACE {table} SET key = ? WHERE key = ?"

@@ -9,8 +9,8 @@ from pathlib import Path
 from zlib import crc32
 
 from remora.backends.entries import Binding
-from remora.core import git
-from remora.syntax.nodes import TOKEN_SEPARATOR
+from remora.base.nodes import TOKEN_SEPARATOR
+from remora.project import git
 
 _SKETCH_SIZE = 16
 _FEW_PAIRS = 12

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from remora.core.errors import RemoraError
-from remora.core.swarm_paths import validate_id
+from remora.base.errors import RemoraError
+from remora.folders.paths import validate_id
 
 Binding = tuple[str, str]
 """An fqn, and the hash that the code had there."""

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from remora.backends.entries import Entry
-from remora.core.errors import RemoraError
-from remora.core.passwords import masked, scrubbed
-from remora.core.wording import printable, shortened
+from remora.base.errors import RemoraError
+from remora.base.passwords import masked, scrubbed
+from remora.base.wording import printable, shortened
 
 _GROUP = "remora.backends"
 

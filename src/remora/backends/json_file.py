@@ -15,11 +15,11 @@ from typing import Any
 
 from remora.backends.entries import Entry, merge
 from remora.backends.interface import Backend, explained
-from remora.core.errors import RemoraError
-from remora.core.locks import Busy, locked_folder
-from remora.core.regular_files import read_regular
-from remora.core.settings import decoded
-from remora.core.writes import flush_folder
+from remora.base.errors import RemoraError
+from remora.base.locks import Busy, locked_folder
+from remora.base.regular_files import read_regular
+from remora.project.settings import decoded
+from remora.reconcile.writes import flush_folder
 
 _MAX_BYTES = 2**29
 _LOCK_SECONDS = 20

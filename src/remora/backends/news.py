@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from remora.backends.clone import Clone, Local
 from remora.backends.entries import Entry, combined
-from remora.core.clock import iso_time
+from remora.base.clock import iso_time
 
 _ABSENT_SECONDS = 30 * 86_400
 """After this long, code that git took away is taken to be gone, and not on another branch."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from remora.backends.entries import Entry, encode, in_order, merge
 from remora.backends.interface import Backend, explained
-from remora.core.errors import RemoraError, how_to_install
+from remora.base.errors import RemoraError, how_to_install
 
 if TYPE_CHECKING:
     from psycopg import Connection

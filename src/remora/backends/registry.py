@@ -8,9 +8,10 @@ from pathlib import Path
 
 from remora.backends.entries import Entry, encode, merge
 from remora.backends.interface import Backend, explained
-from remora.core import agents, database
-from remora.core.errors import RemoraError
-from remora.core.project import open_project
+from remora.base.errors import RemoraError
+from remora.project import open_project
+from remora.registry import database
+from remora.registry.tables import agents
 
 
 class Registry(Backend):

@@ -11,12 +11,14 @@ from remora.backends.interface import Backend, explained, open_backend
 from remora.backends.matching import Move, match
 from remora.backends.news import news
 from remora.backends.registry import Registry
-from remora.core import agents, causes, database, provision, reconciler
-from remora.core.database import transaction
-from remora.core.locks import pass_lock
-from remora.core.plan import Action, Report
-from remora.core.project import Project
-from remora.core.scan import scan_disk
+from remora.base.locks import pass_lock
+from remora.project import Project, causes
+from remora.reconcile import provision, reconciler
+from remora.reconcile.scan import scan_disk
+from remora.registry import database
+from remora.registry.database import transaction
+from remora.registry.plan import Action, Report
+from remora.registry.tables import agents
 
 _CONFIRM = "INSERT OR REPLACE INTO shared_ids SELECT agent_id, ? FROM agents WHERE agent_id = ?"
 _ROUNDS = 4

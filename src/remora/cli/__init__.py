@@ -8,8 +8,8 @@ import gc
 import sys
 from collections.abc import Sequence
 
+from remora.base.errors import RemoraError
 from remora.cli import output
-from remora.core.errors import RemoraError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from remora.base.errors import RemoraError
+from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of, project_path
 from remora.cli.output import Line
 from remora.cli.state import losses
-from remora.core.errors import RemoraError
-from remora.core.wording import counted
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -98,7 +98,7 @@ def _mcp(args: Args) -> None:
     from pathlib import Path
 
     from remora.assistants.connections import NO_SDK
-    from remora.core.project import find_root
+    from remora.project import find_root
 
     try:
         from remora.assistants.server import serve
@@ -126,7 +126,7 @@ def _uninstall(args: Args) -> None:
     from remora.assistants import connections, sessions
     from remora.operations import state, uninstall
     from remora.operations.access import open_despite_settings
-    from remora.turns.tasks import checkpoints
+    from remora.tasks import checkpoints
 
     project, fault = open_despite_settings(project_path(args))
     loss = state.loss_from_reset(project)

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of
 from remora.cli.state import losses
-from remora.core.wording import counted
 
 
 def register(commands: Commands) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of, text
 from remora.cli.output import Line
-from remora.core.wording import counted
 
 if TYPE_CHECKING:
-    from remora.core.project import Project
+    from remora.project import Project
 
 
 def register(commands: Commands) -> None:
@@ -62,7 +62,7 @@ def finding_line(finding: dict[str, Any]) -> Line:
 
 def _annotations(project: "Project", found: list[dict[str, Any]], failing: list[dict[str, Any]]) -> Iterator[Line]:
     """GitHub's workflow commands. Their paths start at the top of the repository."""
-    from remora.core import git
+    from remora.project import git
 
     def escaped(value: str, also: str = "") -> str:
         return "".join(f"%{ord(each):02X}" if each in f"%\r\n{also}" else each for each in value)

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
-from remora.core.wording import printable
+from remora.base.wording import printable
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from remora.core.project import Project
+    from remora.project import Project
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 Args: TypeAlias = argparse.Namespace
@@ -29,7 +29,7 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if message.endswith(": COMMAND"):  # None was given, and the usage line does not name them.
             self.exit(2, self.format_help())
-        from remora.core.passwords import masked
+        from remora.base.passwords import masked
 
         self.exit(2, f"{self.format_usage()}error: {printable(masked(message))}. See `{self.prog} --help`.\n")
 
@@ -71,7 +71,7 @@ def add_shared_options(parser: argparse.ArgumentParser) -> None:
 
 
 def project_of(args: Args) -> Project:
-    from remora.core.project import open_project
+    from remora.project import open_project
 
     return open_project(project_path(args))
 

@@ -4,10 +4,10 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from remora.base.wording import describe_event
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of, whole_number
 from remora.cli.output import Parts
-from remora.core.wording import describe_event
 
 
 def register(commands: Commands) -> None:

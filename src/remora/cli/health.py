@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of, project_path
 from remora.cli.output import Line
 from remora.cli.reconciling import skipped_lines
 from remora.cli.turns import usage_lines
 from remora.cli.worker import worker_lines
-from remora.core.wording import counted
 
 
 def register(commands: Commands) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base.wording import counted, describe
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, project_of, text, whole_number
 from remora.cli.output import Line
 from remora.cli.state import losses
-from remora.core.wording import counted, describe
 
 
 def register(commands: Commands) -> None:

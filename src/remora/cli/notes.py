@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base.errors import RemoraError
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, group, project_of, text
 from remora.cli.output import Line, Parts, Style
-from remora.core.errors import RemoraError
 
 _SUMMARY_LENGTH = 200
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Literal, TextIO, TypeAlias, TypeVar
 
-from remora.core.errors import RemoraError
-from remora.core.wording import printable
+from remora.base.errors import RemoraError
+from remora.base.wording import printable
 
 Style: TypeAlias = Literal["", "bold", "dim", "red", "green", "yellow"]
 Parts: TypeAlias = list[str | tuple[Style, str]]

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, group, project_of, text, whole_number
 from remora.cli.output import Line, Style
-from remora.core.wording import counted
 
 _OPEN = ("pending", "outdated")
 _STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from remora.base.wording import counted, describe
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of
 from remora.cli.output import Line, Style
-from remora.core.wording import counted, describe
 
 _MAX_LISTED = 200
 _MAX_FOLDERS = 12

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base.wording import counted, describe_event
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, project_of, project_path, subcommands, text
 from remora.cli.output import Line
-from remora.core.wording import counted, describe_event
 
 
 def register(commands: Commands) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, group, project_of, text
 from remora.cli.output import Line
-from remora.core.wording import counted
 
 _MAX_LISTED = 20
 

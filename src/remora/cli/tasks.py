@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base.errors import RemoraError
+from remora.base.wording import counted, shortened
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, group, project_of, text
 from remora.cli.output import Line, Style
-from remora.core.errors import RemoraError
-from remora.core.wording import counted, shortened
 
 _Task = dict[str, Any]
 

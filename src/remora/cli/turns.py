@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base.wording import counted, shortened
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, project_of, project_path, text, whole_number
 from remora.cli.output import Line, Style
-from remora.core.wording import counted, shortened
 
 _STYLES: dict[str, Style] = {"done": "green", "failed": "red", "skipped": "dim"}
 

@@ -6,10 +6,10 @@ import signal
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base.errors import RemoraError
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, whole_number
 from remora.cli.output import Line
-from remora.core.errors import RemoraError
 
 _MOST = 256
 
@@ -31,10 +31,10 @@ def _worker(args: Args) -> None:
     """
     # The imports take seconds, and there is nothing to wind up yet.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    from remora.core.settings import load_settings
     from remora.daemon.output import open_output
-    from remora.turns.model import ModelSettings, check
-    from remora.turns.remote.roster import require_extra
+    from remora.project.settings import load_settings
+    from remora.turns.model.runner import ModelSettings, check
+    from remora.workers.turns_database import require_extra
 
     settings = load_settings(None)
     if not settings.turns_url:
@@ -46,7 +46,7 @@ def _worker(args: Args) -> None:
     # Through these, DBOS would report to its makers' cloud or take another database.
     for name in [name for name in os.environ if name.startswith("DBOS_")]:
         del os.environ[name]
-    from remora.turns.remote.worker import Worker
+    from remora.workers.worker import Worker
 
     with open_output():
         Worker(settings.turns_url, model, args.concurrency).run()

@@ -9,29 +9,28 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from remora.core.agent_state import AgentState
     from remora.core.agents import AgentMetadata
-    from remora.core.discovery import discover
+    from remora.core.discovery import CSTNode, discover
     from remora.core.errors import RemoraError
     from remora.core.events import ContentChangedEvent
     from remora.core.reconciler import reconcile_on_startup
     from remora.core.subscriptions import SubscriptionPattern
     from remora.core.swarm_paths import get_agent_dir, get_agent_state_path, get_agent_workspace_path
     from remora.core.swarm_state import SubscriptionRegistry, SwarmState
-    from remora.syntax import CSTNode
 
 _HOMES = {
-    "AgentMetadata": "core.agents",
-    "AgentState": "core.agent_state",
-    "CSTNode": "syntax",
-    "ContentChangedEvent": "core.events",
-    "RemoraError": "core.errors",
-    "SubscriptionPattern": "core.subscriptions",
-    "SubscriptionRegistry": "core.swarm_state",
-    "SwarmState": "core.swarm_state",
-    "discover": "core.discovery",
-    "get_agent_dir": "core.swarm_paths",
-    "get_agent_state_path": "core.swarm_paths",
-    "get_agent_workspace_path": "core.swarm_paths",
-    "reconcile_on_startup": "core.reconciler",
+    "AgentMetadata": "agents",
+    "AgentState": "agent_state",
+    "CSTNode": "discovery",
+    "ContentChangedEvent": "events",
+    "RemoraError": "errors",
+    "SubscriptionPattern": "subscriptions",
+    "SubscriptionRegistry": "swarm_state",
+    "SwarmState": "swarm_state",
+    "discover": "discovery",
+    "get_agent_dir": "swarm_paths",
+    "get_agent_state_path": "swarm_paths",
+    "get_agent_workspace_path": "swarm_paths",
+    "reconcile_on_startup": "reconciler",
 }
 
 __all__ = [
@@ -54,4 +53,4 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"remora.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

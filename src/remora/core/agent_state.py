@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from remora.core import snapshots
-from remora.core.errors import RemoraError
-from remora.core.subscriptions import SubscriptionPattern
+from remora.base.errors import RemoraError
+from remora.folders import state_file
+from remora.registry.tables.subscriptions import SubscriptionPattern
 
 
 @dataclass
@@ -28,7 +28,7 @@ class AgentState:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "AgentState":
         """The last good snapshot in the file. Damaged lines after it give a warning."""
-        snapshot = snapshots.last(Path(path).read_bytes(), path)
+        snapshot = state_file.last(Path(path).read_bytes(), path)
         if snapshot is None:
             raise RemoraError(f"{path} holds no readable snapshot. Delete it and run `remora apply` to rebuild it.")
         try:
@@ -41,7 +41,7 @@ class AgentState:
         """Add this state as the file's last snapshot."""
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         snapshot = asdict(self) | {"file_path": os.fspath(self.file_path)}
-        snapshots.append(path, snapshots.read(path), snapshots.encode(snapshot), os.urandom(6).hex())
+        state_file.append(path, state_file.read(path), state_file.encode(snapshot), os.urandom(6).hex())
 
 
 _VALIDATOR = TypeAdapter(AgentState)

@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 
-from remora.core import worktree
-from remora.core.parsing import parse_many
-from remora.core.project import Project
-from remora.core.settings import load_settings
-from remora.syntax import CSTNode
+from remora.base.nodes import CSTNode
+from remora.project import Project, worktree
+from remora.project.settings import load_settings
+from remora.reconcile.parsing import parse_many
+
+__all__ = ["CSTNode", "discover"]
 
 
 def discover(root: str | os.PathLike[str]) -> list[CSTNode]:

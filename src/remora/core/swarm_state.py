@@ -10,13 +10,14 @@ from typing import Self, TypeVar
 import aiosqlite
 import anyio.to_thread
 
-from remora.core import agents, commit, files, provision, sources, subscriptions
-from remora.core.agents import Agent, AgentMetadata
-from remora.core.database import connect, explained, transaction
-from remora.core.errors import RemoraError
-from remora.core.locks import pass_lock
-from remora.core.project import prepare_state_dir
-from remora.core.subscriptions import Subscription, SubscriptionPattern
+from remora.base.errors import RemoraError
+from remora.base.locks import pass_lock
+from remora.project import prepare_state_dir
+from remora.reconcile import commit, provision
+from remora.registry.database import connect, explained, transaction
+from remora.registry.tables import agents, files, sources, subscriptions
+from remora.registry.tables.agents import Agent, AgentMetadata
+from remora.registry.tables.subscriptions import Subscription, SubscriptionPattern
 
 __all__ = ["AgentMetadata", "SubscriptionRegistry", "SwarmState"]
 

@@ -16,9 +16,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from remora.core.errors import RemoraError
-from remora.core.locks import Busy, locked
-from remora.core.project import Project
+from remora.base.errors import RemoraError
+from remora.base.locks import Busy, locked
+from remora.project import Project
 
 LOCK_NAME = "daemon.lock"
 LAST_NAME = "daemon.last"

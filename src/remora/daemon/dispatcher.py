@@ -14,22 +14,22 @@ import anyio
 from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
-from remora.core.clock import iso_time
-from remora.core.database import connect, explained, get_meta
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.daemon.lineup import Lineup
-from remora.daemon.tenure import identity
+from remora.base.clock import iso_time
+from remora.base.errors import RemoraError
+from remora.daemon.live_config import Lineup
+from remora.daemon.state_folder import identity
 from remora.daemon.threads import in_thread
-from remora.turns import queue
+from remora.project import Project
+from remora.registry.database import connect, explained, get_meta
+from remora.registry.tables import turn_queue
 from remora.turns.effects import Effects
 from remora.turns.intake import last_seq_before
 from remora.turns.scheduler import Job, Scheduler
 from remora.turns.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from remora.turns.remote.courier import Courier
-    from remora.turns.remote.handover import Mailbox
+    from remora.workers.handover import Mailbox
+    from remora.workers.queue_client import Courier
 
 _log = logging.getLogger("remora")
 
@@ -98,7 +98,7 @@ class _Shift:
 
     async def _open_mailbox(self, url: str, tasks: TaskGroup) -> None:
         def load() -> "Courier":
-            from remora.turns.remote.handover import courier_for
+            from remora.workers.handover import courier_for
 
             return courier_for(url)
 
@@ -107,7 +107,7 @@ class _Shift:
         except RemoraError as error:  # Commands and handlers still run, and each model turn fails with these words.
             _log.error("%s", error)
             courier = None
-        from remora.turns.remote.handover import Mailbox
+        from remora.workers.handover import Mailbox
 
         self._mailbox = await self._blocking(lambda: Mailbox.of(self._lineup.project, self._db))
         if courier:
@@ -119,7 +119,7 @@ class _Shift:
             # In this order, since a lease is older than its workflow.
             if stored := await in_thread(lambda: courier.stored(mailbox.prefix)):
                 with suppress(RemoraError, OSError):
-                    running = await self._blocking(lambda: queue.select(self._db, "status = 'running'"))
+                    running = await self._blocking(lambda: turn_queue.select(self._db, "status = 'running'"))
                     for workflow_id in stored - set(map(mailbox.workflow_id, running)):
                         courier.delete(workflow_id)
             await anyio.sleep(_SWEEP_SECONDS)
@@ -161,7 +161,7 @@ class _Shift:
             self._must_switch = False
         job = self._scheduler.advance()
         if not (self._has_preloaded or self._url) and self._scheduler.expects_model:
-            from remora.turns.model import ModelSettings, preload
+            from remora.turns.model.runner import ModelSettings, preload
 
             self._has_preloaded = True
             model = ModelSettings.of(self._lineup.project.settings)
@@ -213,7 +213,7 @@ class _Shift:
 
     def _pack(self, job: Job) -> str | None:
         """None if its role has nothing to do."""
-        from remora.turns.remote.parcels import for_turn
+        from remora.workers.payloads import for_turn
 
         snapshot = self._prepare(job)
         if job.role and job.role.lacks(snapshot.agent):

@@ -6,22 +6,22 @@ import threading
 import time
 from dataclasses import replace
 
-from remora.core import agents, git
-from remora.core.clock import clock_offset
-from remora.core.database import explained, get_meta
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.reconciler import reconcile
-from remora.core.settings import load_settings, settings_files
-from remora.core.wording import counted
-from remora.core.worktree import list_files
+from remora.base.clock import clock_offset
+from remora.base.errors import RemoraError
+from remora.base.wording import counted
 from remora.daemon import systemd
 from remora.daemon.control import Address, AlreadyRunning, withdraw
 from remora.daemon.memory import release_memory
 from remora.daemon.output import Output
 from remora.daemon.pending import EVERYTHING, SETTLE, Pending, Stamps, stamps
-from remora.daemon.tenure import Tenure
+from remora.daemon.state_folder import Tenure
 from remora.daemon.watcher import Watcher
+from remora.project import Project, git
+from remora.project.settings import load_settings, settings_files
+from remora.project.worktree import list_files
+from remora.reconcile.reconciler import reconcile
+from remora.registry.database import explained, get_meta
+from remora.registry.tables import agents
 
 _log = logging.getLogger("remora")
 

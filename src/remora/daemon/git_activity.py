@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from remora.core.git import git_dir
+from remora.project.git import git_dir
 
 _PATIENCE = 10.0
 _MARKERS = ("index.lock", "HEAD.lock", "rebase-merge")

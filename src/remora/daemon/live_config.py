@@ -4,10 +4,9 @@ import logging
 from collections.abc import Hashable
 from dataclasses import replace
 
-from remora.core import trust
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.settings import load_settings
+from remora.base.errors import RemoraError
+from remora.project import Project, trust
+from remora.project.settings import load_settings
 from remora.turns import roles
 from remora.turns.roles import Role
 

@@ -13,11 +13,7 @@ import sys
 from contextlib import suppress
 from functools import _lru_cache_wrapper
 
-import remora.core.parsing
-import remora.core.relink
-import remora.syntax.python  # noqa: F401
-
-_PURE_PACKAGES = ("remora.linking.", "remora.identity.")
+_PURE_PACKAGES = ("remora.languages.python.linking.", "remora.identity.")
 _REMEMBERED_QUERIES = 200
 """A connection keeps its last statements and a trace of its last cursors, and only newer ones push them out."""
 

@@ -8,12 +8,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from remora.core.events import oldest_seq, read_events
-from remora.core.plan import Report
-from remora.core.project import Project
-from remora.core.wording import counted, describe, describe_event, printable
-from remora.memory import findings, verdicts
+from remora.base.wording import counted, describe, describe_event, printable
+from remora.memory import findings
 from remora.memory.findings import Finding
+from remora.project import Project
+from remora.registry.plan import Report
+from remora.registry.tables import verdicts
+from remora.registry.tables.events import oldest_seq, read_events
 
 _log = logging.getLogger("remora")
 

@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
-from remora.core.project import Project
 from remora.daemon.git_activity import GitActivity
 from remora.daemon.watcher import Watcher
-from remora.syntax import SUFFIXES
+from remora.languages import SUFFIXES
+from remora.project import Project
 
 EVERYTHING = ""
 

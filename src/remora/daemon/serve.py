@@ -11,14 +11,14 @@ import anyio
 import anyio.to_thread
 from anyio.abc import TaskStatus
 
-from remora.core.errors import RemoraError
-from remora.core.project import Project
+from remora.base.errors import RemoraError
 from remora.daemon import systemd, threads
 from remora.daemon.control import Address, withdraw
 from remora.daemon.dispatcher import dispatch
 from remora.daemon.follower import Follower
 from remora.daemon.output import Output, open_output
 from remora.daemon.sharing import share
+from remora.project import Project
 
 # How long a pass gets to wind up. One that is cut short loses nothing, since each change is one transaction.
 _GRACE_SECONDS = 2

@@ -8,9 +8,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.settings import config_home, project_slug
+from remora.base.errors import RemoraError
+from remora.project import Project
+from remora.project.settings import config_home, project_slug
 
 _START_SECONDS = 600
 """The daemon reports that it is ready only after its first scan."""

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from remora.core import database, trust
-from remora.core.errors import RemoraError
-from remora.core.plan import Report
-from remora.core.project import Project
-from remora.core.settings import load_settings, settings_files
-from remora.core.wording import counted
+from remora.base.errors import RemoraError
+from remora.base.wording import counted
 from remora.daemon.pending import Stamps, stamps
 from remora.daemon.threads import in_thread
+from remora.project import Project, trust
+from remora.project.settings import load_settings, settings_files
+from remora.registry import database
+from remora.registry.plan import Report
 
 if TYPE_CHECKING:
     from remora.backends import Backend

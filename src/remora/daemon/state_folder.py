@@ -6,10 +6,10 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
 
-from remora.core.database import explained, open_registry
-from remora.core.events import last_seq
-from remora.core.project import Project, prepare_state_dir
 from remora.daemon.control import LAST_NAME, LOCK_NAME, Address, claim, withdraw
+from remora.project import Project, prepare_state_dir
+from remora.registry.database import explained, open_registry
+from remora.registry.tables.events import last_seq
 
 _STARTED = datetime.now(UTC).isoformat(timespec="seconds")
 

@@ -15,9 +15,9 @@ from dataclasses import dataclass, field
 from watchfiles import Change
 from watchfiles._rust_notify import RustNotify, WatchfilesRustInternalError
 
-from remora.core.project import Project
 from remora.daemon.limits import remote_mount, watch_limit
-from remora.syntax import SUFFIXES
+from remora.languages import SUFFIXES
+from remora.project import Project
 
 _log = logging.getLogger("remora")
 

@@ -14,9 +14,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from remora.core.database import transaction
-from remora.core.errors import RemoraError
-from remora.core.swarm_paths import get_agent_workspace_path
+from remora.base.errors import RemoraError
+from remora.folders.paths import get_agent_workspace_path
+from remora.registry.database import transaction
 
 _CHUNK_BYTES = 4096
 _ROOT = 1

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from remora.core.swarm_paths import STATE_FILE, WORKSPACE_FILE, agent_folder
+from remora.folders.paths import STATE_FILE, WORKSPACE_FILE, agent_folder
 
 # Paths start at its current folder, so a state folder that is deleted meanwhile is not made again.
 _PROGRAM = f"""

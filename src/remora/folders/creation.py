@@ -10,7 +10,7 @@ import stat
 from collections.abc import Sequence
 from contextlib import suppress
 
-from remora.core.swarm_paths import STATE_FILE, WORKSPACE_FILE
+from remora.folders.paths import STATE_FILE, WORKSPACE_FILE
 
 _CREATE = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
 _FOLDERS_PER_THREAD = 128

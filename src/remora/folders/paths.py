@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
 
 STATE_FILE = "state.jsonl"
 WORKSPACE_FILE = "workspace.db"

@@ -12,8 +12,8 @@ from functools import lru_cache
 from itertools import pairwise
 from zlib import crc32
 
+from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
 from remora.identity.model import Known
-from remora.syntax import TOKEN_SEPARATOR, CSTNode
 
 WORD = "\x01"
 """Starts the features that say what code is about, and not how it is built."""

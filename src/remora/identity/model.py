@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from remora.syntax import CSTNode
+from remora.base.nodes import CSTNode
 
 
 @dataclass(slots=True)

@@ -5,9 +5,9 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Generic, TypeVar
 
+from remora.base.nodes import CSTNode
 from remora.identity.features import WORD, features, is_filler
 from remora.identity.model import Known
-from remora.syntax import CSTNode
 
 _Code = TypeVar("_Code", Known, CSTNode)
 _Item = TypeVar("_Item")

@@ -8,7 +8,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from remora.syntax.nodes import TOKEN_SEPARATOR, CSTNode, SourceError
+from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, SourceError
 
 __all__ = [
     "MAX_BYTES",
@@ -32,7 +32,7 @@ _TOO_LARGE = f"line 1: the file is larger than the limit of {MAX_BYTES >> 20} Mi
 
 def parse(path: str, data: bytes) -> list[CSTNode]:
     """Return the file's node and then its definitions in source order, or one node with an `error`."""
-    from remora.syntax import python
+    from remora.languages import python
 
     if len(data) > MAX_BYTES:
         return broken_file(path, _TOO_LARGE)
@@ -44,7 +44,7 @@ def parse(path: str, data: bytes) -> list[CSTNode]:
 
 def parse_text(path: str, text: str) -> list[CSTNode]:
     """As `parse`, for text that is already decoded."""
-    from remora.syntax import python
+    from remora.languages import python
 
     if len(text) > MAX_BYTES:
         return broken_file(path, _TOO_LARGE)

@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from remora.core import links
-from remora.core.database import get_meta
+from remora.links import graph
+from remora.registry.database import get_meta
 
 _COMPILED = (".so", ".pyd", ".pyi", ".pyx")
 
@@ -63,7 +63,7 @@ def _select(db: sqlite3.Connection, membership: str) -> list[Problem]:
 
 
 def _whereabouts(old_path: str, old_name: str, fqn: str) -> str:
-    path, scope = links.split(fqn)
+    path, scope = graph.split(fqn)
     if not scope:
         return f" (it is now {path})"
     if path == old_path:

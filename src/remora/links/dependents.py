@@ -4,9 +4,11 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from remora.core import events, inbox, links, writes
-from remora.core.events import Event
-from remora.core.plan import Step
+from remora.links import graph
+from remora.reconcile import writes
+from remora.registry.plan import Step
+from remora.registry.tables import events, inbox
+from remora.registry.tables.events import Event
 
 
 class Change(NamedTuple):
@@ -19,8 +21,8 @@ def before_change(db: sqlite3.Connection, steps: Sequence[Step]) -> list[Change]
     """The changes that matter to others, with who depended on each. The links must still be the old ones."""
     changes = [Change(step, kinds, set()) for step in steps if (kinds := _kinds(step))]
     by_place = {each.step.old.fqn: each for each in changes if each.step.old and each.step.old.status == "active"}
-    found = list(links.incoming(db, by_place))
-    ids = links.ids_at(db, {source for _, source, _ in found})
+    found = list(graph.incoming(db, by_place))
+    ids = graph.ids_at(db, {source for _, source, _ in found})
     ids |= {old.fqn: old.agent_id for step in steps if (old := step.old) and old.status == "active"}
     removed = {step.action.agent_id for step in steps if step.node is None}
     for target, source, _ in found:
@@ -41,8 +43,8 @@ def tell(db: sqlite3.Connection, changes: Sequence[Change], steps: Sequence[Step
     """Log and deliver one event for each change that has dependents. The links are up to date by now."""
     if not changes:
         return []
-    found = list(links.incoming(db, [each.step.node.fqn for each in changes if each.step.node]))
-    ids = links.ids_at(db, {source for _, source, _ in found})
+    found = list(graph.incoming(db, [each.step.node.fqn for each in changes if each.step.node]))
+    ids = graph.ids_at(db, {source for _, source, _ in found})
     linked: dict[str, set[str]] = {}
     for target, source, _ in found:
         if source in ids:
@@ -60,7 +62,7 @@ def tell(db: sqlite3.Connection, changes: Sequence[Change], steps: Sequence[Step
             dependents = dependents | (now - written - moved)
         if recipients := sorted(dependents - {action.agent_id}):
             dependency = {"agent_id": action.agent_id, "fqn": action.fqn, "old_fqn": action.old_fqn, "kinds": kinds}
-            body = {"path": links.split(action.fqn)[0], "dependency": dependency, "agents": recipients}
+            body = {"path": graph.split(action.fqn)[0], "dependency": dependency, "agents": recipients}
             origin = {"cause": cause, "depth": writes.depth(db, cause)}
             logged.append(events.append(db, "DependencyChangedEvent", body | origin))
             inbox.deliver_dependency(db, logged[-1])

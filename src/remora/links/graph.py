@@ -4,9 +4,9 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 
-from remora.core import agents
-from remora.core.agents import Agent
 from remora.identity import without_ordinals
+from remora.registry.tables import agents
+from remora.registry.tables.agents import Agent
 
 _FIXTURES = {"setUp", "setUpClass", "setUpTestData", "asyncSetUp", "setup_method", "setup_class"}
 _FIXTURES |= {"tearDown", "tearDownClass", "asyncTearDown", "teardown_method", "teardown_class"}

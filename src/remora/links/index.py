@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from remora.core import links
-from remora.linking import EVERYTHING, Interface
+from remora.languages.python.linking import EVERYTHING, Interface
+from remora.links import graph
 
 
 class LinkIndex:
@@ -53,7 +53,7 @@ class LinkIndex:
 
     def _last_under_former_owner(self, fqn: str) -> str | None:
         """A method may have gone while its class had another name or place."""
-        if "." not in links.split(fqn)[1]:
+        if "." not in graph.split(fqn)[1]:
             return None
         owner, _, name = fqn.rpartition(".")
         rows = self._db.execute(

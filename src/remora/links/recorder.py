@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 
-from remora import linking
-from remora.core import links
-from remora.core.link_index import LinkIndex
-from remora.core.plan import Step
-from remora.core.wording import counted
-from remora.linking import EVERYTHING, HIERARCHY, Fault, Interface, Resolver
+from remora.base.wording import counted
+from remora.languages.python import linking
+from remora.languages.python.linking import EVERYTHING, HIERARCHY, Fault, Interface, Resolver
+from remora.links import graph
+from remora.links.index import LinkIndex
+from remora.registry.plan import Step
 
 
 def aimed_at(db: sqlite3.Connection, paths: Iterable[str]) -> set[str]:
@@ -80,7 +80,7 @@ class Recorder:
     def _is_overridden(self, owner: str, member: str) -> bool:
         seen, frontier = {owner}, {owner}
         while frontier:
-            frontier = {source for _, source, kinds in links.incoming(self._db, frontier) if "b" in kinds} - seen
+            frontier = {source for _, source, kinds in graph.incoming(self._db, frontier) if "b" in kinds} - seen
             try:
                 if any(linking.is_overridden(self._resolver, owner, member, each) for each in frontier):
                     return True
@@ -90,12 +90,12 @@ class Recorder:
         return False
 
     def _rows(self, path: str, found: list[tuple[str, int, str, Fault]], worked: set[str]) -> list[tuple[object, ...]]:
-        ids = links.ids_at(self._db, {fqn for each in found for fqn in (links.join(path, each[0]), each[3].target)})
+        ids = graph.ids_at(self._db, {fqn for each in found for fqn in (graph.join(path, each[0]), each[3].target)})
         rows: list[tuple[object, ...]] = []
         repeats: Counter[str] = Counter()
         seen = set()
         for scope, line, how, fault in sorted(found, key=lambda each: (each[1], each[2], each[3].target)):
-            agent_id = ids.get(links.join(path, scope))
+            agent_id = ids.get(graph.join(path, scope))
             wrong = fault.mismatch
             what = f"{ids.get(fault.target)} {wrong.kind} {wrong.names}" if wrong else fault.name
             what += " module" * (fault.kind == "module")
@@ -106,7 +106,7 @@ class Recorder:
             repeats[agent_id + what] += 1
             basis = f"{agent_id} {what} {repeats[agent_id + what]}"
             key = key_of(basis)
-            target_path, target = links.split(fault.target)
+            target_path, target = graph.split(fault.target)
             once_worked = key in worked or self._once_worked(fault)
             message = _message(scope or path.rpartition("/")[2], how, fault, once_worked)
             owner = target.rpartition(".")[0].rpartition(".")[2] or linking.place_of(target_path).rpartition("/")[2]
@@ -118,7 +118,7 @@ class Recorder:
     def _once_worked(self, fault: Fault) -> bool:
         """Whether the target is known to have had what it now lacks, or to have lacked what it now needs."""
         if fault.mismatch is None:
-            old_names = (self._before.get(links.split(fault.target)[0]) or {}).get("names", ())
+            old_names = (self._before.get(graph.split(fault.target)[0]) or {}).get("names", ())
             return fault.kind != "export" or fault.former_id is not None or fault.name in old_names
         old = self._old.get(fault.target)
         if old is None or not old.signature or old.node_type == "class":
@@ -131,7 +131,7 @@ class Recorder:
 
 
 def _message(user: str, how: str, fault: Fault, once_worked: bool) -> str:
-    path, target = links.split(fault.target)
+    path, target = graph.split(fault.target)
     verb = {"import": "imports", "use": "uses", "base": "extends"}.get(how, "calls")
     if fault.mismatch is None:
         if fault.kind == "module":

@@ -5,14 +5,16 @@ import sqlite3
 from collections.abc import Sequence
 from functools import cache
 
-from remora import linking
-from remora.core import agents, dependents, faults, links, problems
-from remora.core.database import get_meta
-from remora.core.events import Event
-from remora.core.link_index import LinkIndex
-from remora.core.plan import Step
-from remora.core.scan import Scan
-from remora.linking import EVERYTHING, HIERARCHY, Interface, place_of
+from remora.languages.python import linking
+from remora.languages.python.linking import EVERYTHING, HIERARCHY, Interface, place_of
+from remora.links import broken_calls, dependents, graph
+from remora.links.index import LinkIndex
+from remora.links.recorder import Recorder, aimed_at
+from remora.reconcile.scan import Scan
+from remora.registry.database import get_meta
+from remora.registry.plan import Step
+from remora.registry.tables import agents
+from remora.registry.tables.events import Event
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -31,12 +33,12 @@ def relink(db: sqlite3.Connection, scan: Scan, steps: Sequence[Step], cause: str
     changes = _changes(index, before) if had_files else {}
     # Links join places, so they hold when a place changes hands. What shows the agent's id does not.
     handed_over = {fqn for step in steps for fqn in _changed_hands(step)} if had_files else set()
-    paths = {links.split(fqn)[0] for fqn in handed_over}
-    stale = scan.nodes.keys() | scan.gone | paths | index.readers(changes) | faults.aimed_at(db, paths)
-    outdated = {source for _, source, _ in links.incoming(db, handed_over)}
+    paths = {graph.split(fqn)[0] for fqn in handed_over}
+    stale = scan.nodes.keys() | scan.gone | paths | index.readers(changes) | aimed_at(db, paths)
+    outdated = {source for _, source, _ in graph.incoming(db, handed_over)}
 
     resolver = linking.Resolver(index)
-    recorder = faults.Recorder(db, resolver, steps, before, forgives=cause != "git")
+    recorder = Recorder(db, resolver, steps, before, forgives=cause != "git")
     for path in sorted(stale):
         if (file_id := index.file_id(path)) is None:
             recorder.replace(path, [])
@@ -44,13 +46,13 @@ def relink(db: sqlite3.Connection, scan: Scan, steps: Sequence[Step], cause: str
         linked = linking.link(resolver, path, index.uses(path), recorder.once_bound(path) if had_files else ())
         index.record(file_id, linked.consulted)
         scopes = _store_links(db, file_id, linked.links)
-        outdated.update(links.join(path, scope) for scope in scopes if had_files or scan.before)
+        outdated.update(graph.join(path, scope) for scope in scopes if had_files or scan.before)
         recorder.replace(path, linked.faults)
     recorder.finish(index, {word for words in changes.values() for word in words})
     resolver.memo.forget()
-    agents.mark_unfinished(db, links.ids_at(db, outdated).values())
+    agents.mark_unfinished(db, graph.ids_at(db, outdated).values())
     if is_first:
-        problems.set_baseline(db)
+        broken_calls.set_baseline(db)
     return dependents.tell(db, news, steps, cause)
 
 

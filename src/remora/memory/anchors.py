@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from remora.core import agents
-from remora.core.agents import Agent
+from remora.registry.tables import agents
+from remora.registry.tables.agents import Agent
 
 
 class Anchor(NamedTuple):

@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass
 from hashlib import sha256
 from typing import Any
 
-from remora.core import problems
-from remora.core.problems import Problem
-from remora.core.project import Project
-from remora.memory import notes, verdicts
+from remora.links import broken_calls
+from remora.links.broken_calls import Problem
+from remora.memory import notes
 from remora.memory.notes import Note
+from remora.project import Project
+from remora.registry.tables import verdicts
 
 _QUOTED_CHARACTERS = 200
 
@@ -35,7 +36,7 @@ class Finding:
 def current(project: Project, db: sqlite3.Connection) -> list[Finding]:
     """Every finding that has not been dismissed, by file and line."""
     notes.sync(project, db)
-    found = [from_problem(problem) for problem in problems.current(db)]
+    found = [from_problem(problem) for problem in broken_calls.current(db)]
     found += [_from_note(note) for note in notes.select(db) if _needs_attention(project, db, note)]
     found += [
         Finding(

@@ -12,13 +12,13 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
-from remora import identity, syntax
-from remora.core import agents
-from remora.core.agents import Agent
-from remora.core.archive import StoredArchive
+from remora import identity, languages
+from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
 from remora.identity import Known
 from remora.memory.anchors import Anchor, active_at, inside, nested_hash
-from remora.syntax import TOKEN_SEPARATOR, CSTNode
+from remora.registry.agent_lookup import StoredArchive
+from remora.registry.tables import agents
+from remora.registry.tables.agents import Agent
 
 _PER_CLUE = 24
 _WORDS = 10
@@ -91,7 +91,7 @@ def _noted_nodes(anchor: Anchor) -> list[CSTNode]:
         # Taking the indentation away would change strings of several lines.
         header = f"class {scopes[-1]}:\n" if scopes and anchor.node_type == "method" else "if 1:\n"
         header *= anchor.source[:1].isspace()
-    nodes = syntax.parse_text(path, header + anchor.source)
+    nodes = languages.parse_text(path, header + anchor.source)
     depth = 0 if anchor.node_type == "file" else 2 if header.startswith("class") else 1
     if len(nodes) <= depth or nodes[0].error or not anchor.source:
         return [CSTNode(anchor.node_type, name, anchor.fqn, path, 1, 1, parent, anchor.hash)]

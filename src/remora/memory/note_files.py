@@ -9,13 +9,12 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from remora.core import git
-from remora.core.errors import RemoraError
-from remora.core.locks import Busy, locked
-from remora.core.project import Project
-from remora.core.regular_files import Unreadable
-from remora.core.writes import flush_folder, write_whole
+from remora.base.errors import RemoraError
+from remora.base.locks import Busy, locked
+from remora.base.regular_files import Unreadable
 from remora.memory.anchors import Anchor
+from remora.project import Project, git
+from remora.reconcile.writes import flush_folder, write_whole
 
 MAX_TEXT = 16_000
 MAX_FILE_BYTES = 2**20

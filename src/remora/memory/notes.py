@@ -10,17 +10,17 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from remora.core import agents, git, sources
-from remora.core.agents import Agent
-from remora.core.clock import iso_time
-from remora.core.database import get_meta, set_meta
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.regular_files import Unreadable, read_regular
+from remora.base.clock import iso_time
+from remora.base.errors import RemoraError
+from remora.base.regular_files import Unreadable, read_regular
 from remora.memory import anchors, note_files
 from remora.memory.anchors import Anchor
 from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile, private_dir
 from remora.memory.note_index import index, sync
+from remora.project import Project, git
+from remora.registry.database import get_meta, set_meta
+from remora.registry.tables import agents, sources
+from remora.registry.tables.agents import Agent
 
 __all__ = [
     "MAX_TEXT",
@@ -112,9 +112,9 @@ def is_elsewhere(project: Project, db: sqlite3.Connection, note: Note) -> bool:
     key, question = f"elsewhere {note.note_id}", f"{git.head(project.root)} {note.agent_id} {row[0]}"
     asked, _, answer = (get_meta(db, key) or "").partition("=")
     if asked != question:
-        from remora.core import past
+        from remora.reconcile import replay
 
-        answer = "yes" if past.is_on_another_branch(project, note.file_path, note.fqn) else ""
+        answer = "yes" if replay.is_on_another_branch(project, note.file_path, note.fqn) else ""
         set_meta(db, key, f"{question}={answer}")
     return bool(answer)
 

@@ -11,9 +11,9 @@ import sqlite3
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from remora.core.database import transaction
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
 from remora.memory import notes
+from remora.registry.database import transaction
 
 MAX_QUERY = 1000
 MAX_RESULTS = 1000

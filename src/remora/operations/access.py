@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from remora.core import database
-from remora.core.errors import RemoraError
-from remora.core.project import STATE_DIR_NAME, Project, find_root, open_project
-from remora.core.settings import Settings, load_settings
+from remora.base.errors import RemoraError
+from remora.project import STATE_DIR_NAME, Project, find_root, open_project
+from remora.project.settings import Settings, load_settings
+from remora.registry import database
 
 
 class Followed(Project):
@@ -51,7 +51,7 @@ def refuse_foreign_state(project: Project) -> None:
 def _check_owner(project: Project, db: sqlite3.Connection) -> None:
     """A REMORA_STATE_DIR that is left set in a shell leads every project to the first one's state."""
     if not project.state_dir.is_relative_to(project.root):
-        from remora.core.reconciler import check_root
+        from remora.reconcile.reconciler import check_root
 
         check_root(project, db)
 
@@ -64,7 +64,7 @@ def is_copy(db: sqlite3.Connection) -> bool:
 @contextmanager
 def caught_up(project: Project) -> Iterator[sqlite3.Connection]:
     """The registry, in step with the working tree. Whatever takes a REF starts here."""
-    from remora.core.reconciler import reconcile
+    from remora.reconcile.reconciler import reconcile
 
     with database.explained(project.registry_path), closing(database.open_registry(project)) as db:
         if isinstance(project, Followed):

@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
-from remora.core import agents, globs, inbox, refs, subscriptions
-from remora.core.project import Project
+from remora.base import globs
 from remora.memory import notes
 from remora.operations.access import caught_up, stored
+from remora.project import Project
+from remora.registry import refs
+from remora.registry.tables import agents, inbox, subscriptions
 
 
 def list_agents(

@@ -15,21 +15,22 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from remora.core import backup_file, database, forget, restoring
-from remora.core.backup_file import REGISTRY
-from remora.core.errors import RemoraError
-from remora.core.locks import pass_lock
-from remora.core.project import Project
-from remora.core.reconciler import reconcile
-from remora.core.regular_files import read_or_empty
-from remora.core.settings import project_slug
-from remora.core.swarm_paths import STATE_FILE, WORKSPACE_FILE
-from remora.core.wording import counted
-from remora.core.writes import flush_folder, write_whole
+from remora.base.errors import RemoraError
+from remora.base.locks import pass_lock
+from remora.base.regular_files import read_or_empty
+from remora.base.wording import counted
+from remora.folders.paths import STATE_FILE, WORKSPACE_FILE
 from remora.memory import note_files
 from remora.operations.access import refuse_foreign_state, stored
-from remora.turns import queue
-from remora.turns.tasks import checkpoints
+from remora.project import Project
+from remora.project.settings import project_slug
+from remora.reconcile import backup_file, forget, restoring
+from remora.reconcile.backup_file import REGISTRY
+from remora.reconcile.reconciler import reconcile
+from remora.reconcile.writes import flush_folder, write_whole
+from remora.registry import database
+from remora.registry.tables import turn_queue
+from remora.tasks import checkpoints
 
 _MEMORY = {
     "chat message": "SELECT agent_id, value FROM memories, json_each(chat_history)",
@@ -200,8 +201,8 @@ def restore(project: Project, saved: Backup) -> None:
             raise RemoraError(f"Task {checkpoints.id_of(path)} is running. Wait for it or stop it, then restore.")
     registry = saved.folder / REGISTRY
     with database.explained(registry), closing(database.connect(registry)) as then, database.transaction(then):
-        for turn in queue.select(then, "status IN ('queued', 'running')"):
-            queue.withdraw(then, turn, "A backup was restored.")
+        for turn in turn_queue.select(then, "status IN ('queued', 'running')"):
+            turn_queue.withdraw(then, turn, "A backup was restored.")
     if _is_unusable(project):
         forget.reset(project, only_if_damaged=True)
     with database.explained(project.registry_path), closing(database.open_registry(project)) as db:

@@ -6,18 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from remora.core import agents, events, links, memories, sources
-from remora.core import history as lives
-from remora.core.project import Project
-from remora.core.wording import describe_event
+from remora.base.wording import describe_event
+from remora.links import graph
 from remora.memory import findings, notes
 from remora.operations import proposals, tasks
 from remora.operations.access import caught_up, stored
 from remora.operations.lookup import agent_in
 from remora.operations.notes import with_diff
 from remora.operations.status import status
-from remora.turns import queue
-from remora.turns.proposals import OPEN
+from remora.project import Project
+from remora.proposals.proposals import OPEN
+from remora.registry.tables import agents, events, memories, sources, turn_queue
+from remora.registry.tables import history as lives
 
 _SETTLED = ("running", "accepted", "rejected")
 
@@ -113,7 +113,7 @@ def source(project: Project, agent_id: str) -> dict[str, Any]:
 
 def linked(project: Project, agent_id: str) -> dict[str, list[dict[str, str]]]:
     with stored(project) as db:
-        found = links.of_agent(db, agent_in(db, agent_id).agent_id)
+        found = graph.of_agent(db, agent_in(db, agent_id).agent_id)
     shown = ("agent_id", "fqn", "name", "node_type")
     return {kind: [{key: getattr(each, key) for key in shown} for each in group] for kind, group in found.items()}
 
@@ -160,7 +160,7 @@ def turn_page(project: Project, window: Window, agent_id: str | None) -> dict[st
     with stored(project) as db:
         wanted = agent_in(db, agent_id).agent_id if agent_id else None
         (total,) = db.execute("SELECT count(*) FROM turns WHERE agent_id = coalesce(?, agent_id)", (wanted,)).fetchone()
-        latest = queue.listed(db, agent_id=wanted, limit=window.offset + window.limit)
+        latest = turn_queue.listed(db, agent_id=wanted, limit=window.offset + window.limit)
     return window.page(latest[::-1][window.offset :], total)
 
 

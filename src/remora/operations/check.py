@@ -4,20 +4,22 @@ import logging
 import sqlite3
 from typing import Any
 
-from remora.core import agents, database, files, git, problems, refs
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.wording import printable
+from remora.base.errors import RemoraError
+from remora.base.wording import printable
+from remora.links import broken_calls
 from remora.memory import findings, notes
 from remora.memory.findings import Finding
 from remora.operations.access import caught_up
+from remora.project import Project, git
+from remora.registry import database, refs
+from remora.registry.tables import agents, files
 
 
 def check(project: Project, base: str | None = None) -> list[dict[str, Any]]:
     """The findings; with `base`, only those introduced since the merge base with that git ref."""
-    from remora.core import past
+    from remora.reconcile import replay
 
-    commit = None if base is None else past.merge_base(project, base)
+    commit = None if base is None else replay.merge_base(project, base)
     with caught_up(project) as db:
         if base is None:
             _unhide_uncommitted(project, db)
@@ -30,7 +32,7 @@ def dismiss(project: Project, id_or_ref: str) -> list[dict[str, Any]]:
     """Silence the finding with this id, or all of one agent's. Returns them."""
     with caught_up(project) as db:
         # `check --base` also shows what the baseline hides.
-        known = findings.current(project, db) + [findings.from_problem(each) for each in problems.baseline(db)]
+        known = findings.current(project, db) + [findings.from_problem(each) for each in broken_calls.baseline(db)]
         if head := git.head(project.root):
             # Only the past shows that a module or a method was there before the first scan.
             ids = {finding.finding_id for finding in known}
@@ -48,17 +50,17 @@ def dismiss(project: Project, id_or_ref: str) -> list[dict[str, Any]]:
 
 
 def _introduced(project: Project, db: sqlite3.Connection, commit: str | None) -> list[Finding]:
-    from remora.core import past
+    from remora.reconcile import replay
 
-    with past.rewound(project, db, commit) as (replay, _):
-        problems.set_baseline(replay)
-        notes.sync(project, replay)
-        before = {note.note_id: notes.code_digest(replay, note.agent_id, note.kind) for note in notes.select(replay)}
-        past.forward(project, replay)
+    with replay.rewound(project, db, commit) as (earlier, _):
+        broken_calls.set_baseline(earlier)
+        notes.sync(project, earlier)
+        before = {note.note_id: notes.code_digest(earlier, note.agent_id, note.kind) for note in notes.select(earlier)}
+        replay.forward(project, earlier)
         return [
             finding
-            for finding in findings.current(project, replay)
-            if finding.note_id is None or before.get(finding.note_id) != findings.digest(replay, finding)
+            for finding in findings.current(project, earlier)
+            if finding.note_id is None or before.get(finding.note_id) != findings.digest(earlier, finding)
         ]
 
 
@@ -72,16 +74,16 @@ def _warn_of_unchecked(db: sqlite3.Connection) -> None:
 
 def _unhide_uncommitted(project: Project, db: sqlite3.Connection) -> None:
     """A first scan takes what is broken as given. But what works at HEAD was broken by the work in progress."""
-    from remora.core import past
+    from remora.reconcile import replay
 
     if database.get_meta(db, "baseline_checked"):
         return
     keys = []
-    if (hidden := problems.baseline(db)) and (head := git.head(project.root)):
-        with past.rewound(project, db, head) as (replay, _):
-            old = {problem.key for problem in problems.current(replay) + problems.baseline(replay)}
-            callers = {agent.agent_id for agent in agents.list_agents(replay, "active")}
+    if (hidden := broken_calls.baseline(db)) and (head := git.head(project.root)):
+        with replay.rewound(project, db, head) as (earlier, _):
+            old = {problem.key for problem in broken_calls.current(earlier) + broken_calls.baseline(earlier)}
+            callers = {agent.agent_id for agent in agents.list_agents(earlier, "active")}
         keys = [problem.key for problem in hidden if problem.key not in old and problem.agent_id in callers]
     with database.transaction(db):
-        problems.unhide(db, keys)
+        broken_calls.unhide(db, keys)
         database.set_meta(db, "baseline_checked", "1")

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from remora.core import refs
-from remora.core.errors import RemoraError
-from remora.core.project import Project
+from remora.base.errors import RemoraError
 from remora.daemon import control
 from remora.operations.access import caught_up, open_despite_settings, refuse_foreign_state
+from remora.project import Project
+from remora.registry import refs
 
 
 def stop(path: Path | None = None) -> dict[str, int | None]:

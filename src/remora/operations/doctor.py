@@ -6,13 +6,14 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from remora.core import agents, provision, trust, worktree
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.settings import settings_files
-from remora.core.wording import counted
+from remora.base.errors import RemoraError
+from remora.base.wording import counted
 from remora.daemon.limits import watch_limit
 from remora.operations.access import is_copy, open_despite_settings, stored
+from remora.project import Project, trust, worktree
+from remora.project.settings import settings_files
+from remora.reconcile import provision
+from remora.registry.tables import agents
 from remora.turns import roles
 
 _AGAIN = "Correct that, and run `remora doctor` again."

@@ -8,10 +8,11 @@ from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
-from remora.core import database, events
-from remora.core.project import Project
-from remora.core.wording import counted
+from remora.base.wording import counted
 from remora.operations.access import is_copy, stored
+from remora.project import Project
+from remora.registry import database
+from remora.registry.tables import events
 
 _POLL_SECONDS = 0.005
 _POLLS_PER_FILE_CHECK = 10

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from remora.core import agents, database, forget, rebind, refs
-from remora.core import history as lives
-from remora.core.agents import Agent
-from remora.core.project import Project
 from remora.operations.access import caught_up, stored
 from remora.operations.notes import memory_of
+from remora.project import Project
+from remora.reconcile import forget, rebind
+from remora.registry import database, refs
+from remora.registry.tables import agents
+from remora.registry.tables import history as lives
+from remora.registry.tables.agents import Agent
 
 
 def history(project: Project, ref: str) -> list[dict[str, Any]]:

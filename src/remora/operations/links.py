@@ -3,11 +3,12 @@
 import sqlite3
 from typing import Any
 
-from remora.core import agents, refs
-from remora.core import links as graph
-from remora.core.agents import Agent
-from remora.core.project import Project
+from remora.links import graph
 from remora.operations.access import caught_up
+from remora.project import Project
+from remora.registry import refs
+from remora.registry.tables import agents
+from remora.registry.tables.agents import Agent
 
 
 def links(project: Project, ref: str) -> dict[str, list[str]]:
@@ -44,15 +45,15 @@ def context(project: Project, ref: str) -> dict[str, Any]:
 
 def impact(project: Project, ref: str | None = None, base: str | None = None) -> dict[str, Any]:
     """What a change to `ref` would reach, or what the changes since the merge base with `base` do."""
-    from remora.core import past
+    from remora.reconcile import replay
 
-    commit = past.merge_base(project, base or "HEAD") if ref is None else None
+    commit = replay.merge_base(project, base or "HEAD") if ref is None else None
     with caught_up(project) as db:
         if ref is not None:
             changed = [agent.agent_id for agent in _with_nested(db, refs.resolve(db, project, ref))]
             distances = graph.reach(db, changed)
         else:
-            with past.rewound(project, db, commit) as (earlier, actions):
+            with replay.rewound(project, db, commit) as (earlier, actions):
                 changed = [action.agent_id for action in actions if action.kinds not in ([], ["shifted"])]
                 # The callers of what was removed or renamed are linked to it only in the past.
                 distances = graph.reach(earlier, changed)

@@ -3,14 +3,15 @@
 import sqlite3
 from typing import Any
 
-from remora.core import agents, refs
-from remora.core.agents import Agent
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.wording import printable, shortened
+from remora.base.errors import RemoraError
+from remora.base.wording import printable, shortened
 from remora.memory import findings, notes
 from remora.operations.access import caught_up, stored
-from remora.turns.tasks import checkpoints
+from remora.project import Project
+from remora.registry import refs
+from remora.registry.tables import agents
+from remora.registry.tables.agents import Agent
+from remora.tasks import checkpoints
 
 
 class Unknown(RemoraError):

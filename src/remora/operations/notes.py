@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
-from remora.core import forget, refs
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.wording import printable
+from remora.base.errors import RemoraError
+from remora.base.wording import printable
 from remora.memory import note_files, notes
 from remora.memory.notes import Note
 from remora.operations.access import caught_up
+from remora.project import Project
+from remora.reconcile import forget
+from remora.registry import refs
 
 _SHORTEST_PREFIX = 4
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from remora.core import writes
-from remora.core.project import Project
 from remora.operations.access import caught_up, stored
-from remora.turns import proposals
+from remora.project import Project
+from remora.proposals import proposals
+from remora.reconcile import writes
 
 TEST_SECONDS = 600
 
@@ -46,7 +46,8 @@ def reject(project: Project, proposal_id: str, reason: str | None = None) -> dic
 
 def test(project: Project, proposal_id: str, seconds: float = TEST_SECONDS) -> dict[str, Any]:
     """Run the tests on a copy with the proposal, or its task's whole set. `exit_status` is None after a time-out."""
-    from remora.turns import runners, trial
+    from remora.proposals import trial
+    from remora.turns import runners
 
     with caught_up(project) as db:
         chosen = proposals.open_set(db, proposals.find(db, proposal_id))

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from remora.core import database, reconciler
-from remora.core.errors import RemoraError
-from remora.core.plan import Report
-from remora.core.project import Project
+from remora.base.errors import RemoraError
 from remora.operations.access import cause_of_changes, stored
+from remora.project import Project
+from remora.reconcile import reconciler
+from remora.registry import database
+from remora.registry.plan import Report
 
 _Progress = Callable[[str, int, int], None]
 

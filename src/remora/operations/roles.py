@@ -11,14 +11,16 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from remora.core import events, links, refs, trust
-from remora.core.agents import Agent
-from remora.core.clock import iso_time
-from remora.core.errors import RemoraError
-from remora.core.passwords import masked
-from remora.core.project import Project
-from remora.core.regular_files import read_or_empty
+from remora.base.clock import iso_time
+from remora.base.errors import RemoraError
+from remora.base.passwords import masked
+from remora.base.regular_files import read_or_empty
+from remora.links import graph
 from remora.operations.access import caught_up
+from remora.project import Project, trust
+from remora.registry import refs
+from remora.registry.tables import events
+from remora.registry.tables.agents import Agent
 from remora.turns import roles
 from remora.turns.effects import Effects
 from remora.turns.roles import Role
@@ -87,7 +89,8 @@ def try_role(project: Project, name: str, ref: str, message: str | None = None) 
     """Run a role once, whatever its `agents` and `on` say, and keep nothing but the count of tokens."""
     import anyio
 
-    from remora.turns import rewrites, runners, views
+    from remora.proposals import rewrites
+    from remora.turns import runners, views
 
     role = _trusted_role(project, name)
     with caught_up(project) as db:
@@ -177,7 +180,7 @@ def _occasion(
         sender = {"from_agent": None, "from_fqn": None, "to_agent": agent.agent_id}
         event = {"type": "AgentMessageEvent", **sender, "text": message or "This is a trial.", "tags": []}
     elif kind == "dependency_changed":
-        linked = links.of_agent(db, agent.agent_id)
+        linked = graph.of_agent(db, agent.agent_id)
         other = next(iter(linked["callees"] + linked["bases"]), agent)
         dependency = change | {"agent_id": other.agent_id, "fqn": other.fqn, "kinds": ["signature"]}
         event = {"type": "DependencyChangedEvent", "path": other.file_path, "dependency": dependency}
@@ -191,7 +194,7 @@ def _try_model(project: Project, db: sqlite3.Connection, role: Role, snapshot: S
     import anyio
 
     from remora.turns import budget, views
-    from remora.turns.model import ModelSettings, run_model
+    from remora.turns.model.runner import ModelSettings, run_model
 
     model = ModelSettings.of(project.settings, role.timeout)
     if model is None:

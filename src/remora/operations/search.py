@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from remora.core.project import Project
 from remora.memory import notes
 from remora.memory import search as full_text
 from remora.operations.access import caught_up
+from remora.project import Project
 
 
 def search(project: Project, query: str, limit: int = 20) -> list[dict[str, Any]]:

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from remora.core import agents, database, forget, refs
-from remora.core.errors import RemoraError
-from remora.core.project import Project
+from remora.base.errors import RemoraError
 from remora.operations.access import caught_up, refuse_foreign_state, stored
 from remora.operations.notes import memory_of
+from remora.project import Project
+from remora.reconcile import forget
+from remora.registry import database, refs
+from remora.registry.tables import agents
 
 
 def export(project: Project) -> list[dict[str, Any]]:

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from remora.core import agents, events, files
-from remora.core.project import Project
 from remora.daemon.control import running
 from remora.operations.access import stored
 from remora.operations.turns import usage
+from remora.project import Project
+from remora.registry.tables import agents, events, files
 
 
 def status(project: Project) -> dict[str, Any]:
     daemon, workers = running(project), None
     if url := project.settings.turns_url:
-        from remora.turns.remote.roster import census
+        from remora.workers.turns_database import census
 
         workers = census(url)
     with stored(project) as db:

@@ -4,11 +4,13 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from remora.core import database, events, provision, refs, subscriptions
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.wording import printable
+from remora.base.errors import RemoraError
+from remora.base.wording import printable
 from remora.operations.access import caught_up
+from remora.project import Project
+from remora.reconcile import provision
+from remora.registry import database, refs
+from remora.registry.tables import events, subscriptions
 
 
 def add(

@@ -9,16 +9,16 @@ from typing import Any, TypeAlias
 
 import anyio
 
-from remora.core.clock import iso_time
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.wording import counted
+from remora.base.clock import iso_time
+from remora.base.errors import RemoraError
+from remora.base.wording import counted
 from remora.operations.access import caught_up, refuse_foreign_state, stored
-from remora.turns import children, proposals
-from remora.turns.tasks import checkpoints, constitution
-from remora.turns.tasks.phases import Run, awaited, require_model
-from remora.turns.tasks.state import TaskState
-from remora.turns.tasks.validation import new_state, transition_state
+from remora.project import Project, processes
+from remora.proposals import proposals
+from remora.tasks import checkpoints, constitution
+from remora.tasks.phases import Run, awaited, require_model
+from remora.tasks.state import TaskState
+from remora.tasks.validation import new_state, transition_state
 
 Report: TypeAlias = Callable[[str], None]
 """Is told of progress, a sentence at a time."""
@@ -169,7 +169,7 @@ def _checked(project: Project, text: str, what: str) -> str:
         raise RemoraError(f"The {what} is longer than the limit of {MAX_TEXT:,} characters. Shorten it.")
     if not text.strip():
         raise RemoraError(f"The {what} is empty. Put it in a few words.")
-    return children.without_keys(project, text.strip().encode(errors="backslashreplace").decode())
+    return processes.without_keys(project, text.strip().encode(errors="backslashreplace").decode())
 
 
 def _summary(path: Path, state: TaskState, is_running: bool) -> dict[str, Any]:

@@ -3,12 +3,13 @@
 from contextlib import closing
 from typing import Any
 
-from remora.core import database, inbox, refs
-from remora.core.errors import RemoraError
-from remora.core.project import Project
+from remora.base.errors import RemoraError
 from remora.daemon.control import running
 from remora.operations.access import caught_up, refuse_foreign_state, stored
-from remora.turns import budget, messages, queue
+from remora.project import Project
+from remora.registry import database, refs
+from remora.registry.tables import inbox, turn_queue
+from remora.turns import budget, messages
 
 
 def ask(project: Project, ref: str, text: str) -> dict[str, Any]:
@@ -22,29 +23,30 @@ def ask(project: Project, ref: str, text: str) -> dict[str, Any]:
         raise RemoraError(execution.no_model(project))
     with caught_up(project) as db:
         agent = refs.resolve(db, project, ref)
-        busy = queue.select(db, "agent_id = ? AND status = 'running'", (agent.agent_id,))
+        busy = turn_queue.select(db, "agent_id = ? AND status = 'running'", (agent.agent_id,))
         if any(turn.is_remote for turn in busy) and not running(project):
-            raise RemoraError(queue.AWAY)
+            raise RemoraError(turn_queue.AWAY)
         outcome = anyio.run(direct.take_turn, project, agent.agent_id, text)
-        remark = next((turn.error for turn in queue.select(db, "turn_id = ?", (outcome.turn_id,))), None)
+        remark = next((turn.error for turn in turn_queue.select(db, "turn_id = ?", (outcome.turn_id,))), None)
     return {"agent_id": agent.agent_id, "fqn": agent.fqn, **outcome._asdict(), "remark": remark}
 
 
 def send(project: Project, ref: str, text: str) -> dict[str, Any]:
     """Put a message in an agent's inbox. `waiting` says why no turn will answer it for now, if that is so."""
-    from remora.turns import children, roles
+    from remora.project import processes
+    from remora.turns import roles
 
     messages.check(text)
     with caught_up(project) as db:
         with database.transaction(db):
             agent = refs.resolve(db, project, ref)
-            event = messages.from_user(db, agent.agent_id, children.without_keys(project, text))
+            event = messages.from_user(db, agent.agent_id, processes.without_keys(project, text))
             inbox.deliver_message(db, event)
         found = roles.load(project)
         has_command = found.trusted and any(not r.needs_model and r.applies(agent, [event]) for r in found.roles)
         waiting = None
-        if queue.is_paused(db):
-            waiting = queue.PAUSED
+        if turn_queue.is_paused(db):
+            waiting = turn_queue.PAUSED
         elif not (has_command or project.settings.has_model):
             waiting = "It waits until the daemon has a model (REMORA_MODEL), or a trusted role that takes it."
         elif not (has_command or budget.remaining(project, db)):
@@ -57,13 +59,15 @@ def send(project: Project, ref: str, text: str) -> dict[str, Any]:
 def list_turns(project: Project, ref: str | None = None, limit: int = 50) -> list[dict[str, Any]]:
     """The latest turns, oldest first."""
     with (stored if ref is None else caught_up)(project) as db:
-        return queue.listed(db, agent_id=None if ref is None else refs.resolve(db, project, ref).agent_id, limit=limit)
+        return turn_queue.listed(
+            db, agent_id=None if ref is None else refs.resolve(db, project, ref).agent_id, limit=limit
+        )
 
 
 def retry(project: Project, ref: str | None = None) -> None:
     """Queue again the turns that failed to answer a user's message."""
     with caught_up(project) as db, database.transaction(db):
-        queue.retry(db, None if ref is None else refs.resolve(db, project, ref).agent_id)
+        turn_queue.retry(db, None if ref is None else refs.resolve(db, project, ref).agent_id)
 
 
 def pause(project: Project) -> dict[str, Any]:
@@ -78,10 +82,10 @@ def _set_paused(project: Project, paused: bool) -> dict[str, Any]:
     """It does not catch up, since that could mean waiting for a long pass."""
     refuse_foreign_state(project)
     with database.explained(project.registry_path), closing(database.open_registry(project)) as db:
-        queue.set_paused(db, paused)
-        away = [turn for turn in queue.select(db, "status = 'running'") if turn.is_remote]
+        turn_queue.set_paused(db, paused)
+        away = [turn for turn in turn_queue.select(db, "status = 'running'") if turn.is_remote]
         if paused and away and project.settings.turns_url and not running(project):
-            from remora.turns.remote import handover
+            from remora.workers import handover
 
             handover.cancel_queued(handover.Mailbox.of(project, db), away)
     return usage(project)
@@ -91,8 +95,8 @@ def usage(project: Project) -> dict[str, Any]:
     with stored(project) as db:
         return {
             "model": "on the workers" if project.settings.turns_url else project.settings.model,
-            "paused": queue.is_paused(db),
+            "paused": turn_queue.is_paused(db),
             "tokens_today": budget.spent(db),
             "daily_tokens": project.settings.daily_tokens,
-            **queue.counts(db),
+            **turn_queue.counts(db),
         }

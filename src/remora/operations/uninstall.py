@@ -8,14 +8,13 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from remora.core import git, trust
-from remora.core.errors import RemoraError
-from remora.core.locks import pass_lock
-from remora.core.project import STATE_DIR_NAME, Project
-from remora.core.regular_files import Unreadable, read_or_empty, read_regular
-from remora.core.settings import project_slug
+from remora.base.errors import RemoraError
+from remora.base.locks import pass_lock
+from remora.base.regular_files import Unreadable, read_or_empty, read_regular
 from remora.daemon import control, service
 from remora.memory import note_files
+from remora.project import STATE_DIR_NAME, Project, git, trust
+from remora.project.settings import project_slug
 
 _MAX_BYTES = 2**26
 _STATE = (

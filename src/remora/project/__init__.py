@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from remora.core import git
-from remora.core.errors import RemoraError
-from remora.core.settings import Settings, load_settings
+from remora.base.errors import RemoraError
+from remora.project import git
+from remora.project.settings import Settings, load_settings
 
 STATE_DIR_NAME = ".remora"
 

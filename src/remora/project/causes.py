@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from remora.core import git
+from remora.project import git
 
 _SLOWEST_CHECKOUT_NS = 10_000_000_000
 

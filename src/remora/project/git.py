@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from remora.core.errors import RemoraError
-from remora.core.regular_files import read_or_empty
+from remora.base.errors import RemoraError
+from remora.base.regular_files import read_or_empty
 
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _TIMEOUT = 60

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from remora.core import git, globs
-from remora.core.errors import RemoraError
-from remora.core.regular_files import read_or_empty
+from remora.base import globs
+from remora.base.errors import RemoraError
+from remora.base.regular_files import read_or_empty
+from remora.project import git
 
 _LINE = re.compile(r"(?: *+(?:\\.|[^ ]))*+", re.DOTALL)
 """A line without its trailing spaces, unless they are escaped."""

@@ -15,9 +15,9 @@ from typing import IO, NamedTuple
 
 import anyio
 
-from remora.core.errors import RemoraError
-from remora.core.passwords import masked, passwords
-from remora.core.project import Project
+from remora.base.errors import RemoraError
+from remora.base.passwords import masked, passwords
+from remora.project import Project
 
 _KEY_NAMES = ("REMORA_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "REMORA_TURNS_URL")
 _SHORTEST_KEY = 8

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from remora.core.errors import RemoraError
-from remora.core.regular_files import Unreadable, read_regular
+from remora.base.errors import RemoraError
+from remora.base.regular_files import Unreadable, read_regular
 
 _MAX_BYTES = 2**20
 _SWITCHES = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
@@ -189,7 +189,7 @@ def load_settings(root: Path | None) -> Settings:
     asked = _asked(root)
     allowed = {key: value for key, value in asked.items() if key in _HARMLESS}
     if guarded := _guarded(asked):
-        from remora.core import trust
+        from remora.project import trust
 
         if trust.allows(root, trust.survey(root, guarded)):
             allowed |= guarded

@@ -15,9 +15,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from remora.core.errors import RemoraError
-from remora.core.regular_files import Unreadable, read_regular
-from remora.core.settings import config_home, decoded, needing_trust, project_slug
+from remora.base.errors import RemoraError
+from remora.base.regular_files import Unreadable, read_regular
+from remora.project.settings import config_home, decoded, needing_trust, project_slug
 
 ROLES = "swarm/roles"
 _MAX_BYTES = 2**20

@@ -10,11 +10,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from remora.core import git, globs
-from remora.core.errors import RemoraError
-from remora.core.gitignore import Rules, inherited_rules
-from remora.core.project import STATE_DIR_NAME, Project
-from remora.core.regular_files import (
+from remora.base import globs
+from remora.base.errors import RemoraError
+from remora.base.regular_files import (
     NOT_REGULAR,
     SYMLINK,
     Unreadable,
@@ -23,7 +21,9 @@ from remora.core.regular_files import (
     read_regular,
     too_large,
 )
-from remora.syntax import MAX_BYTES, SUFFIXES
+from remora.languages import MAX_BYTES, SUFFIXES
+from remora.project import STATE_DIR_NAME, Project, git
+from remora.project.gitignore import Rules, inherited_rules
 
 __all__ = ["Listing", "Unreadable", "list_files", "read_source"]
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from remora import syntax
-from remora.core.errors import RemoraError
-from remora.syntax.python.source import decode, encoding_of
+from remora import languages
+from remora.base.errors import RemoraError
+from remora.languages.python.source import decode, encoding_of
 
 
 class Edit(NamedTuple):
@@ -40,7 +40,7 @@ def splice(path: str, data: bytes, edits: Iterable[Edit]) -> bytes:
     if is_open_ended:
         raw[-1] = raw[-1].rstrip(b"\r\n")
     result = mark + b"".join(raw)
-    file = syntax.parse(path, result)[0]
+    file = languages.parse(path, result)[0]
     if file.error or file.source.rstrip("\n") != "\n".join(lines).rstrip("\n"):
         fault = file.error or f"it would no longer be read as {encoding}"
         raise RemoraError(f"The change would break {path} ({fault}). Reject the proposal.")

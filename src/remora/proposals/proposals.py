@@ -13,15 +13,17 @@ from hashlib import sha256
 from itertools import pairwise
 from typing import Any
 
-from remora import syntax
-from remora.core import agentfs, agents, files, memories, provision, sources, worktree, writes
-from remora.core.clock import iso_time
-from remora.core.database import transaction
-from remora.core.errors import RemoraError
-from remora.core.locks import pass_lock
-from remora.core.project import Project
-from remora.core.reconciler import reconcile
-from remora.turns import patches, rewrites
+from remora import languages
+from remora.base.clock import iso_time
+from remora.base.errors import RemoraError
+from remora.base.locks import pass_lock
+from remora.folders import agentfs
+from remora.project import Project, worktree
+from remora.proposals import patches, rewrites
+from remora.reconcile import provision, writes
+from remora.reconcile.reconciler import reconcile
+from remora.registry.database import transaction
+from remora.registry.tables import agents, files, memories, sources
 from remora.turns.effects import Rewrite
 from remora.turns.snapshot import AgentView
 
@@ -70,7 +72,7 @@ class Staged:
 
     old: bytes
     status: os.stat_result
-    nodes: list[syntax.CSTNode]
+    nodes: list[languages.CSTNode]
     edits: list[tuple[patches.Edit, str]] = field(default_factory=list)
     new: bytes = b""
 
@@ -293,7 +295,7 @@ def _read(project: Project, proposal: Proposal, path: str) -> Staged:
         raise Outdated(proposal, "has been removed") from None
     except worktree.Unreadable as error:
         raise RemoraError(f"Cannot change {path} ({error}). Mend that and try again.") from None
-    nodes = syntax.parse(path, data)
+    nodes = languages.parse(path, data)
     if nodes[0].error:
         raise RemoraError(f"{path} does not parse now ({nodes[0].error}). Mend it and try again.")
     return Staged(data, status, nodes)

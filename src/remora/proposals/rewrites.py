@@ -3,11 +3,11 @@
 import ast
 import re
 
-from remora.core.errors import RemoraError
-from remora.syntax import MAX_BYTES
-from remora.syntax.nodes import SourceError
-from remora.syntax.python.tokens import Definition
-from remora.turns import indentation
+from remora.base.errors import RemoraError
+from remora.base.nodes import SourceError
+from remora.languages import MAX_BYTES
+from remora.languages.python import indentation
+from remora.languages.python.tokens import Definition
 from remora.turns.snapshot import AgentView
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~).*$\n?", re.MULTILINE)

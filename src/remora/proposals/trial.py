@@ -10,15 +10,13 @@ from pathlib import Path
 
 import anyio
 
-from remora.core import git
-from remora.core.errors import RemoraError
-from remora.core.gitignore import Rules, inherited_rules
-from remora.core.project import STATE_DIR_NAME, Project
-from remora.core.regular_files import read_or_empty
-from remora.turns import children
+from remora.base.errors import RemoraError
+from remora.base.regular_files import read_or_empty
+from remora.project import STATE_DIR_NAME, Project, git, processes
+from remora.project.gitignore import Rules, inherited_rules
 
 
-def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds: float) -> children.Finished:
+def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds: float) -> processes.Finished:
     with tempfile.TemporaryDirectory(prefix="remora-test-", ignore_cleanup_errors=True) as scratch:
         outer = Path(scratch).resolve()
         copy = outer / (project.root.name or "project")
@@ -28,7 +26,7 @@ def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds
             (copy / path).touch()
             (copy / path).chmod((copy / path).stat().st_mode | stat.S_IWUSR)
             (copy / path).write_bytes(data)
-        env = children.environment(project)
+        env = processes.environment(project)
         # An editable install, or the user's own PYTHONPATH, would lead the tests back to the real files.
         inherited = [_in_copy(each, project.root, copy) for each in env.get("PYTHONPATH", "").split(os.pathsep) if each]
         roots = [copy, copy / "src", *filter(None, (_import_root(copy, copy / path) for path in changed))]
@@ -40,8 +38,8 @@ def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds
         # Such as .venv/bin/pytest, which is not copied.
         if os.path.dirname(program) and not (copy / program).exists():
             program = str(project.root / program)
-        status, output = anyio.run(partial(children.run, [program, *arguments], cwd=copy, env=env, seconds=seconds))
-    return children.Finished(status, children.without_keys(project, output).replace(f"{copy}{os.sep}", ""))
+        status, output = anyio.run(partial(processes.run, [program, *arguments], cwd=copy, env=env, seconds=seconds))
+    return processes.Finished(status, processes.without_keys(project, output).replace(f"{copy}{os.sep}", ""))
 
 
 def _copy(project: Project, copy: Path) -> None:

@@ -12,13 +12,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from remora.core import database
-from remora.core.clock import iso_time
-from remora.core.errors import RemoraError
-from remora.core.migrate import migrate
-from remora.core.swarm_paths import InvalidAgentId, validate_id
-from remora.core.wording import printable, shortened
-from remora.core.writes import flush_folder
+from remora.base.clock import iso_time
+from remora.base.errors import RemoraError
+from remora.base.wording import printable, shortened
+from remora.folders.paths import InvalidAgentId, validate_id
+from remora.reconcile.writes import flush_folder
+from remora.registry import database
+from remora.registry.migrate import migrate
 
 REGISTRY = "registry.db"
 

@@ -5,11 +5,12 @@ import time
 from collections.abc import Sequence
 from functools import cache
 
-from remora.core import agents, aliases, archive, events, files, history, inbox, sources
-from remora.core.events import ContentChangedEvent, Event
-from remora.core.plan import Step
-from remora.core.scan import Scan
 from remora.identity import Known
+from remora.reconcile.scan import Scan
+from remora.registry import agent_lookup
+from remora.registry.plan import Step
+from remora.registry.tables import agents, aliases, events, files, history, inbox, sources
+from remora.registry.tables.events import ContentChangedEvent, Event
 
 _EDITS_REMEMBERED = 32
 """How many past versions are kept for each fqn, besides those that a branch may bring back."""
@@ -51,7 +52,7 @@ def commit(
     for event in logged:
         inbox.deliver_change(db, event, old_source)
     if steps or scan.nodes or scan.gone:
-        from remora.core.relink import relink
+        from remora.links.relink import relink
 
         logged += relink(db, scan, steps, cause)
     sources.release(db, released)
@@ -61,7 +62,7 @@ def commit(
 def orphan(db: sqlite3.Connection, last_sources: dict[str, str]) -> None:
     """Orphan these agents, each with its own copy of its last source."""
     agents.orphan(db, list(last_sources))
-    archive.index_orphans(db, last_sources)
+    agent_lookup.index_orphans(db, last_sources)
     copies = [(sources.put(db, text), agent_id) for agent_id, text in last_sources.items()]
     db.executemany("UPDATE agent_code SET source_digest = ? WHERE agent_id = ?", copies)
 

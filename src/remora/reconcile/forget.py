@@ -7,12 +7,14 @@ from collections.abc import Collection, Iterable
 from contextlib import closing
 from pathlib import Path
 
-from remora.core import agents, files, snapshots, writes
-from remora.core.database import connect, explained, transaction
-from remora.core.errors import RemoraError
-from remora.core.locks import pass_lock
-from remora.core.project import Project
-from remora.core.swarm_paths import STATE_FILE, WORKSPACE_FILE, agent_folder, get_agent_dir
+from remora.base.errors import RemoraError
+from remora.base.locks import pass_lock
+from remora.folders import state_file
+from remora.folders.paths import STATE_FILE, WORKSPACE_FILE, agent_folder, get_agent_dir
+from remora.project import Project
+from remora.reconcile import writes
+from remora.registry.database import connect, explained, transaction
+from remora.registry.tables import agents, files
 
 _HELD = {
     "note": "SELECT holder, count(*) FROM attached_notes WHERE kind = 'note' GROUP BY holder",
@@ -41,7 +43,7 @@ def memory_of(db: sqlite3.Connection, state_dir: Path, agent_ids: Iterable[str])
 def has_unabsorbed_memory(path: str) -> bool:
     """The registry learns what someone else saved there only when it next writes the file."""
     try:
-        last = snapshots.last(snapshots.read(path), path) or {}
+        last = state_file.last(state_file.read(path), path) or {}
     except OSError:
         return False
     return "format" not in last and any(map(last.get, ("chat_history", "connections", "custom_subscriptions")))

@@ -6,7 +6,8 @@ import sys
 from dataclasses import fields
 from operator import attrgetter
 
-from remora.syntax import CSTNode, parse
+from remora.base.nodes import CSTNode
+from remora.languages import parse
 
 
 def main() -> None:

@@ -15,7 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from remora.syntax import CSTNode, broken_file, parse
+from remora.base.nodes import CSTNode
+from remora.languages import broken_file, parse
 
 _Item = tuple[str, bytes]
 
@@ -24,7 +25,7 @@ CRASHED = "line 1: the parser's process crashed on this file, perhaps for lack o
 # A worker takes about as long to start as this much source takes to parse.
 _BYTES_PER_WORKER = 256 * 1024
 _BYTES_PER_BATCH = 64 * 1024
-_START = "import sys; sys.path.append(sys.argv[1]); from remora.core.parse_worker import main; main()"
+_START = "import sys; sys.path.append(sys.argv[1]); from remora.reconcile.parse_worker import main; main()"
 _LOST = (OSError, EOFError, pickle.UnpicklingError)
 
 

@@ -8,15 +8,17 @@ from collections.abc import Container, Iterable
 from functools import lru_cache, partial
 from pathlib import Path
 
-from remora.core import agents, links, memories, snapshots, workspace
-from remora.core.agents import Agent
-from remora.core.database import transaction
-from remora.core.errors import RemoraError
-from remora.core.locks import pass_lock
-from remora.core.scan import Progress
-from remora.core.snapshots import Snapshot
-from remora.core.swarm_paths import STATE_FILE, agent_folder
-from remora.core.wording import counted
+from remora.base.errors import RemoraError
+from remora.base.locks import pass_lock
+from remora.base.wording import counted
+from remora.folders import creation, state_file
+from remora.folders.paths import STATE_FILE, agent_folder
+from remora.folders.state_file import Snapshot
+from remora.links import graph
+from remora.reconcile.scan import Progress
+from remora.registry.database import transaction
+from remora.registry.tables import agents, memories
+from remora.registry.tables.agents import Agent
 
 _FORMAT = 1
 """Marks a snapshot as written from the registry. Any other may hold memory that the registry lacks."""
@@ -29,7 +31,7 @@ def missing_folders(db: sqlite3.Connection, state_dir: Path) -> list[str]:
     root = os.fspath(state_dir)
     # Left to itself, SQLite would go by the index of hashes, and so read the table at random.
     rows = db.execute("SELECT agent_id FROM agents NOT INDEXED WHERE status = 'active'").fetchall()
-    return [agent_id for (agent_id,) in rows if not workspace.is_complete(agent_folder(root, agent_id))]
+    return [agent_id for (agent_id,) in rows if not creation.is_complete(agent_folder(root, agent_id))]
 
 
 def unfinished(db: sqlite3.Connection) -> dict[str, str | None]:
@@ -63,7 +65,7 @@ def provision(
     errors = {}
     foreign = 0
     # The agents come file by file.
-    connections = lru_cache(maxsize=1)(partial(links.connections, db))
+    connections = lru_cache(maxsize=1)(partial(graph.connections, db))
     for start in range(0, len(todo), _BATCH):
         drafts = []
         for agent in todo[start : start + _BATCH]:
@@ -74,15 +76,15 @@ def provision(
                 continue
             if agent.status == "active" or os.path.isdir(folder):
                 linked = connections(agent.file_path).get(agent.fqn, {}) if agent.status == "active" else {}
-                line = snapshots.encode(_snapshot(db, agent, linked, agent.agent_id in holders))
+                line = state_file.encode(_snapshot(db, agent, linked, agent.agent_id in holders))
                 drafts.append((folder, line, agent, linked))
-        created = workspace.create_many(
+        created = creation.create_many(
             [(folder, line) for folder, line, agent, _ in drafts if agent.agent_id not in blank]
         )
         for folder, line, agent, linked in drafts:
             try:
                 if agent.agent_id in blank:
-                    workspace.fill(folder, line)
+                    creation.fill(folder, line)
                 elif folder not in created:
                     foreign += _write_folder(db, folder, line, agent, linked)
             except OSError as error:
@@ -104,23 +106,23 @@ def provision(
 
 def _write_folder(db: sqlite3.Connection, folder: str, line: bytes, agent: Agent, linked: dict[str, str]) -> bool:
     """Returns whether the folder held a snapshot that did not come from the registry."""
-    if workspace.create(folder, line):
+    if creation.create(folder, line):
         return False
-    workspace.repair(folder)
+    creation.repair(folder)
     path = f"{folder}/{STATE_FILE}"
-    content = snapshots.read(path)
-    last = snapshots.last(content, path)
+    content = state_file.read(path)
+    last = state_file.last(content, path)
     is_foreign = last is not None and "format" not in last
     if last and is_foreign:
         # A state that was loaded and saved back holds the links of its time, which an earlier line still shows.
-        earlier = filter(None, (snapshots.last(each, path) for each in content.splitlines()))
+        earlier = filter(None, (state_file.last(each, path) for each in content.splitlines()))
         shown = [*linked.items(), *(link for each in earlier for link in memories.links_in(each).items())]
         own = {name: target for name, target in last.get("connections", {}).items() if (name, target) not in shown}
         with transaction(db):
             memories.absorb(db, agent.agent_id, last | {"connections": own, "linked": 0})
-        line = snapshots.encode(_snapshot(db, agent, linked, is_holder=True))
+        line = state_file.encode(_snapshot(db, agent, linked, is_holder=True))
     if not content.endswith(line):
-        snapshots.append(path, content, line, "pass")
+        state_file.append(path, content, line, "pass")
     return is_foreign
 
 

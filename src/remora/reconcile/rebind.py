@@ -7,19 +7,21 @@ from contextlib import contextmanager
 from operator import itemgetter
 from typing import Any, cast
 
-from remora import syntax
-from remora.core import agents, aliases, files, history, plan, provision, sources
-from remora.core.agents import Agent
-from remora.core.archive import StoredArchive
-from remora.core.commit import commit, orphan
-from remora.core.database import transaction
-from remora.core.errors import RemoraError
-from remora.core.history import Link
-from remora.core.locks import pass_lock
-from remora.core.plan import Action, Step
-from remora.core.project import Project
-from remora.core.scan import Scan
+from remora import languages
+from remora.base.errors import RemoraError
+from remora.base.locks import pass_lock
 from remora.identity import Match
+from remora.project import Project
+from remora.reconcile import provision
+from remora.reconcile.commit import commit, orphan
+from remora.reconcile.scan import Scan
+from remora.registry import plan
+from remora.registry.agent_lookup import StoredArchive
+from remora.registry.database import transaction
+from remora.registry.plan import Action, Step
+from remora.registry.tables import agents, aliases, files, history, sources
+from remora.registry.tables.agents import Agent
+from remora.registry.tables.history import Link
 
 _CAUSE = "rebind"
 
@@ -122,7 +124,7 @@ def _replan(
 ) -> list[Step]:
     """Every fqn keeps its agent, but for those in `owners`. One with no owner gets a new agent."""
     archive = StoredArchive(db)
-    nodes = [node for path in sorted(paths) for node in syntax.parse_text(path, sources.of_file(db, path))]
+    nodes = [node for path in sorted(paths) for node in languages.parse_text(path, sources.of_file(db, path))]
     if missing := owners.keys() - {node.fqn for node in nodes}:
         raise RemoraError(f"Remora has not parsed {min(missing)} yet. Mend its file and try again.")
     matches = {known.fqn: Match(known, 1.0) for known in archive.active_in(paths) if known.fqn not in owners}

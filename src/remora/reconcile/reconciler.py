@@ -2,29 +2,25 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Collection, Container, Iterable
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Collection, Container, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from remora import identity
-from remora.core import agents, causes, events, files, git, plan, provision, writes
-from remora.core.archive import StoredArchive, record_births
-from remora.core.commit import commit
-from remora.core.database import connect, explained, get_meta, large_cache, set_meta, transaction
-from remora.core.errors import RemoraError
-from remora.core.locks import pass_lock
-from remora.core.plan import Action, Report, Step
-from remora.core.project import Project
-from remora.core.scan import Progress, Scan, scan_disk, scan_nodes
-from remora.core.settings import load_settings
-from remora.syntax import CSTNode, uncollected
-
-if TYPE_CHECKING:
-    from remora.core.swarm_state import SubscriptionRegistry, SwarmState
-
-Discovery = Callable[[Path], Iterable[CSTNode]]
+from remora.base.errors import RemoraError
+from remora.base.locks import pass_lock
+from remora.base.nodes import CSTNode
+from remora.languages import uncollected
+from remora.project import Project, causes, git
+from remora.reconcile import provision, writes
+from remora.reconcile.commit import commit
+from remora.reconcile.scan import Progress, Scan, scan_disk, scan_nodes
+from remora.registry import plan
+from remora.registry.agent_lookup import StoredArchive, record_births
+from remora.registry.database import explained, get_meta, large_cache, set_meta, transaction
+from remora.registry.plan import Action, Report, Step
+from remora.registry.tables import agents, events, files
 
 _WORTH_A_PROCESS = 1000  # New agents.
 
@@ -62,7 +58,7 @@ def reconcile(
     with explained(project.registry_path), pass_lock(project.state_dir):
         check_root(project, db)
         if is_restored := get_meta(db, "restoring"):
-            from remora.core.restoring import place_files
+            from remora.reconcile.restoring import place_files
 
             place_files(db, project.state_dir)
             # Whoever comes first, all that has changed since the backup is a backlog, which starts no turn.
@@ -99,37 +95,12 @@ def simulate(project: Project, db: sqlite3.Connection, scan: Scan, *, by_git: bo
     return report.actions
 
 
-async def reconcile_on_startup(
-    project_path: str | os.PathLike[str],
-    swarm_state: "SwarmState",
-    subscriptions: "SubscriptionRegistry",
-    discovery: Discovery,
-) -> dict[str, Any]:
-    """Reconcile a whole project with what `discovery` finds in it. Returns what `remora apply --json` prints.
-
-    The subscriptions live in the same registry as `swarm_state`, and change in the same transaction.
-    """
-    import anyio.to_thread
-
-    from remora.core.discovery import discover
-
-    root = Path(project_path).resolve()
-
-    def run(nodes: Iterable[CSTNode] | None) -> Report:
-        project = Project(root, swarm_state.db_path.absolute().parent, load_settings(root))
-        with closing(connect(swarm_state.db_path)) as db:
-            if nodes is None:
-                return reconcile(project, db, cause="start-up", check_folders=True)
-            with explained(swarm_state.db_path), pass_lock(project.state_dir):
-                check_root(project, db)
-                scan = scan_nodes(db, (_relative(node, root) for node in nodes))
-                return _apply(project, db, scan, None, "start-up", True, None)
-
-    # Remora's own discovery gives the same nodes as a scan of the disk, which parses only the files that changed.
-    report = await anyio.to_thread.run_sync(
-        lambda: run(None if discovery is discover else discovery(Path(project_path)))
-    )
-    return report.to_json()
+def reconcile_nodes(project: Project, db: sqlite3.Connection, nodes: Iterable[CSTNode]) -> Report:
+    """A start-up pass over these nodes, whatever is on disk."""
+    with explained(project.registry_path), pass_lock(project.state_dir):
+        check_root(project, db)
+        scan = scan_nodes(db, (_relative(node, project.root) for node in nodes))
+        return _apply(project, db, scan, None, "start-up", True, None)
 
 
 def _relative(node: CSTNode, root: Path) -> CSTNode:
@@ -189,7 +160,7 @@ def _repairs(project: Project, db: sqlite3.Connection, planned: set[str], check_
 def _folders_ahead(project: Project, steps: list[Step], report: Report) -> AbstractContextManager[set[str]]:
     if not report.first_scan or len(steps) < _WORTH_A_PROCESS:
         return nullcontext(set())
-    from remora.core.folders_ahead import folders_ahead
+    from remora.folders.ahead import folders_ahead
 
     return folders_ahead(project.state_dir, [step.action.agent_id for step in steps if step.old is None])
 

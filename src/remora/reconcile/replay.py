@@ -9,13 +9,16 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from remora import syntax
-from remora.core import database, files, git, globs, reconciler
-from remora.core.errors import RemoraError
-from remora.core.parsing import parse_many
-from remora.core.plan import Action
-from remora.core.project import Project
-from remora.core.scan import scan_disk, scan_nodes
+from remora import languages
+from remora.base import globs
+from remora.base.errors import RemoraError
+from remora.project import Project, git
+from remora.reconcile import reconciler
+from remora.reconcile.parsing import parse_many
+from remora.reconcile.scan import scan_disk, scan_nodes
+from remora.registry import database
+from remora.registry.plan import Action
+from remora.registry.tables import files
 
 _MAX_BRANCHES = 30
 
@@ -93,10 +96,10 @@ def _blobs(project: Project, commit: str) -> dict[str, str]:
     blobs = {}
     for entry in git.run(project.root, "ls-tree", "-r", "-l", "-z", commit).decode(errors="replace").split("\0"):
         details, _, path = entry.partition("\t")
-        if path.endswith(syntax.SUFFIXES) and details.startswith("100"):  # A regular file.
+        if path.endswith(languages.SUFFIXES) and details.startswith("100"):  # A regular file.
             _, _, object_id, size = details.split()
             is_chosen = (not is_included or is_included(path)) and not (is_excluded and is_excluded(path))
-            if is_chosen and size.isdigit() and int(size) <= syntax.MAX_BYTES:
+            if is_chosen and size.isdigit() and int(size) <= languages.MAX_BYTES:
                 blobs[path] = object_id
     return blobs
 

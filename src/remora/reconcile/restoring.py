@@ -10,10 +10,11 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-from remora.core import events, inbox, writes
-from remora.core.database import get_meta, set_meta, transaction
-from remora.core.project import Project
-from remora.core.swarm_paths import get_agent_dir
+from remora.folders.paths import get_agent_dir
+from remora.project import Project
+from remora.reconcile import writes
+from remora.registry.database import get_meta, set_meta, transaction
+from remora.registry.tables import events, inbox
 
 _PREFIX = "restoring-"
 _UNSWEPT = "unswept"

@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Container, Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 
-from remora import syntax
-from remora.core import files, sources, worktree
-from remora.core.files import FileRecord
-from remora.core.project import Project
-from remora.syntax import CSTNode
+from remora import languages
+from remora.base.nodes import CSTNode
+from remora.project import Project, worktree
+from remora.registry.tables import files, sources
+from remora.registry.tables.files import FileRecord
 
 Progress = Callable[[str, int, int], None]
 
@@ -54,12 +54,12 @@ def scan_disk(
     for path, status in listing.files.items():
         record = scan.before.get(path)
         is_hinted = paths is not None and path in paths
-        if not record or record.parser != syntax.VERSION or record.stamp != _stamp(status) or is_hinted:
+        if not record or record.parser != languages.VERSION or record.stamp != _stamp(status) or is_hinted:
             data = _read(project, scan, path, hold)
             if data is not None:
                 unparsed.append((path, data))
     if unparsed:
-        from remora.core.parsing import CRASHED, parse_many
+        from remora.reconcile.parsing import CRASHED, parse_many
 
         apart = any(path in scan.before and scan.before[path].error == CRASHED for path, _ in unparsed)
         for done, nodes in enumerate(parse_many(unparsed, apart=apart), 1):
@@ -125,12 +125,12 @@ def _read(project: Project, scan: Scan, path: str, hold: Container[str] | None) 
         return None
     # A file written again within one tick of its file system's clock would keep its stamp. Windows has no change time.
     is_settled = time.time_ns() - status.st_ctime_ns > _COARSEST_CLOCK_NS and sys.platform != "win32"
-    record = old._replace(stamp=_stamp(status) if is_settled else "", digest=digest, parser=syntax.VERSION)
+    record = old._replace(stamp=_stamp(status) if is_settled else "", digest=digest, parser=languages.VERSION)
     if record != old:
         scan.records[path] = record
     if digest != old.digest and (old.digest or path not in scan.before):
         scan.changed.add(path)
-    return data if (digest, syntax.VERSION) != (old.digest, old.parser) else None
+    return data if (digest, languages.VERSION) != (old.digest, old.parser) else None
 
 
 def _take(scan: Scan, path: str, nodes: list[CSTNode]) -> None:
@@ -146,7 +146,7 @@ def _follow_broken_files(db: sqlite3.Connection, scan: Scan) -> None:
     left = {record.digest: record for path in sorted(scan.gone) if (record := scan.before[path]).error}
     for path, record in sorted(scan.records.items()):
         if record.error and not record.source_digest and (old := left.pop(record.digest, None)) and old.source_digest:
-            nodes = syntax.parse_text(path, sources.get(db, old.source_digest))
+            nodes = languages.parse_text(path, sources.get(db, old.source_digest))
             if not nodes[0].error:
                 scan.records[path] = record._replace(source_digest=old.source_digest)
                 scan.nodes[path] = nodes

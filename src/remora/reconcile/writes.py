@@ -15,9 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from remora.core.database import transaction
-from remora.core.errors import RemoraError
-from remora.core.regular_files import read_or_empty
+from remora.base.errors import RemoraError
+from remora.base.regular_files import read_or_empty
+from remora.registry.database import transaction
 
 
 class _Write(NamedTuple):
@@ -74,7 +74,7 @@ def is_recorded(db: sqlite3.Connection) -> bool:
 
 def drop_copies(state_dir: Path, db: sqlite3.Connection) -> None:
     """Empty the overlays of the agents whose set is written. A review puts back what they still propose."""
-    from remora.core import agentfs
+    from remora.folders import agentfs
 
     query = "SELECT agent_id FROM proposals WHERE proposal_id IN (SELECT value FROM writes, json_each(proposal_ids))"
     for (agent_id,) in db.execute(query).fetchall():

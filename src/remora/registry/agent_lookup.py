@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import count
 
-from remora.core import aliases
+from remora.base.nodes import CSTNode
 from remora.identity import Archive, Binding, Known, index_keys
-from remora.syntax import CSTNode
+from remora.registry.tables import aliases
 
 _COLUMNS = (
     "agent_id, node_type, name, agents.fqn, file_path, parent_id, start_line, end_line, status, agents.hash, "

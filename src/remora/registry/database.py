@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from remora.core.errors import RemoraError
-from remora.core.locks import pass_lock
-from remora.core.project import Project, prepare_state_dir
+from remora.base.errors import RemoraError
+from remora.base.locks import pass_lock
+from remora.project import Project, prepare_state_dir
 
 SCHEMA_VERSION = 1
 """The highest number in `migrations/`. A format may have several files, one for each subject."""
@@ -28,7 +28,7 @@ def open_registry(project: Project) -> sqlite3.Connection:
 def connect(path: Path) -> sqlite3.Connection:
     with explained(path), _closed_on_error(_connect(path, "rwc")) as db:
         if _version(db, path) < SCHEMA_VERSION:
-            from remora.core.migrate import migrate_with_backup
+            from remora.registry.migrate import migrate_with_backup
 
             with pass_lock(path.parent):
                 if _version(db, path) < SCHEMA_VERSION:
@@ -45,7 +45,7 @@ def read_registry(project: Project) -> sqlite3.Connection:
     path = project.registry_path
     with explained(path), _closed_on_error(_connect(path, "rw" if path.exists() else "memory")) as db:
         if _version(db, path) < SCHEMA_VERSION:
-            from remora.core.migrate import migrate
+            from remora.registry.migrate import migrate
 
             with closing(db) as stored:
                 db = copy_in_memory(stored)

@@ -5,9 +5,10 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
-from remora.core import agents, aliases, memories, snapshots
-from remora.core.agents import AgentMetadata
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
+from remora.folders import state_file
+from remora.registry.tables import agents, aliases, memories
+from remora.registry.tables.agents import AgentMetadata
 
 _BARE_COLUMNS = ("agent_id", "node_type", "file_path", "parent_id", "start_line", "end_line")
 
@@ -34,7 +35,7 @@ def adopt_folders(db: sqlite3.Connection, state_dir: Path) -> int:
     claims = []
     for path in sorted(state_dir.glob("agents/*/*/state.jsonl")):
         try:
-            snapshot = snapshots.last(path.read_bytes(), path)
+            snapshot = state_file.last(path.read_bytes(), path)
             if snapshot is None or snapshot["agent_id"] != path.parent.name:
                 continue
             if agents.get_agent(db, snapshot["agent_id"]) is None:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from remora.core import adoption
-from remora.core.database import SCHEMA_VERSION, transaction
+from remora.registry import importing
+from remora.registry.database import SCHEMA_VERSION, transaction
 
 _log = logging.getLogger("remora")
 
@@ -49,9 +49,9 @@ def migrate(db: sqlite3.Connection, path: Path) -> int:
                 for statement in _statements(script.read_text(encoding="utf-8")):
                     db.execute(statement)
         if is_bare:
-            adoption.adopt_rows(db, path, rows)
+            importing.adopt_rows(db, path, rows)
         db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-        return adoption.adopt_folders(db, path.parent) if version == 0 else 0
+        return importing.adopt_folders(db, path.parent) if version == 0 else 0
 
 
 def _statements(script: str) -> Iterator[str]:

@@ -6,11 +6,11 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from remora.core import agents, files
-from remora.core.agents import Agent
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.wording import counted, printable
+from remora.base.errors import RemoraError
+from remora.base.wording import counted, printable
+from remora.project import Project
+from remora.registry.tables import agents, files
+from remora.registry.tables.agents import Agent
 
 _FORMS = "an id, an fqn such as pkg/mod.py::Class.method, path:line, or a name"
 _MAX_LENGTH = 8192

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from remora.core.errors import RemoraError
-from remora.core.locks import Busy, locked
-from remora.core.regular_files import Unreadable, read_regular
-from remora.core.wording import printable, shortened
-from remora.core.writes import write_whole
-from remora.turns.tasks.migrations import NewerSchema
-from remora.turns.tasks.state import SCHEMA_VERSION, TaskState
-from remora.turns.tasks.validation import TaskModel
+from remora.base.errors import RemoraError
+from remora.base.locks import Busy, locked
+from remora.base.regular_files import Unreadable, read_regular
+from remora.base.wording import printable, shortened
+from remora.reconcile.writes import write_whole
+from remora.tasks.migrations import NewerSchema
+from remora.tasks.state import SCHEMA_VERSION, TaskState
+from remora.tasks.validation import TaskModel
 
 _MAX_BYTES = 64 * 2**20
 _NAME = re.compile(r"[0-9]{3,9}-.*\.json")

@@ -7,9 +7,9 @@ import os
 import re
 from pathlib import Path
 
-from remora.core.errors import RemoraError
-from remora.core.regular_files import SYMLINK, Unreadable, read_regular
-from remora.core.settings import decoded
+from remora.base.errors import RemoraError
+from remora.base.regular_files import SYMLINK, Unreadable, read_regular
+from remora.project.settings import decoded
 
 CONSTITUTION = "swarm/constitution.md"
 DEFAULT = """\

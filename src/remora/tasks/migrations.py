@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from remora.turns.tasks.state import SCHEMA_VERSION
+from remora.tasks.state import SCHEMA_VERSION
 
 
 class NewerSchema(ValueError):

@@ -9,19 +9,21 @@ from typing import Any, TypeVar
 import anyio
 from pydantic import BaseModel
 
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.wording import counted, shortened
+from remora.base.errors import RemoraError
+from remora.base.wording import counted, shortened
 from remora.memory import notes
-from remora.turns import budget, direct, execution, proposals, queue
+from remora.project import Project
+from remora.proposals import proposals
+from remora.registry.tables import turn_queue
+from remora.tasks import constitution, prompts, research
+from remora.tasks.checkpoints import id_of, save_checkpoint
+from remora.tasks.schedule import Unworkable, scheduled
+from remora.tasks.state import Phase, Result, Step, TaskState
+from remora.tasks.validation import transition_state
+from remora.turns import budget, direct, execution
 from remora.turns.effects import Effects
-from remora.turns.model import ModelSettings, ask_for
-from remora.turns.tasks import constitution, prompts, research
-from remora.turns.tasks.answers import Plan, Specification
-from remora.turns.tasks.checkpoints import id_of, save_checkpoint
-from remora.turns.tasks.schedule import Unworkable, scheduled
-from remora.turns.tasks.state import Phase, Result, Step, TaskState
-from remora.turns.tasks.validation import transition_state
+from remora.turns.model.runner import ModelSettings, ask_for
+from remora.turns.model.task_answers import Plan, Specification
 from remora.turns.views import LocalSurroundings
 
 _Answer = TypeVar("_Answer", bound=BaseModel)
@@ -117,8 +119,8 @@ class Run:
 
     async def _ask(self, instructions: str, request: str, output_type: type[_Answer]) -> _Answer:
         require_model(self.project)
-        if queue.is_paused(self.db):
-            raise RemoraError(queue.PAUSED)
+        if turn_queue.is_paused(self.db):
+            raise RemoraError(turn_queue.PAUSED)
         if not (tokens := budget.remaining(self.project, self.db)):
             raise RemoraError(budget.refusal(self.project))
         settings, surroundings = self.project.settings, LocalSurroundings(self.project)
@@ -127,7 +129,7 @@ class Run:
             question = (instructions, request, output_type)
             if not settings.turns_url and (model := ModelSettings.of(settings)):
                 return await ask_for(model, *question, token_limit=tokens, surroundings=surroundings, meter=meter)
-            from remora.turns.remote import handover
+            from remora.workers import handover
 
             return await handover.ask_for(settings, *question, token_limit=tokens, meter=meter)
 

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Mapping
 
-from remora.core.wording import shortened
+from remora.base.wording import shortened
+from remora.tasks.state import Step, TaskState
 from remora.turns.messages import MAX_TEXT
-from remora.turns.prompt import fenced
-from remora.turns.tasks.state import Step, TaskState
+from remora.turns.model.prompt import fenced
 
 SPECIFY = """\
 You write the specification for a change to a Python project, under the project's constitution.

@@ -5,11 +5,12 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 
-from remora.core import agents, links, sources
-from remora.core.agents import Agent
-from remora.core.wording import shortened
+from remora.base.wording import shortened
+from remora.links import graph
 from remora.memory import notes
 from remora.memory.search import search
+from remora.registry.tables import agents, sources
+from remora.registry.tables.agents import Agent
 
 MAX_LENGTH = 16_000
 _MAX_TERMS = 12
@@ -32,7 +33,7 @@ def survey(db: sqlite3.Connection, description: str, keywords: Iterable[str] = (
     ranked = chain.from_iterable(zip_longest(*(search(db, query, _MAX_HITS) for query in queries)))
     ids = list(dict.fromkeys(hit["agent_id"] for hit in ranked if hit and hit["agent_id"]))
     found = [each for agent_id in ids if (each := agents.get_agent(db, agent_id)) and each.status == "active"]
-    found.sort(key=links.is_test)
+    found.sort(key=graph.is_test)
     total = agents.counts(db)["active"]
     if total <= _SMALL_PROJECT:
         found += [each for each in agents.list_agents(db, "active") if each.agent_id not in ids]
@@ -52,7 +53,7 @@ def _described(db: sqlite3.Connection, agent: Agent) -> Iterator[str]:
         source = sources.of_agent(db, agent.agent_id)[:4000]
         if head := re.search(r"^[ \t]*((async +)?def|class) .*?:(?=\s*$|\s+#| \.\.\.)", source, re.M | re.S):
             yield "  " + shortened(" ".join(head[0].split()), 200)
-    callers = sorted({source for _, source, kinds in links.incoming(db, [agent.fqn]) if "c" in kinds})
+    callers = sorted({source for _, source, kinds in graph.incoming(db, [agent.fqn]) if "c" in kinds})
     if callers:
         more = f", and {len(callers) - _MAX_CALLERS:,} more" * (len(callers) > _MAX_CALLERS)
         yield f"  called by: {', '.join(callers[:_MAX_CALLERS])}{more}"

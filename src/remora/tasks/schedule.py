@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from remora.core import agents, links, refs
-from remora.core.agents import Agent
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.wording import shortened
+from remora.base.errors import RemoraError
+from remora.base.wording import shortened
+from remora.links import graph
 from remora.memory import notes
-from remora.turns.tasks.answers import PlannedStep
-from remora.turns.tasks.state import Step
+from remora.project import Project
+from remora.registry import refs
+from remora.registry.tables import agents
+from remora.registry.tables.agents import Agent
+from remora.tasks.state import Step
+from remora.turns.model.task_answers import PlannedStep
 
 
 class Unworkable(Exception):
@@ -77,10 +79,10 @@ def scheduled(project: Project, db: sqlite3.Connection, planned: Sequence[Planne
 
 def _around(fqn: str) -> Iterator[str]:
     """The fqns of all that holds this code."""
-    path, scope = links.split(fqn)
+    path, scope = graph.split(fqn)
     while scope:
         scope = scope.rpartition(".")[0]
-        yield links.join(path, scope)
+        yield graph.join(path, scope)
 
 
 def _overlap(one: str, other: str) -> bool:
@@ -96,7 +98,7 @@ def _calls(db: sqlite3.Connection, owners: list[Agent]) -> Iterator[tuple[str, s
         for agent in agents.select(db, "file_path = ? AND status = 'active'", (path,))
         for owner in fqns.intersection([agent.fqn, *_around(agent.fqn)])
     }
-    for target, source, kinds in links.incoming(db, owner_of):
+    for target, source, kinds in graph.incoming(db, owner_of):
         if source in owner_of and ("c" in kinds or "b" in kinds):
             yield owner_of[source], owner_of[target]
 

@@ -5,8 +5,8 @@ from typing import Any, Self, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_serializer, field_validator, model_validator
 
-from remora.turns.tasks.migrations import migrated
-from remora.turns.tasks.state import PHASES, SCHEMA_VERSION, Outcome, Phase, Result, Step, TaskState
+from remora.tasks.migrations import migrated
+from remora.tasks.state import PHASES, SCHEMA_VERSION, Outcome, Phase, Result, Step, TaskState
 
 _NEEDED: dict[Phase, tuple[str, ...]] = {
     "specify": ("constitution", "governance_passes"),

@@ -9,14 +9,15 @@ from typing import NamedTuple, TypeVar
 import anyio
 from anyio.to_thread import run_sync
 
-from remora.core import agents, provision
-from remora.core.database import explained, open_registry, transaction
-from remora.core.errors import RemoraError
-from remora.core.events import Event
-from remora.core.project import Project
-from remora.turns import budget, children, execution, landing, leases, messages, queue
+from remora.base.errors import RemoraError
+from remora.project import Project, processes
+from remora.reconcile import provision
+from remora.registry.database import explained, open_registry, transaction
+from remora.registry.tables import agents, turn_queue
+from remora.registry.tables.events import Event
+from remora.registry.tables.turn_queue import Turn
+from remora.turns import budget, execution, landing, leases, messages
 from remora.turns.effects import Effects
-from remora.turns.queue import Turn
 from remora.turns.snapshot import Snapshot
 
 _T = TypeVar("_T")
@@ -35,7 +36,7 @@ async def take_turn(
 ) -> Outcome:
     """Run one turn as soon as the agent is free, and land it. One that has landed under `key` is not run again."""
     with explained(project.registry_path), closing(await run_sync(open_registry, project)) as db, ExitStack() as held:
-        text = children.without_keys(project, text)
+        text = processes.without_keys(project, text)
         give_up_at = time.monotonic() + max(_SHORTEST_WAIT, 2 * project.settings.turn_seconds)
         while not (begun := await run_sync(_begin, project, db, agent_id, text, task_id, key, held)):
             if time.monotonic() > give_up_at:
@@ -61,12 +62,12 @@ def _begin(
     """A leased turn and its message, or a turn that has landed already. None means: wait."""
     leases.reap(project, db)
     with transaction(db):
-        if landed := queue.select(db, "key = ? AND status = 'done'", (key,)):
+        if landed := turn_queue.select(db, "key = ? AND status = 'done'", (key,)):
             return landed[0], None
         if not project.settings.has_model:
             raise RemoraError(execution.no_model(project))
-        if queue.is_paused(db):
-            raise RemoraError(queue.PAUSED)
+        if turn_queue.is_paused(db):
+            raise RemoraError(turn_queue.PAUSED)
         if not budget.remaining(project, db):
             raise RemoraError(budget.refusal(project))
         agent_id = agent.agent_id if (agent := agents.get_agent(db, agent_id)) else agent_id
@@ -74,16 +75,18 @@ def _begin(
             return None
         message = messages.from_user(db, agent_id, text)
         origin = "task" if task_id else "ask"
-        turn_id = queue.add(db, agent_id, None, message, origin=origin, chain=message["seq"], task_id=task_id, key=key)
+        turn_id = turn_queue.add(
+            db, agent_id, None, message, origin=origin, chain=message["seq"], task_id=task_id, key=key
+        )
         return leases.take(project, db, turn_id, tokens, held), message
 
 
 def _give_up(db: sqlite3.Connection, agent_id: str) -> None:
     """Turns here end in time, and free their shares of the budget. Those on the workers may not."""
-    running = queue.select(db, "status = 'running'")
+    running = turn_queue.select(db, "status = 'running'")
     in_the_way = [turn for turn in running if turn.agent_id == agent_id] or running
     if in_the_way and all(turn.is_remote for turn in in_the_way):
-        raise RemoraError(queue.AWAY)
+        raise RemoraError(turn_queue.AWAY)
     if not leases.is_free(db, agent_id):
         raise RemoraError("The agent is busy with another turn. `remora turns` shows it; try again later.")
 
@@ -94,17 +97,17 @@ async def _answer(project: Project, db: sqlite3.Connection, turn: Turn, message:
         if project.settings.turns_url:
             return await _answer_remotely(project, db, turn, snapshot)
     except (RemoraError, OSError) as error:
-        if queue.is_paused(db):
+        if turn_queue.is_paused(db):
             raise
         return execution.failure(project, error)
     return await unless_paused(db, lambda: execution.execute(project, turn, None, snapshot, meter))
 
 
 async def _answer_remotely(project: Project, db: sqlite3.Connection, turn: Turn, snapshot: Snapshot) -> Effects:
-    from remora.turns.remote import handover, parcels
+    from remora.workers import handover, payloads
 
     box = await run_sync(handover.Mailbox.of, project, db)
-    order = await run_sync(parcels.for_turn, project, db, turn, None, snapshot)
+    order = await run_sync(payloads.for_turn, project, db, turn, None, snapshot)
     place = (box.workflow_id(turn), box.partition(turn))
     return (await unless_paused(db, lambda: handover.answer_now(box.url, order, *place)))[0]
 
@@ -119,16 +122,16 @@ async def unless_paused(db: sqlite3.Connection, work: Callable[[], Awaitable[_T]
 
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(answer)
-        while not await run_sync(queue.is_paused, db):
+        while not await run_sync(turn_queue.is_paused, db):
             await anyio.sleep(_TICK)
         tasks.cancel_scope.cancel()
     if not answered:
-        raise RemoraError(queue.PAUSED)
+        raise RemoraError(turn_queue.PAUSED)
     return answered[0]
 
 
 def _finish(project: Project, db: sqlite3.Connection, turn: Turn) -> Outcome:
-    found = queue.select(db, "turn_id = ?", (turn.turn_id,))
+    found = turn_queue.select(db, "turn_id = ?", (turn.turn_id,))
     if not found:
         raise RemoraError("The agent was deleted during its turn. Ask again.")
     landing.write_out(project, db, found[0].agent_id)

@@ -4,15 +4,15 @@ import json
 import sqlite3
 from dataclasses import asdict
 
-from remora.core import agents
-from remora.core.errors import RemoraError
-from remora.core.events import Event
-from remora.core.project import Project
-from remora.turns import landing, queue, views
-from remora.turns.children import without_keys
+from remora.base.errors import RemoraError
+from remora.project import Project
+from remora.project.processes import without_keys
+from remora.registry.tables import agents, turn_queue
+from remora.registry.tables.events import Event
+from remora.registry.tables.turn_queue import Turn
+from remora.turns import landing, views
 from remora.turns.effects import Effects
-from remora.turns.model import ModelSettings, run_model
-from remora.turns.queue import Turn
+from remora.turns.model.runner import ModelSettings, run_model
 from remora.turns.roles import Role
 from remora.turns.runners import run_local
 from remora.turns.snapshot import Snapshot
@@ -24,7 +24,7 @@ def prepare(project: Project, db: sqlite3.Connection, turn: Turn, message: Event
     agent = agents.get_agent(db, turn.agent_id)
     if agent is None:
         raise RemoraError("Its agent was deleted.")
-    events, old_source = ([message], None) if message else queue.asked(db, turn.turn_id)
+    events, old_source = ([message], None) if message else turn_queue.asked(db, turn.turn_id)
     snapshot = views.snapshot_of(project, db, agent, events, old_source)
     db.execute("UPDATE turns SET seen = ? WHERE turn_id = ?", (json.dumps(asdict(snapshot.agent)), turn.turn_id))
     return snapshot

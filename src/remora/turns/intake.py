@@ -8,14 +8,13 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from remora.core import agents, events, inbox, sources
-from remora.core.agents import Agent
-from remora.core.clock import iso_time
-from remora.core.database import transaction
-from remora.core.events import Event
-from remora.core.project import Project
-from remora.memory import findings, verdicts
-from remora.turns import queue
+from remora.base.clock import iso_time
+from remora.memory import findings
+from remora.project import Project
+from remora.registry.database import transaction
+from remora.registry.tables import agents, events, inbox, sources, turn_queue, verdicts
+from remora.registry.tables.agents import Agent
+from remora.registry.tables.events import Event
 from remora.turns.views import Glance
 
 if TYPE_CHECKING:
@@ -217,16 +216,16 @@ class Intake:
         for name in names:
             turn_id = _joinable(db, row["agent_id"], name, origin, chain)
             if turn_id is None:
-                turn_id = queue.add(db, row["agent_id"], name, event, origin=origin, chain=chain)
+                turn_id = turn_queue.add(db, row["agent_id"], name, event, origin=origin, chain=chain)
                 query = "SELECT count(*) FROM turns WHERE chain = ? AND status != 'skipped'"
                 if db.execute(query, (chain,)).fetchone()[0] > MAX_CHAIN_TURNS:
                     stopped[turn_id] = f"One change or message leads to at most {MAX_CHAIN_TURNS} turns."
                     has_room = False
                 elif event.get("depth", 0) >= MAX_DEPTH:
                     stopped[turn_id] = f"A chain of turns is at most {MAX_DEPTH} deep."
-            queue.assign(db, turn_id, row["inbox_id"])
+            turn_queue.assign(db, turn_id, row["inbox_id"])
         for turn_id, reason in stopped.items():
-            queue.close(db, turn_id, "skipped", reason)
+            turn_queue.close(db, turn_id, "skipped", reason)
         return has_room
 
 
@@ -240,7 +239,7 @@ def last_seq_before(db: sqlite3.Connection, when: str) -> int:
 
 def _joinable(db: sqlite3.Connection, agent_id: str, role: str | None, origin: str, chain: int) -> str | None:
     """A turn that has not begun, and can answer one more row."""
-    found = queue.select(
+    found = turn_queue.select(
         db,
         "agent_id = ? AND role IS ? AND origin = ? AND (origin != 'agent' OR chain = ?) AND status = 'queued' "
         "AND attempts = 0 AND (SELECT count(*) FROM answers WHERE answers.turn_id = turns.turn_id) < ?",

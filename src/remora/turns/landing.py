@@ -8,17 +8,18 @@ import json
 import sqlite3
 from typing import Any
 
-from remora.core import agents, memories, subscriptions
-from remora.core.agentfs import record_turn
-from remora.core.agents import Agent
-from remora.core.database import transaction
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.wording import shortened
-from remora.memory import notes, verdicts
-from remora.turns import budget, leases, messages, proposals, queue
+from remora.base.errors import RemoraError
+from remora.base.wording import shortened
+from remora.folders.agentfs import record_turn
+from remora.memory import notes
+from remora.project import Project
+from remora.proposals import proposals
+from remora.registry.database import transaction
+from remora.registry.tables import agents, memories, subscriptions, turn_queue, verdicts
+from remora.registry.tables.agents import Agent
+from remora.registry.tables.turn_queue import Turn
+from remora.turns import budget, leases, messages
 from remora.turns.effects import Effects
-from remora.turns.queue import Turn
 from remora.turns.snapshot import AgentView
 
 _MAX_REPLY = 50_000
@@ -34,18 +35,20 @@ def land(project: Project, db: sqlite3.Connection, turn: Turn, effects: Effects)
         if not leases.is_held(db, turn):
             return
         # Its agent may have adopted another id meanwhile, and other code the one that it had.
-        (turn,) = queue.select(db, "turn_id = ?", (turn.turn_id,))
+        (turn,) = turn_queue.select(db, "turn_id = ?", (turn.turn_id,))
         if (agent := agents.get_agent(db, turn.agent_id)) is None:
             return
         unwritten: dict[str, Any] = {"notes": [], "store": None, "tool_calls": effects.tool_calls}
         if effects.error is None:
             faults = _apply(project, db, turn, agent, effects)
-            queue.close(db, turn.turn_id, "done", shortened(" ".join(faults), _MAX_REMARK) or None)
+            turn_queue.close(db, turn.turn_id, "done", shortened(" ".join(faults), _MAX_REMARK) or None)
             unwritten |= {"notes": effects.notes[:_MAX_ITEMS], "store": effects.store}
         else:
             # What the budget cut short may well succeed tomorrow.
             is_cut_short = turn.reserved_tokens > 0 and not budget.remaining(project, db)
-            queue.fail(db, turn, shortened(effects.error, _MAX_REMARK), is_final=effects.is_final and not is_cut_short)
+            turn_queue.fail(
+                db, turn, shortened(effects.error, _MAX_REMARK), is_final=effects.is_final and not is_cut_short
+            )
         calls = [
             {
                 "name": call["name"],

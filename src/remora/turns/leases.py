@@ -10,16 +10,17 @@ import sqlite3
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from remora.core.database import transaction
-from remora.core.locks import Busy, locked
-from remora.core.project import Project
-from remora.turns import budget, queue
+from remora.base.locks import Busy, locked
+from remora.project import Project
+from remora.registry.database import transaction
+from remora.registry.tables import turn_queue
+from remora.registry.tables.turn_queue import Turn
+from remora.turns import budget
 from remora.turns.effects import Effects
-from remora.turns.queue import Turn
 
 
 def is_free(db: sqlite3.Connection, agent_id: str) -> bool:
-    return not queue.select(db, "agent_id = ? AND status = 'running'", (agent_id,))
+    return not turn_queue.select(db, "agent_id = ? AND status = 'running'", (agent_id,))
 
 
 def take(project: Project, db: sqlite3.Connection, turn_id: str, tokens: int, held: ExitStack | None) -> Turn:
@@ -27,7 +28,7 @@ def take(project: Project, db: sqlite3.Connection, turn_id: str, tokens: int, he
 
     It lives until `held` closes. With none, it is remote.
     """
-    holder = queue.REMOTE * (held is None) + os.urandom(6).hex()
+    holder = turn_queue.REMOTE * (held is None) + os.urandom(6).hex()
     if held is not None:
         path = _lock_path(project, holder)
         path.parent.mkdir(exist_ok=True)
@@ -38,12 +39,12 @@ def take(project: Project, db: sqlite3.Connection, turn_id: str, tokens: int, he
         "WHERE turn_id = ?",
         (holder, tokens, turn_id),
     )
-    return queue.select(db, "turn_id = ?", (turn_id,))[0]
+    return turn_queue.select(db, "turn_id = ?", (turn_id,))[0]
 
 
 def is_held(db: sqlite3.Connection, turn: Turn) -> bool:
     """Whether this attempt is still the one that counts."""
-    return bool(queue.select(db, "turn_id = ? AND holder = ? AND status = 'running'", (turn.turn_id, turn.holder)))
+    return bool(turn_queue.select(db, "turn_id = ? AND holder = ? AND status = 'running'", (turn.turn_id, turn.holder)))
 
 
 def give_back(db: sqlite3.Connection, turn: Turn, meter: Effects | None = None) -> None:
@@ -58,20 +59,20 @@ def give_back(db: sqlite3.Connection, turn: Turn, meter: Effects | None = None) 
                 (meter.input_tokens, meter.output_tokens, turn.turn_id),
             )
         if turn.is_direct:
-            queue.close(db, turn.turn_id, "skipped", "It was interrupted.")
+            turn_queue.close(db, turn.turn_id, "skipped", "It was interrupted.")
         else:
             db.execute("UPDATE turns SET status = 'queued', attempts = attempts - 1 WHERE turn_id = ?", (turn.turn_id,))
 
 
 def reap(project: Project, db: sqlite3.Connection) -> None:
     """Free the leases of the dead."""
-    for turn in queue.select(db, "status = 'running'"):
+    for turn in turn_queue.select(db, "status = 'running'"):
         if not is_alive(project, turn):
             with transaction(db):
                 if is_held(db, turn):
-                    queue.fail(db, turn, "Its process ended before it did.")
+                    turn_queue.fail(db, turn, "Its process ended before it did.")
     # A process can die with a file and no running turn: just before its turn begins, or just after it lands.
-    running = {turn.holder for turn in queue.select(db, "status = 'running'")}
+    running = {turn.holder for turn in turn_queue.select(db, "status = 'running'")}
     if strays := [path for path in project.state_dir.glob("leases/*.lock") if path.stem not in running]:
         # `take` makes and locks its file within a transaction, so none is caught between the two.
         with transaction(db):

@@ -3,14 +3,16 @@
 import sqlite3
 from collections.abc import Sequence
 
-from remora.core import agents, events, inbox, links, refs
-from remora.core.agents import Agent
-from remora.core.errors import RemoraError
-from remora.core.events import Event
-from remora.core.project import Project
-from remora.core.wording import counted, shortened
+from remora.base.errors import RemoraError
+from remora.base.wording import counted, shortened
+from remora.links import graph
+from remora.project import Project
+from remora.registry import refs
+from remora.registry.tables import agents, events, inbox
+from remora.registry.tables.agents import Agent
+from remora.registry.tables.events import Event
+from remora.registry.tables.turn_queue import Turn
 from remora.turns.effects import Message
-from remora.turns.queue import Turn
 
 MAX_TEXT = 20_000
 MAX_RECIPIENTS = 8
@@ -59,7 +61,7 @@ def _recipients(project: Project, db: sqlite3.Connection, sender: Agent, to: str
     elif to == "children":
         found = agents.select(db, "file_path = ? AND parent_id = ?", (sender.file_path, sender.agent_id))
     elif to == "callers":
-        found = [each for each in links.of_agent(db, sender.agent_id)["callers"] if each.agent_id != sender.agent_id]
+        found = [each for each in graph.of_agent(db, sender.agent_id)["callers"] if each.agent_id != sender.agent_id]
     else:
         found = [refs.resolve(db, project, to)]
     if active := [agent for agent in found if agent.status == "active"]:

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
-from remora.core import trust
-from remora.core.errors import RemoraError
-from remora.core.settings import decoded, is_glob
+from remora.base.errors import RemoraError
+from remora.project import trust
+from remora.project.settings import decoded, is_glob
 
 _Kind = Literal["created", "edited", "renamed", "moved", "removed", "restored", "dependency_changed", "message"]
 _Condition = Literal["docstring", "stale-note", "broken-call", "tests"]

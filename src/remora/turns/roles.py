@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from remora.core import globs, trust
-from remora.core.agents import Agent
-from remora.core.errors import RemoraError
-from remora.core.project import Project
+from remora.base import globs
+from remora.base.errors import RemoraError
 from remora.identity import without_ordinals
+from remora.project import Project, trust
+from remora.registry.tables.agents import Agent
 from remora.turns.snapshot import AgentView
 
 if TYPE_CHECKING:

@@ -14,11 +14,9 @@ from importlib.util import find_spec
 
 import anyio
 
-from remora.core import trust
-from remora.core.clock import clock_offset
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.turns import children
+from remora.base.clock import clock_offset
+from remora.base.errors import RemoraError
+from remora.project import Project, processes, trust
 from remora.turns.effects import Effects
 from remora.turns.roles import PLACEHOLDER, Role
 from remora.turns.snapshot import AgentView, Snapshot
@@ -57,7 +55,7 @@ def test_command(project: Project) -> list[str]:
         raise RemoraError("This project's test_command is not trusted. Run `remora trust`.")
     options = ["-q", "--tb=short"]
     # Unlike the script, `python -m pytest` finds a project that is not installed.
-    if script := shutil.which("pytest", path=children.environment(project).get("PATH")):
+    if script := shutil.which("pytest", path=processes.environment(project).get("PATH")):
         python = shutil.which("python", path=os.path.dirname(os.path.realpath(script)))
         return [python, "-m", "pytest", *options] if python else [script, *options]
     if find_spec("pytest"):
@@ -106,7 +104,7 @@ class _Run:
     lock: anyio.Lock = field(default_factory=anyio.Lock)
     began: float = 0
     offset: float = 0
-    finished: children.Finished | None = None
+    finished: processes.Finished | None = None
 
 
 @lru_cache(32)
@@ -123,7 +121,7 @@ def _latest_cause(snapshot: Snapshot) -> float:
 async def _run_command(project: Project, role: Role, snapshot: Snapshot, seconds: float) -> Effects:
     argv = _arguments(project, role.run or (), snapshot.agent)
     started = time.time()
-    run = partial(children.run, argv, cwd=project.root, env=children.environment(project), seconds=seconds)
+    run = partial(processes.run, argv, cwd=project.root, env=processes.environment(project), seconds=seconds)
     is_test_run = not {"{tests}", "{test_command}"}.isdisjoint(role.run or ())
     last = _last_run(str(project.root), *argv) if is_test_run else _Run()
     async with last.lock:
@@ -167,10 +165,10 @@ async def _run_handler(
     with tempfile.TemporaryFile(buffering=0) as exchange:
         exchange.write(request)
         exchange.seek(0)
-        status, output = await children.run(
+        status, output = await processes.run(
             [sys.executable, "-P", "-u", "-m", "remora.turns.handler_host"],
             cwd=project.root,
-            env=children.environment(project) | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
+            env=processes.environment(project) | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
             seconds=seconds,
             stdin=exchange,
         )
@@ -180,7 +178,7 @@ async def _run_handler(
     if status is None:
         return Effects(error=_timed_out("The handler", seconds, printed))
     try:
-        effects = Effects(**json.loads(children.without_keys(project, answer.decode())))
+        effects = Effects(**json.loads(processes.without_keys(project, answer.decode())))
     except (ValueError, TypeError):
         return Effects(error=f"The handler's process {_ended(status)} before it returned.\n{printed}".strip())
     effects.reply = printed
@@ -196,5 +194,5 @@ def _timed_out(subject: str, seconds: float, shown: str) -> str:
 
 
 def _ending(project: Project, output: str) -> str:
-    lines = children.without_keys(project, output).strip().split("\n")[-_MAX_SHOWN_LINES:]
+    lines = processes.without_keys(project, output).strip().split("\n")[-_MAX_SHOWN_LINES:]
     return "\n".join(lines)[-_MAX_SHOWN_CHARACTERS:]

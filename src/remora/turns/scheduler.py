@@ -7,16 +7,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from remora.core import agents, events, provision
-from remora.core.database import data_version, transaction
-from remora.core.errors import RemoraError
-from remora.core.locks import Busy, pass_lock
-from remora.core.project import Project
-from remora.core.wording import counted, shortened
-from remora.turns import budget, leases, queue
+from remora.base.errors import RemoraError
+from remora.base.locks import Busy, pass_lock
+from remora.base.wording import counted, shortened
+from remora.project import Project
+from remora.reconcile import provision
+from remora.registry.database import data_version, transaction
+from remora.registry.tables import agents, events, turn_queue
+from remora.registry.tables.turn_queue import Turn
+from remora.turns import budget, leases
 from remora.turns.effects import Effects
 from remora.turns.intake import Intake
-from remora.turns.queue import Turn
 from remora.turns.roles import Role
 
 _log = logging.getLogger("remora")
@@ -60,7 +61,7 @@ class Scheduler:
         version = data_version(self._db)
         if version == self._version:
             return False
-        self._latest, self.is_paused = events.last_seq(self._db), queue.is_paused(self._db)
+        self._latest, self.is_paused = events.last_seq(self._db), turn_queue.is_paused(self._db)
         self._version, self._is_stirred = version, True
         return True
 
@@ -91,7 +92,7 @@ class Scheduler:
         self._waits = {key: until for key, until in self._waits.items() if until > now}
         leases.reap(self._project, self._db)
         is_untidy = self._tidy()
-        turns = queue.select(self._db, "status IN ('queued', 'running')")
+        turns = turn_queue.select(self._db, "status IN ('queued', 'running')")
         self._has_work = bool(turns) or is_untidy
         self._startable = self._jobs(turns)
         return next(self._startable, None)
@@ -143,13 +144,13 @@ class Scheduler:
         with ExitStack() as held:
             with transaction(db):
                 if obstacle:
-                    queue.withdraw(db, turn, obstacle)
+                    turn_queue.withdraw(db, turn, obstacle)
                     self._is_stirred = True
                     return None
                 tokens = budget.grant(project, db) if needs_model else 0
-                if (needs_model and not tokens) or not leases.is_free(db, turn.agent_id) or queue.is_paused(db):
+                if (needs_model and not tokens) or not leases.is_free(db, turn.agent_id) or turn_queue.is_paused(db):
                     return None
-                if not queue.select(db, "turn_id = ? AND status = 'queued'", (turn.turn_id,)):
+                if not turn_queue.select(db, "turn_id = ? AND status = 'queued'", (turn.turn_id,)):
                     return None
                 turn = leases.take(project, db, turn.turn_id, tokens, None if self._goes_away(turn) else held)
             if turn.is_remote:
@@ -188,7 +189,7 @@ class Scheduler:
     def _tidy(self) -> bool:
         """Write what landed turns keep in files, a dead process's included. Returns whether any is left."""
         db, project = self._db, self._project
-        owing = {turn.agent_id for turn in queue.select(db, "unwritten IS NOT NULL")}
+        owing = {turn.agent_id for turn in turn_queue.select(db, "unwritten IS NOT NULL")}
         for agent_id in owing - self._waits.keys():
             from remora.turns import landing
 
@@ -205,7 +206,7 @@ class Scheduler:
         return bool(owing or self._behind)
 
     def _report(self, turn: Turn) -> None:
-        for shown in queue.listed(self._db, turn_id=turn.turn_id):
+        for shown in turn_queue.listed(self._db, turn_id=turn.turn_id):
             outcome = {"done": "done", "queued": "failed, and will be tried again"}.get(shown["status"], "failed")
             text = f"Turn of {shown['fqn']}" + f" as {turn.role}" * bool(turn.role) + f" {outcome}"
             text += f" ({counted(shown['tokens'], 'token')})" * bool(shown["tokens"])

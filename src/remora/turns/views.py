@@ -10,14 +10,17 @@ from importlib.util import decode_source
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from remora.core import agentfs, agents, database, git, links, memories, refs, sources
-from remora.core.agents import Agent
-from remora.core.errors import RemoraError
-from remora.core.project import STATE_DIR_NAME, Project
-from remora.core.regular_files import SYMLINK, Unreadable, read_regular
-from remora.core.wording import printable, shortened
+from remora.base.errors import RemoraError
+from remora.base.regular_files import SYMLINK, Unreadable, read_regular
+from remora.base.wording import printable, shortened
+from remora.folders import agentfs
+from remora.links import graph
 from remora.memory import findings, notes
 from remora.memory.findings import Finding
+from remora.project import STATE_DIR_NAME, Project, git
+from remora.registry import database, refs
+from remora.registry.tables import agents, memories, sources
+from remora.registry.tables.agents import Agent
 from remora.turns.snapshot import AgentView, NoteView, Snapshot
 
 _MAX_FILE_BYTES = 2**20
@@ -43,12 +46,12 @@ class Glance:
 
     @cached_property
     def linked(self) -> dict[str, list[Agent]]:
-        return links.of_agent(self.db, self.agent.agent_id)
+        return graph.of_agent(self.db, self.agent.agent_id)
 
     @property
     def test_ids(self) -> list[str]:
-        itself = [self.agent] * (self.agent.status == "active" and links.is_test(self.agent))
-        return list(dict.fromkeys(map(links.pytest_id, itself + self.linked["tests"])))
+        itself = [self.agent] * (self.agent.status == "active" and graph.is_test(self.agent))
+        return list(dict.fromkeys(map(graph.pytest_id, itself + self.linked["tests"])))
 
     @property
     def notes(self) -> list[NoteView]:

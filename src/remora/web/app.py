@@ -10,8 +10,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from remora.core.project import Project
-from remora.core.wording import printable, shortened
+from remora.base.wording import printable, shortened
+from remora.project import Project
 from remora.web.calls import Calls, as_json
 from remora.web.refusal import Refusal
 from remora.web.routes import api

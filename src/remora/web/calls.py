@@ -13,16 +13,16 @@ from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 import anyio
 from fastapi import Depends, Request, Response
 
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.settings import load_settings
+from remora.base.errors import RemoraError
 from remora.daemon import threads
 from remora.daemon.control import is_announced
 from remora.operations import tasks
 from remora.operations.access import Followed
 from remora.operations.lookup import Unknown
-from remora.turns.proposals import Outdated
-from remora.web.pulse import Pulse
+from remora.project import Project
+from remora.project.settings import load_settings
+from remora.proposals.proposals import Outdated
+from remora.web.commit_watcher import Pulse
 from remora.web.refusal import Refusal
 
 _log = logging.getLogger("remora")

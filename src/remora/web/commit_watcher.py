@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from remora.core.database import data_version
-from remora.core.errors import RemoraError
-from remora.core.project import Project
+from remora.base.errors import RemoraError
 from remora.daemon import threads
 from remora.daemon.control import is_announced
-from remora.daemon.tenure import identity
+from remora.daemon.state_folder import identity
 from remora.operations.access import stored
+from remora.project import Project
+from remora.registry.database import data_version
 
 _POLL_SECONDS = 0.01
 _ABSENT_SECONDS = 0.05

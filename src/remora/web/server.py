@@ -13,10 +13,10 @@ import anyio
 import uvicorn
 from anyio.abc import TaskStatus
 
-from remora.core.errors import RemoraError
-from remora.core.project import Project
+from remora.base.errors import RemoraError
 from remora.daemon.control import Address, last_announced
 from remora.daemon.threads import in_thread
+from remora.project import Project
 from remora.web.gate import Gate
 
 if TYPE_CHECKING:

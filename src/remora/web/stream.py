@@ -11,8 +11,8 @@ import anyio
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from remora.core.project import Project
 from remora.operations import browsing
+from remora.project import Project
 from remora.web.calls import Calls
 from remora.web.refusal import Refusal
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import sqlalchemy
 from dbos import _serialization
 
-from remora.turns.remote import roster
+from remora.workers import turns_database
 
 APPLICATION = "remora"
 QUEUE = "turns"
@@ -26,7 +26,11 @@ def engine(url: str) -> sqlalchemy.Engine:
     pickler: Any = _serialization.DBOSDefaultSerializer
     pickler.deserialize = _refuse
     return sqlalchemy.create_engine(
-        "postgresql+psycopg://", creator=partial(roster.connect, url), pool_size=4, max_overflow=0, pool_pre_ping=True
+        "postgresql+psycopg://",
+        creator=partial(turns_database.connect, url),
+        pool_size=4,
+        max_overflow=0,
+        pool_pre_ping=True,
     )
 
 

@@ -13,16 +13,16 @@ import anyio
 from anyio.to_thread import run_sync
 from pydantic import BaseModel, ValidationError
 
-from remora.core.database import get_meta, set_meta, transaction
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.settings import Settings
+from remora.base.errors import RemoraError
+from remora.project import Project
+from remora.project.settings import Settings
+from remora.registry.database import get_meta, set_meta, transaction
+from remora.registry.tables.turn_queue import Turn
 from remora.turns.effects import Effects
-from remora.turns.queue import Turn
-from remora.turns.remote import parcels, roster
+from remora.workers import payloads, turns_database
 
 if TYPE_CHECKING:
-    from remora.turns.remote.courier import Courier
+    from remora.workers.queue_client import Courier
 
 _log = logging.getLogger("remora")
 
@@ -38,8 +38,8 @@ def courier_for(url: str) -> "Courier":
     """The process's one. It blocks while DBOS is imported, and does not connect."""
     with _hiring:
         if url not in _couriers:
-            roster.require_extra()
-            from remora.turns.remote.courier import Courier
+            turns_database.require_extra()
+            from remora.workers.queue_client import Courier
 
             _couriers[url] = Courier(url)
         return _couriers[url]
@@ -75,7 +75,7 @@ class Mailbox:
 
 
 async def answer_now(
-    url: str, order: parcels.Order, workflow_id: str | None = None, partition: str | None = None
+    url: str, order: payloads.Order, workflow_id: str | None = None, partition: str | None = None
 ) -> tuple[Effects, str | None]:
     """For a user who waits: it fails when no worker can answer, and leaves nothing in the database."""
     workflow_id = workflow_id or f"question-{os.urandom(12).hex()}"
@@ -111,7 +111,7 @@ async def ask_for(
     settings: Settings, instructions: str, request: str, output_type: type[_T], *, token_limit: int, meter: Effects
 ) -> tuple[_T | None, Effects]:
     """As `model.ask_for`, with no tools to read with."""
-    order = parcels.Order(
+    order = payloads.Order(
         seconds=settings.turn_seconds,
         token_limit=token_limit,
         instructions=instructions,
@@ -123,20 +123,20 @@ async def ask_for(
     try:
         return output_type.model_validate_json(answer or ""), effects
     except ValidationError:
-        return None, Effects(error=effects.error or parcels.MALFORMED)
+        return None, Effects(error=effects.error or payloads.MALFORMED)
 
 
 async def _obstacle(url: str) -> str | None:
-    found = await run_sync(roster.census, url)
-    return found["error"] or (None if found["alive"] else roster.NO_WORKER)
+    found = await run_sync(turns_database.census, url)
+    return found["error"] or (None if found["alive"] else turns_database.NO_WORKER)
 
 
 async def _exchange(url: str, workflow_id: str, partition: str, order: str | None) -> tuple[Effects, str | None] | None:
     courier = _couriers.get(url) or await run_sync(courier_for, url, abandon_on_cancel=True)
-    from remora.turns.remote.courier import Withdrawn
+    from remora.workers.queue_client import Withdrawn
 
     try:
-        return parcels.opened(await asyncio.wrap_future(courier.send(workflow_id, partition, order)))
+        return payloads.opened(await asyncio.wrap_future(courier.send(workflow_id, partition, order)))
     except Withdrawn:
         return None
     except ChildProcessError:
@@ -150,4 +150,4 @@ def cancel_queued(mailbox: Mailbox, turns: list[Turn]) -> None:
     try:
         courier_for(mailbox.url).cancel_queued([mailbox.workflow_id(turn) for turn in turns])
     except Exception as error:
-        _log.warning("%s Turns that are queued there may still run.", roster.explain(mailbox.url, error))
+        _log.warning("%s Turns that are queued there may still run.", turns_database.explain(mailbox.url, error))

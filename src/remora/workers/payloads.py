@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from remora.core import agents
-from remora.core.errors import RemoraError
-from remora.core.project import Project
-from remora.core.subscriptions import SubscriptionPattern
-from remora.core.wording import printable, shortened
+from remora.base.errors import RemoraError
+from remora.base.wording import printable, shortened
 from remora.memory import findings
+from remora.project import Project
+from remora.registry.tables import agents
+from remora.registry.tables.subscriptions import SubscriptionPattern
+from remora.registry.tables.turn_queue import Turn
 from remora.turns import views
 from remora.turns.effects import Effects
-from remora.turns.queue import Turn
 from remora.turns.roles import Role
 from remora.turns.snapshot import AgentView, Snapshot
 

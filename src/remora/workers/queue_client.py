@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
-from remora.turns.remote import roster, wiring
+from remora.workers import dbos_setup, turns_database
 
 _POLL_SECONDS = 0.1
 _RETRY_SECONDS = 1.0
@@ -30,16 +30,16 @@ class _Errand:
 
 class Courier:
     def __init__(self, url: str) -> None:
-        self._engine = wiring.engine(url)
+        self._engine = dbos_setup.engine(url)
         self._client = DBOSClient(
             system_database_engine=self._engine,
-            dbos_system_schema=roster.SCHEMA,
+            dbos_system_schema=turns_database.SCHEMA,
             serializer=DBOSPortableJSONSerializer(),
-            application_name=wiring.APPLICATION,
+            application_name=dbos_setup.APPLICATION,
             lazy=True,
             retry_connection_errors=False,
         )
-        self._outage = roster.Outage(url)
+        self._outage = turns_database.Outage(url)
         self._errands: dict[str, _Errand] = {}
         self._spent: dict[str, threading.Event] = {}
         self._stirred = threading.Event()
@@ -107,9 +107,9 @@ class Courier:
             with self._engine.begin() as db:
                 for workflow_id, errand in unsent.items():
                     options = EnqueueOptions(
-                        workflow_name=wiring.WORKFLOW,
-                        queue_name=wiring.QUEUE,
-                        app_version=wiring.VERSION,
+                        workflow_name=dbos_setup.WORKFLOW,
+                        queue_name=dbos_setup.QUEUE,
+                        app_version=dbos_setup.VERSION,
                         workflow_id=workflow_id,
                         queue_partition_key=errand.partition,
                     )
@@ -125,7 +125,7 @@ class Courier:
             return
         if self.is_paused:
             self.cancel_queued(sent)
-        for each in self._client.list_workflows(workflow_ids=sent, status=wiring.FINISHED, load_input=False):
+        for each in self._client.list_workflows(workflow_ids=sent, status=dbos_setup.FINISHED, load_input=False):
             if each.status == "SUCCESS":
                 self._end(each.workflow_id, each.output)
             else:

@@ -7,9 +7,9 @@ from concurrent.futures import Future
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from remora.core.errors import RemoraError, how_to_install
-from remora.core.passwords import scrubbed
-from remora.core.wording import printable, shortened
+from remora.base.errors import RemoraError, how_to_install
+from remora.base.passwords import scrubbed
+from remora.base.wording import printable, shortened
 
 if TYPE_CHECKING:
     from psycopg import Connection

@@ -19,11 +19,11 @@ import anyio
 from dbos import DBOS, DBOSPortableJSONSerializer
 from psycopg import Connection
 
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
 from remora.turns.effects import Effects
-from remora.turns.model import ModelSettings, ask_for, run_model
-from remora.turns.remote import parcels, roster, wiring
-from remora.turns.tasks.answers import Plan, Specification
+from remora.turns.model.runner import ModelSettings, ask_for, run_model
+from remora.turns.model.task_answers import Plan, Specification
+from remora.workers import dbos_setup, payloads, turns_database
 
 _log = logging.getLogger("remora")
 
@@ -40,8 +40,8 @@ class Worker:
     def __init__(self, url: str, model: ModelSettings, concurrency: int) -> None:
         self._url, self._model, self._concurrency = url, model, concurrency
         self.name = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(3).hex()}"
-        self._engine = wiring.engine(url)
-        self._outage = roster.Outage(url)
+        self._engine = dbos_setup.engine(url)
+        self._outage = turns_database.Outage(url)
         self._running: dict[Callable[[], object], str] = {}
         """What stops each turn, and its workflow's id."""
         self._db: Connection[Any] | None = None
@@ -62,7 +62,7 @@ class Worker:
         while not self._signals:
             time.sleep(_BEAT_SECONDS)
             if failures:
-                raise RemoraError(roster.explain(self._url, failures[0]))
+                raise RemoraError(turns_database.explain(self._url, failures[0]))
             self._tend()
         self._wind_up()
 
@@ -73,10 +73,10 @@ class Worker:
         try:
             dbos = DBOS(
                 config={
-                    "name": wiring.APPLICATION,
+                    "name": dbos_setup.APPLICATION,
                     "system_database_engine": self._engine,
-                    "dbos_system_schema": roster.SCHEMA,
-                    "application_version": wiring.VERSION,
+                    "dbos_system_schema": turns_database.SCHEMA,
+                    "application_version": dbos_setup.VERSION,
                     "executor_id": self.name,
                     "serializer": DBOSPortableJSONSerializer(),
                     "enable_otlp": False,
@@ -84,13 +84,13 @@ class Worker:
                 }
             )
 
-            @DBOS.workflow(name=wiring.WORKFLOW, max_recovery_attempts=_MAX_MOVES)
+            @DBOS.workflow(name=dbos_setup.WORKFLOW, max_recovery_attempts=_MAX_MOVES)
             async def turn(order: str) -> str:
                 return await self._take(order)
 
             # `DBOS.register_queue` keeps the limits in the database, where the last worker's would bind them all.
             dbos._registry._register_internal_queue(
-                wiring.QUEUE,
+                dbos_setup.QUEUE,
                 worker_concurrency=self._concurrency,
                 partition_concurrency=1,
                 polling_interval_sec=_POLL_SECONDS,
@@ -114,18 +114,18 @@ class Worker:
         self._running[stop] = DBOS.workflow_id or ""
         # By then DBOS has freed the slot, which would otherwise stand empty until the next poll.
         if task := asyncio.current_task():
-            task.add_done_callback(lambda _: None if self._signals else DBOS.wake_queue(wiring.QUEUE))
+            task.add_done_callback(lambda _: None if self._signals else DBOS.wake_queue(dbos_setup.QUEUE))
         try:
             with scope:
-                return await self._answer(parcels.Order.model_validate(json.loads(text)))
-            return parcels.receipt(Effects(error="It was cut off."))
+                return await self._answer(payloads.Order.model_validate(json.loads(text)))
+            return payloads.receipt(Effects(error="It was cut off."))
         except Exception as error:
             _log.warning("A turn could not be run: %s.", type(error).__name__)
-            return parcels.failed(error)
+            return payloads.failed(error)
         finally:
             del self._running[stop]
 
-    async def _answer(self, order: parcels.Order) -> str:
+    async def _answer(self, order: payloads.Order) -> str:
         model, limit, answer = replace(self._model, seconds=order.seconds), order.token_limit, None
         if order.snapshot:
             effects = await run_model(
@@ -136,19 +136,19 @@ class Worker:
             answer, effects = await ask_for(model, order.instructions or "", order.request, wanted, token_limit=limit)
         if effects.error:
             _log.warning("A turn failed: %s", effects.error)
-        return parcels.receipt(effects, answer)
+        return payloads.receipt(effects, answer)
 
     def _tend(self) -> bool:
         """One heartbeat. Returns whether the database answered."""
         try:
             if self._db is None:
-                self._db, self._connected_at = roster.connect(self._url, autocommit=True), time.monotonic()
-                roster.create(self._db)
-            roster.beat(self._db, self.name, self._model.model, self._concurrency)
+                self._db, self._connected_at = turns_database.connect(self._url, autocommit=True), time.monotonic()
+                turns_database.create(self._db)
+            turns_database.beat(self._db, self.name, self._model.model, self._concurrency)
             if self._is_launched:
                 self._stop_lost_turns(self._db)
                 # After an outage every heartbeat is old, so the others get time to come back too.
-                if not self._signals and time.monotonic() > self._connected_at + roster.DEAD_SECONDS:
+                if not self._signals and time.monotonic() > self._connected_at + turns_database.DEAD_SECONDS:
                     self._clear_up(self._db)
         except Exception as error:
             self._outage.begin(error)
@@ -162,14 +162,14 @@ class Worker:
     def _stop_lost_turns(self, db: Connection[Any]) -> None:
         """Those that were cancelled, or moved while this worker was out of reach."""
         if running := self._running.copy():
-            held = roster.held_by(db, self.name)
+            held = turns_database.held_by(db, self.name)
             for stop, workflow_id in running.items():
                 if workflow_id not in held:
                     stop()
 
     def _clear_up(self, db: Connection[Any]) -> None:
         # In a thread, since DBOS waits out an outage.
-        if gone := roster.bury(db):
+        if gone := turns_database.bury(db):
             _log.warning("Queueing again the turns of %s, which is gone.", ", ".join(gone))
             _aside(lambda: DBOS.recover_workflows(gone))
         if time.monotonic() >= self._purge_at:
@@ -188,13 +188,13 @@ class Worker:
                 ending.join(_BEAT_SECONDS)
         if self._db:
             with suppress(Exception):
-                roster.leave(self._db, self.name)
+                turns_database.leave(self._db, self.name)
 
 
 def _purge() -> None:
     """What nobody has come for, as when its project was deleted."""
     before = (datetime.now(UTC) - _KEPT).isoformat()
-    old = DBOS.list_workflows(status=wiring.FINISHED, completed_before=before, load_input=False, load_output=False)
+    old = DBOS.list_workflows(status=dbos_setup.FINISHED, completed_before=before, load_input=False, load_output=False)
     if old:
         DBOS.delete_workflows([each.workflow_id for each in old])
 

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from remora.assistants.hook import answer_to
-from remora.core.database import transaction
-from remora.core.locks import pass_lock
+from remora.base.locks import pass_lock
 from remora.operations import notes
+from remora.registry.database import transaction
 from support import REMORA, Repo
 
 CART = """\

@@ -11,9 +11,9 @@ import pytest
 from daemons import serving
 from postgres import PASSWORD, Postgres
 from remora.backends import Entry, open_backend
+from remora.base.passwords import masked
 from remora.core import RemoraError
-from remora.core.passwords import masked
-from remora.turns import children
+from remora.project import processes
 
 EARLIER, LATER = "2026-01-01T00:00:00.000Z", "2026-01-02T00:00:00.000Z"
 
@@ -185,7 +185,7 @@ def test_a_projects_own_backend_needs_trust_and_its_password_is_never_shown(repo
 def test_a_child_process_does_not_get_the_password(repo, monkeypatch):
     for name in ("REMORA_BACKEND", "TEAM_URL"):
         monkeypatch.setenv(name, f"postgresql://me:{PASSWORD}@127.0.0.1/db")
-    assert PASSWORD not in str(children.environment(repo.project))
+    assert PASSWORD not in str(processes.environment(repo.project))
 
 
 def test_the_daemon_outlasts_the_server_and_apply_says_that_it_is_down(repo, server):

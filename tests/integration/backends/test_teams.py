@@ -10,8 +10,10 @@ import pytest
 
 from models import scripted_model
 from remora.backends import open_backend, sharing
-from remora.core import AgentState, agentfs, agents, get_agent_dir, get_agent_state_path, memories, subscriptions
+from remora.core import AgentState, get_agent_dir, get_agent_state_path
+from remora.folders import agentfs
 from remora.operations import reconciling
+from remora.registry.tables import agents, memories, subscriptions
 from support import Repo
 
 BODIES = [

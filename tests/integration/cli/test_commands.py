@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from daemons import serving
-from remora.core.swarm_paths import get_agent_dir
+from remora.folders.paths import get_agent_dir
 from support import REMORA, Repo, wait_for
 
 CART = """

@@ -47,7 +47,7 @@ def test_wrong_usage_is_2_and_failure_is_1(repo):
 
 def test_every_example_parses_and_every_command_is_in_the_manual():
     root = build_parser()
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/commands.md").read_text(encoding="utf-8")
     for parser in all_commands(root):
         for example in parser.format_help().partition("examples:\n")[2].splitlines():
             assert root.parse_args(shlex.split(example.partition(" > ")[0])[1:]).handler

@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from daemons import serving
-from remora.core.locks import pass_lock
+from remora.base.locks import pass_lock
 from remora.daemon import control
 
 EDITED = [["edited a.py::f"]]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
 from remora.daemon import service
 from support import Repo
 

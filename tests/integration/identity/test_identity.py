@@ -5,8 +5,8 @@ from textwrap import indent
 
 import pytest
 
-from remora import identity, syntax
-from remora.core import memories
+from remora import identity, languages
+from remora.registry.tables import memories
 
 BODIES = {
     "total": """(order, rate):
@@ -524,7 +524,7 @@ def test_confidence_falls_with_the_evidence(repo):
 def test_two_trees_match_alike_in_any_order(name):
     (first, second), expected = CASES[name]
     old, new = (
-        [node for path, text in files.items() if text is not None for node in syntax.parse_text(fqn(path), text)]
+        [node for path, text in files.items() if text is not None for node in languages.parse_text(fqn(path), text)]
         for files in (first, first | second)
     )
     old = [identity.Known.from_node(node) for node in old]
@@ -551,5 +551,5 @@ def test_a_getter_does_not_wake_an_orphan_of_long_ago(repo):
 
 def test_a_nameless_agent_may_start_at_its_def_and_call_a_method_a_function():
     nameless = identity.Known("old", "function", "", "", "a.py", None, 3, 4, "active", "", "", "")
-    found = identity.match([nameless], syntax.parse_text("a.py", cls("A", GETTER)))
+    found = identity.match([nameless], languages.parse_text("a.py", cls("A", GETTER)))
     assert {place: each.agent.agent_id for place, each in found.items()} == {"a.py::A.size": "old"}

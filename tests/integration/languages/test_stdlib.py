@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from remora.core.parsing import parse_many
+from remora.reconcile.parsing import parse_many
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from remora.core import problems
+from remora.links import broken_calls
 
 TOTAL = "def total(items, tax=0):\n    return sum(items) + tax\n"
 CART = (
@@ -11,7 +11,7 @@ CART = (
 def found(repo):
     repo.apply()
     with repo.registry() as db:
-        return problems.current(db)
+        return broken_calls.current(db)
 
 
 def messages(repo):
@@ -209,10 +209,10 @@ def test_the_baseline_hides_what_was_broken_at_first_until_it_is_mended(repo):
     repo.write("app.py", TOTAL + "total()")
     assert not found(repo)
     with repo.registry() as db:
-        (hidden,) = problems.baseline(db)
-        problems.unhide(db, [hidden.key])
-        assert problems.current(db) == [hidden]
-        problems.set_baseline(db)
+        (hidden,) = broken_calls.baseline(db)
+        broken_calls.unhide(db, [hidden.key])
+        assert broken_calls.current(db) == [hidden]
+        broken_calls.set_baseline(db)
     for call, count in (("\ntotal()", 0), ("total([])", 0), ("total()", 1)):
         repo.write("app.py", TOTAL + call)
         assert len(found(repo)) == count

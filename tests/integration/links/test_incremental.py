@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 
-from remora.core import links, problems
-from remora.core.agents import list_agents
-from remora.core.database import open_registry
-from remora.core.reconciler import reconcile
-from remora.core.swarm_paths import get_agent_state_path
+from remora.folders.paths import get_agent_state_path
+from remora.links import broken_calls, graph
+from remora.reconcile.reconciler import reconcile
+from remora.registry.database import open_registry
+from remora.registry.tables.agents import list_agents
 from trees import Tree
 
 
@@ -21,9 +21,9 @@ def observe(project, **options):
     with closing(open_registry(project)) as db:
         assert not reconcile(project, db, cause="save", **options).failed
         ids = {agent.fqn: agent.agent_id for agent in list_agents(db, "active")}
-        found = {(source, target, "".join(sorted(kinds))) for target, source, kinds in links.incoming(db, ids)}
+        found = {(source, target, "".join(sorted(kinds))) for target, source, kinds in graph.incoming(db, ids)}
         # Where a missing name is reported depends on what used to be there, which a fresh scan cannot know.
-        broken = {(p.fqn, p.line) for p in problems.current(db) + problems.baseline(db) if " pass" in p.message}
+        broken = {(p.fqn, p.line) for p in broken_calls.current(db) + broken_calls.baseline(db) if " pass" in p.message}
     connected = set()
     for fqn, agent_id in ids.items():
         state = json.loads(get_agent_state_path(project.state_dir, agent_id).read_bytes().splitlines()[-1])

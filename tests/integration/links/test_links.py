@@ -3,12 +3,14 @@ import sys
 
 import pytest
 
-from remora import linking
-from remora.core import agents, forget, inbox, links, rebind, subscriptions
+from remora.base.wording import describe_event
 from remora.core.agent_state import AgentState
-from remora.core.subscriptions import SubscriptionPattern
-from remora.core.swarm_paths import STATE_FILE, get_agent_dir
-from remora.core.wording import describe_event
+from remora.folders.paths import STATE_FILE, get_agent_dir
+from remora.languages.python import linking
+from remora.links import graph
+from remora.reconcile import forget, rebind
+from remora.registry.tables import agents, inbox, subscriptions
+from remora.registry.tables.subscriptions import SubscriptionPattern
 
 LIB = """
     def total(items): ...
@@ -34,7 +36,7 @@ CART = {"Cart", "Cart.__init__"}
 
 def linked(repo, fqn, kind):
     with repo.registry() as db:
-        return {agent.fqn for agent in links.of_agent(db, repo.ids()[fqn])[kind]}
+        return {agent.fqn for agent in graph.of_agent(db, repo.ids()[fqn])[kind]}
 
 
 def state_path(repo, fqn):
@@ -124,7 +126,7 @@ def test_every_kind_of_link(repo):
     assert linked(repo, f"{lib}::Base.pay", "tests") == linked(repo, lib, "tests") == tests
     ids = repo.ids()
     with repo.registry() as db:
-        assert links.reach(db, [ids[f"{lib}::Base.pay"]])[ids["tests/test_cart.py::test_pay"]] == 2
+        assert graph.reach(db, [ids[f"{lib}::Base.pay"]])[ids["tests/test_cart.py::test_pay"]] == 2
 
 
 def test_all_limits_a_star_import_and_cycles_end(repo):
@@ -230,5 +232,5 @@ def test_moving_both_sides_tells_nobody(repo):
 def test_a_pass_with_no_change_does_not_import_the_resolver(shop):
     command = [sys.executable, "-X", "importtime", "-P", "-m", "remora", "apply"]
     imported = subprocess.run(command, cwd=shop.root, capture_output=True, text=True, check=True).stderr
-    assert "remora.core.reconciler" in imported
-    assert "remora.linking" not in imported
+    assert "remora.reconcile.reconciler" in imported
+    assert "remora.languages.python.linking" not in imported

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from remora.core import refs
-from remora.core.errors import RemoraError
-from remora.core.reconciler import reconcile
+from remora.base.errors import RemoraError
 from remora.memory import notes as memory
 from remora.operations import identity, notes, state
+from remora.reconcile.reconciler import reconcile
+from remora.registry import refs
 from support import Repo
 
 TOTAL = """\

@@ -11,12 +11,16 @@ from pathlib import Path
 import pytest
 
 from daemons import serving
-from remora.core import AgentState, RemoraError, agentfs, database, get_agent_state_path, memories, trust
-from remora.core.events import last_seq
-from remora.core.locks import locked
+from remora.base.locks import locked
+from remora.core import AgentState, RemoraError, get_agent_state_path
+from remora.folders import agentfs
 from remora.operations import backup, notes, turns
-from remora.turns import budget, messages, queue
-from remora.turns.tasks import checkpoints
+from remora.project import trust
+from remora.registry import database
+from remora.registry.tables import memories, turn_queue
+from remora.registry.tables.events import last_seq
+from remora.tasks import checkpoints
+from remora.turns import budget, messages
 from support import REMORA, Repo, wait_for
 
 CODE = "def {}(items):\n    return sorted(items, key=len)[::2]\n"
@@ -130,16 +134,21 @@ def test_it_restores_into_another_clone_and_over_a_corrupt_registry(repo, agent_
 def test_going_back_costs_no_tokens_and_writes_no_source(repo, agent_id, tmp_path):
     with repo.registry() as db:
         event = messages.from_user(db, agent_id, "Hello")
-        queue.add(db, agent_id, "role", event, origin="change", chain=1)
+        turn_queue.add(db, agent_id, "role", event, origin="change", chain=1)
         old = CODE.format("f").encode()
         db.execute("INSERT INTO writes VALUES ('a.py', ?, x'23', 'd.tmp', '[]', 0, 'planned')", (old,))
         backup.backup(repo.project, tmp_path / "busy.zip")
         db.execute("DELETE FROM writes")
         budget.spend(db, 5, 2)
-        queue.set_paused(db, True)
+        turn_queue.set_paused(db, True)
         seq = messages.from_user(db, agent_id, "Again")["seq"]
         restore(repo, tmp_path / "busy.zip")
-        assert (budget.spent(db), queue.is_paused(db), queue.counts(db)["queued"], last_seq(db)) == (7, True, 0, seq)
+        assert (budget.spent(db), turn_queue.is_paused(db), turn_queue.counts(db)["queued"], last_seq(db)) == (
+            7,
+            True,
+            0,
+            seq,
+        )
     assert (repo.root / "a.py").read_bytes() == old
 
 
@@ -232,7 +241,7 @@ def test_a_crash_before_any_change_to_a_file_leaves_the_old_state_or_the_new(rep
     # Each child dies just before one more of the restore's changes to files, and the next pass must cope.
     script = f"""
 import itertools, os, sys
-sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+sys.path.insert(0, {str(Path(__file__).parents[2] / "helpers")!r})
 sys.path.insert(0, {str(Path(__file__).parent)!r})
 from test_backup import Path, Repo, remember, remembered, restore
 repo, agent_id, outcomes = Repo(Path.cwd()), {agent_id!r}, set()

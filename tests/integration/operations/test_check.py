@@ -107,7 +107,7 @@ def test_a_base_that_cannot_be_used_is_named(shop, tmp_path):
 
 
 def test_the_pre_commit_entry_stops_a_breaking_commit_and_lets_the_first_pass(repo):
-    definition = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
+    definition = (Path(__file__).parents[3] / ".pre-commit-hooks.yaml").read_text()
     arguments = definition.partition("entry: remora ")[2].partition("\n")[0]
     hook = repo.write(".git/hooks/pre-commit", f"#!/bin/sh\nexec {subprocess.list2cmdline(REMORA)} {arguments}\n")
     os.chmod(hook, 0o755)

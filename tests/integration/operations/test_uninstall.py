@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import remora
-from remora.core import trust
-from remora.core.settings import config_home
 from remora.operations import uninstall
+from remora.project import trust
+from remora.project.settings import config_home
 from support import REMORA, Repo, wait_for
 
 

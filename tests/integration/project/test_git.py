@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from remora.core import git
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
+from remora.project import git
 
 
 def test_no_repository(tmp_path):

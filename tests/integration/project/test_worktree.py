@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from remora.core.project import open_project
-from remora.core.worktree import Unreadable, list_files, read_source
-from remora.syntax import MAX_BYTES
+from remora.languages import MAX_BYTES
+from remora.project import open_project
+from remora.project.worktree import Unreadable, list_files, read_source
 from support import Repo
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs FIFOs and permission bits")
@@ -251,8 +251,8 @@ def test_a_vanished_root_is_not_an_empty_project(tmp_path):
 
 UNPRIVILEGED = """
 import json, os, pathlib
-from remora.core.project import Project, Settings
-from remora.core.worktree import Unreadable, list_files, read_source
+from remora.project import Project, Settings
+from remora.project.worktree import Unreadable, list_files, read_source
 
 if os.getuid() == 0:
     os.setuid(65534)

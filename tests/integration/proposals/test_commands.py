@@ -8,8 +8,8 @@ import pytest
 from daemons import serving
 from models import call, scripted_model
 from proposing import propose
-from remora.core.errors import RemoraError
-from remora.core.swarm_paths import get_agent_state_path
+from remora.base.errors import RemoraError
+from remora.folders.paths import get_agent_state_path
 from remora.operations import proposals
 from support import REMORA, on_terminal
 

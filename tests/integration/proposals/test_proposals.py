@@ -9,11 +9,13 @@ import pytest
 from agentfs_sdk import AgentFS, AgentFSOptions
 
 from proposing import accept, propose, stored
-from remora.core import agentfs, aliases, events, forget
-from remora.core.database import transaction
-from remora.core.errors import RemoraError
-from remora.core.swarm_paths import get_agent_workspace_path
-from remora.turns import proposals
+from remora.base.errors import RemoraError
+from remora.folders import agentfs
+from remora.folders.paths import get_agent_workspace_path
+from remora.proposals import proposals
+from remora.reconcile import forget
+from remora.registry.database import transaction
+from remora.registry.tables import aliases, events
 
 F = "def f(items):\n    # Keep this.\n    total = sum(item.price for item in items)\n    return round(total, 2)\n"
 G = "def g():\n    return 'g'\n"

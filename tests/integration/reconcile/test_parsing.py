@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from remora.core import parsing
-from remora.syntax import parse
+from remora.languages import parse
+from remora.reconcile import parsing
 
 ITEMS = [(f"m{i}.py", f"def f{i}(): return {i}\n#{'x' * 30_000}\n".encode()) for i in range(40)]
 ITEMS.append(("broken.py", b"def f(:"))
@@ -55,7 +55,7 @@ def test_workers_do_the_work_and_import_nothing_from_the_project(started, tmp_pa
 
 def test_a_crash_costs_one_file(started, monkeypatch):
     crash = (
-        "import os, remora.syntax as s; real = s.parse; "
+        "import os, remora.languages as s; real = s.parse; "
         "s.parse = lambda path, data: os._exit(9) if path in ('m4.py', 'm5.py', 'm39.py') else real(path, data); "
     )
     monkeypatch.setattr(parsing, "_START", parsing._START.replace("from remora", crash + "from remora"))
@@ -85,7 +85,7 @@ def test_closing_early_leaves_no_child(started):
 def test_a_script_without_a_main_guard_runs_once(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        "from remora.core.parsing import parse_many\n"
+        "from remora.reconcile.parsing import parse_many\n"
         "print(len(list(parse_many([(f'{i}.py', b'#' * 99_999) for i in range(20)]))))\n"
     )
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
@@ -94,7 +94,7 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
 def test_a_worker_ignores_ctrl_c_and_ends_with_its_input():
-    command = [sys.executable, "-P", "-c", "from remora.core.parse_worker import main; main()"]
+    command = [sys.executable, "-P", "-c", "from remora.reconcile.parse_worker import main; main()"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as worker:
         assert worker.stdout.read(1)
         worker.send_signal(2)

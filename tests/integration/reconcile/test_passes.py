@@ -5,7 +5,9 @@ import shutil
 
 import pytest
 
-from remora.core import AgentState, RemoraError, agents, forget, get_agent_dir, get_agent_state_path, sources
+from remora.core import AgentState, RemoraError, get_agent_dir, get_agent_state_path
+from remora.reconcile import forget
+from remora.registry.tables import agents, sources
 from support import Repo
 
 SOURCE = "class C:\n    def m(self):\n        return 1\n\n    def n(self):\n        return 'other'\n"
@@ -35,7 +37,7 @@ def test_a_second_pass_changes_nothing(repo, ids):
 
 
 def test_new_content_of_the_same_size_and_mtime_is_noticed(repo, ids, monkeypatch):
-    monkeypatch.setattr("remora.core.scan._COARSEST_CLOCK_NS", 0)
+    monkeypatch.setattr("remora.reconcile.scan._COARSEST_CLOCK_NS", 0)
     repo.apply()
     before = (repo.root / "a.py").stat()
     os.utime(repo.write("a.py", SOURCE.replace("1", "2")), ns=(before.st_atime_ns, before.st_mtime_ns))
@@ -173,7 +175,7 @@ def test_a_command_beside_a_daemon_waits_for_an_emptied_file(repo, ids, monkeypa
 
 @pytest.mark.parametrize("mishap", [None, "a file in the way", "a failed commit"])
 def test_folders_made_ahead_of_a_first_scan_end_up_whole(repo, ids, tmp_path, monkeypatch, mishap):
-    monkeypatch.setattr("remora.core.reconciler._WORTH_A_PROCESS", 1)
+    monkeypatch.setattr("remora.reconcile.reconciler._WORTH_A_PROCESS", 1)
     other = Repo(tmp_path / "other")
     other.write("a.py", SOURCE)
     state_dir = other.project.state_dir

@@ -1,7 +1,7 @@
 """Passes in a project that is large enough to take other ways, or to show a cost that grows with it."""
 
 from remora.core import AgentState, get_agent_dir, get_agent_state_path, get_agent_workspace_path
-from remora.core.reconciler import reconcile
+from remora.reconcile.reconciler import reconcile
 from support import Repo
 
 

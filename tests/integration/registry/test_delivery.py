@@ -2,8 +2,9 @@
 
 import pytest
 
-from remora.core import SubscriptionPattern, events, inbox, subscriptions
-from remora.core.database import transaction
+from remora.core import SubscriptionPattern
+from remora.registry.database import transaction
+from remora.registry.tables import events, inbox, subscriptions
 
 SOURCE = "class C:\n    def m(self):\n        return 1\n\n    def n(self):\n        return 'other'\n"
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from remora.core import AgentState, RemoraError, database, forget, get_agent_state_path
+from remora.core import AgentState, RemoraError, get_agent_state_path
+from remora.reconcile import forget
+from remora.registry import database
 
 BARE_SCHEMA = """CREATE TABLE agents (agent_id TEXT PRIMARY KEY, node_type TEXT, file_path TEXT, parent_id TEXT,
     start_line INTEGER, end_line INTEGER, status TEXT, created_at REAL, updated_at REAL)"""
@@ -109,7 +111,7 @@ def test_reset_keeps_a_copy_of_a_registry_it_cannot_read(repo, path):
 
 
 def test_a_full_disk_is_named_and_loses_nothing(repo, path):
-    from remora.core.reconciler import reconcile
+    from remora.reconcile.reconciler import reconcile
 
     repo.apply()
     before = repo.ids()

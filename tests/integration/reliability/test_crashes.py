@@ -13,11 +13,11 @@ KILLS = int(os.environ.get("CRASH_KILLS", "18"))
 SEED = int(os.environ.get("CRASH_SEED", "1"))
 # Windows of a few microseconds, in which a draft, a lease, a landed note, a child or a workspace's copy is at stake.
 ALWAYS = {
-    crashes.reconciling: "before replace at core/snapshots",
-    crashes.noting: "before replace at core/writes",
+    crashes.reconciling: "before replace at folders/state_file",
+    crashes.noting: "before replace at reconcile/writes",
     crashes.asking: "before mkdir at memory/note_files|before unlink at turns/leases",
-    crashes.command_turns: "after fork_exec at turns/children",
-    crashes.accepting: "after execute at core/writes.* from core/reconciler",
+    crashes.command_turns: "after fork_exec at project/processes",
+    crashes.accepting: "after execute at reconcile/writes.* from reconcile/reconciler",
 }
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper and POSIX timers")

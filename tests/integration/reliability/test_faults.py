@@ -11,8 +11,10 @@ from contextlib import contextmanager
 import pytest
 
 from daemons import serving
-from remora.core import events, parsing, trust
 from remora.operations import backup, notes, turns
+from remora.project import trust
+from remora.reconcile import parsing
+from remora.registry.tables import events
 from remora.turns.intake import last_seq_before
 from support import REMORA
 
@@ -86,7 +88,7 @@ def test_a_read_only_state_folder(repo):
 
 
 def test_a_locked_registry(repo, at_start):
-    at_start("import remora.core.database as database; database._BUSY_SECONDS = 0.5")
+    at_start("import remora.registry.database as database; database._BUSY_SECONDS = 0.5")
     with serving(repo) as daemon, repo.registry() as db:
         db.execute("BEGIN IMMEDIATE")
         save(repo, 1)
@@ -102,7 +104,9 @@ def test_a_file_whose_parser_crashed_is_tried_again_and_never_in_this_process(re
     save(repo, 1)
     repo.write("new.py", "def g(): pass\n")
     with monkeypatch.context() as patch:
-        crash = "import os, remora.syntax as s; s.parse = lambda path, data: os._exit(9) if data else None; from remora"
+        crash = (
+            "import os, remora.languages as s; s.parse = lambda path, data: os._exit(9) if data else None; from remora"
+        )
         patch.setattr(parsing, "_START", parsing._START.replace("from remora", crash))
         with monkeypatch.context() as many:
             many.setattr(parsing, "_cores", lambda: 2)

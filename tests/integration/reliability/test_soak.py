@@ -2,7 +2,8 @@ import sys
 
 import pytest
 
-from remora.core import commit, inbox
+from remora.reconcile import commit
+from remora.registry.tables import inbox
 from soak import soak
 
 

@@ -12,10 +12,10 @@ import pytest
 
 from daemons import serving
 from models import HANG, KEY, call, failure, scripted_model
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
 from remora.operations import notes, tasks
+from remora.tasks import research
 from remora.turns import budget
-from remora.turns.tasks import research
 from support import REMORA, wait_for
 
 SOURCES = {

@@ -8,11 +8,13 @@ import anyio
 import pytest
 
 from models import HANG, call, scripted_model
-from remora.core import agentfs, events, inbox, trust
-from remora.daemon.lineup import Lineup
+from remora.daemon.live_config import Lineup
+from remora.folders import agentfs
 from remora.memory import findings, notes
 from remora.operations import proposals, subscriptions, turns
-from remora.turns import budget, direct, execution, intake, landing, queue, roles, scheduler
+from remora.project import trust
+from remora.registry.tables import events, inbox, turn_queue
+from remora.turns import budget, direct, execution, intake, landing, roles, scheduler
 from remora.turns.effects import Effects
 from remora.turns.roles import Role
 
@@ -108,7 +110,7 @@ def test_agents_that_wake_each_other_come_to_rest(swarm, count, to, expected):
     swarm.start()
     turns.send(swarm.project, "f0", "Begin")
     assert len(swarm.drain(answer)) == expected
-    assert queue.select(swarm.db, "status = 'skipped' AND error LIKE '%at most%'")
+    assert turn_queue.select(swarm.db, "status = 'skipped' AND error LIKE '%at most%'")
 
 
 def test_an_edit_of_everything_starts_a_bounded_number_of_turns(swarm, caplog, monkeypatch):
@@ -161,7 +163,7 @@ def test_an_accepted_edit_does_not_wake_its_author(swarm):
     swarm.start(REVIEW)
     swarm.save(code(1))
     swarm.drain(lambda *_: Effects(rewrite={"source": "def f0():\n    return 9\n", "reason": "Nine."}))
-    proposals.accept(swarm.project, queue.listed(swarm.db)[0]["proposal_id"])
+    proposals.accept(swarm.project, turn_queue.listed(swarm.db)[0]["proposal_id"])
     assert (swarm.repo.root / "a.py").read_text() == code(9)
     assert swarm.drain() == []
 
@@ -170,7 +172,7 @@ def test_a_failing_role_repeats_no_other_and_its_tokens_count(swarm):
     swarm.start(REVIEW, LINT)
     swarm.save(code(1))
     swarm.drain(lambda job, _: Effects(error="Down.", input_tokens=5) if job.role is REVIEW else Effects())
-    shown = [(each["role"], each["status"], each["attempts"]) for each in queue.listed(swarm.db, limit=9)]
+    shown = [(each["role"], each["status"], each["attempts"]) for each in turn_queue.listed(swarm.db, limit=9)]
     assert shown == [("review", "failed", 3), ("lint", "done", 1)]
     assert budget.spent(swarm.db) == 15
 
@@ -185,7 +187,7 @@ def test_parallel_turns_share_the_budget_and_commands_outlast_it(swarm):
     swarm.scheduler.settle(job, Effects(input_tokens=1000))
     swarm.save(code(1))
     assert len(swarm.drain()) == 1
-    shown = [(each["role"], each["status"]) for each in queue.listed(swarm.db, limit=3)]
+    shown = [(each["role"], each["status"]) for each in turn_queue.listed(swarm.db, limit=3)]
     assert shown == [(None, "queued"), ("review", "skipped"), ("lint", "done")]
 
 
@@ -282,7 +284,7 @@ def test_a_turn_that_is_cut_off_pays_for_its_tokens(swarm):
         job = swarm.lease()
         anyio.run(cut_off, job, execution.prepare(swarm.project, swarm.db, job.turn))
     swarm.scheduler.settle(job, None)
-    assert budget.spent(swarm.db) == queue.listed(swarm.db)[0]["tokens"] > 9000
+    assert budget.spent(swarm.db) == turn_queue.listed(swarm.db)[0]["tokens"] > 9000
 
 
 def answered_here(job, snapshot):
@@ -294,7 +296,7 @@ def test_a_roles_timeout_holds_for_a_model(swarm):
         swarm.start(replace(REVIEW, timeout=0.05), model="scripted", base_url=model.url)
         swarm.save(code(1))
         swarm.drain(answered_here)
-    assert "within 0.05 s" in queue.listed(swarm.db)[0]["error"]
+    assert "within 0.05 s" in turn_queue.listed(swarm.db)[0]["error"]
 
 
 def test_the_agents_of_one_edit_share_a_run_of_the_same_tests(swarm, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel
 
 from models import HANG, KEY, call, failure, raw, scripted_model
-from remora.turns.model import ModelSettings, ask_for, run_model
+from remora.turns.model.runner import ModelSettings, ask_for, run_model
 from remora.turns.snapshot import NoteView, Snapshot
 from remora.turns.views import LocalSurroundings
 

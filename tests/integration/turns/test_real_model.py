@@ -1,4 +1,4 @@
-"""Opt-in: scripts/real_model.py starts the server and runs this. It tests the plumbing, not the answers."""
+"""Opt-in: scripts/dev/real_model.py starts the server and runs this. It tests the plumbing, not the answers."""
 
 import os
 
@@ -11,7 +11,7 @@ ORDER = (
 )
 
 
-@pytest.mark.skipif(not URL, reason="needs the server that scripts/real_model.py starts")
+@pytest.mark.skipif(not URL, reason="needs the server that scripts/dev/real_model.py starts")
 def test_a_real_model_calls_a_tool(repo, monkeypatch):
     monkeypatch.setenv("REMORA_MODEL", "smollm2")
     monkeypatch.setenv("REMORA_BASE_URL", URL)

@@ -12,11 +12,12 @@ import anyio
 import pytest
 
 from models import call, scripted_model
-from remora.core import agents, trust
-from remora.core.errors import RemoraError
-from remora.core.settings import load_settings
+from remora.base.errors import RemoraError
 from remora.operations.roles import add_role, shipped_roles, try_role
-from remora.turns import budget, children, roles, runners, views
+from remora.project import processes, trust
+from remora.project.settings import load_settings
+from remora.registry.tables import agents
+from remora.turns import budget, roles, runners, views
 from support import REMORA, wait_for
 
 CART = '''
@@ -318,8 +319,8 @@ def test_the_projects_own_environment_comes_first(shop):
     for name in ("pytest", "python"):
         shop.write(f".venv/bin/{name}", "#!/bin/sh\necho own\n").chmod(0o755)
     assert runners.test_command(shop.project)[:3] == [str(shop.root / ".venv/bin/python"), "-m", "pytest"]
-    env = children.environment(shop.project)
-    assert anyio.run(lambda: children.run(["pytest"], cwd=shop.root, env=env, seconds=60)) == (0, "own\n")
+    env = processes.environment(shop.project)
+    assert anyio.run(lambda: processes.run(["pytest"], cwd=shop.root, env=env, seconds=60)) == (0, "own\n")
 
 
 def test_a_linked_pytest_runs_in_the_python_that_it_was_installed_with(repo, monkeypatch):
@@ -397,7 +398,7 @@ def test_a_handler_imports_its_neighbours_as_they_were_trusted(shop):
 
 
 def test_the_manuals_handler_works(shop):
-    manual = (Path(__file__).parents[2] / "docs/roles.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/roles.md").read_text()
     for path, text in re.findall(r"(?s)```\w+\n# (swarm/\S+)\n(.*?)```", manual):
         shop.write(path, text)
     shop.run("trust")

@@ -12,10 +12,10 @@ import pytest
 
 from daemons import serving
 from models import HANG, KEY, call, failure, scripted_model
-from remora.core import inbox, trust
-from remora.memory import verdicts
 from remora.operations import proposals, tasks, turns
 from remora.operations.check import check
+from remora.project import trust
+from remora.registry.tables import inbox, verdicts
 from support import REMORA, wait_for
 
 CODE = "def f():\n    return 1\n\n\ndef g():\n    return f()\n"
@@ -188,7 +188,7 @@ def test_preloading_leaves_a_turn_no_library_to_import_and_sends_nothing(model):
 import sys
 from remora.turns import model
 model.preload(model.ModelSettings("x", {model.url!r}))
-assert {{"pydantic_ai.direct", "openai.resources.chat", "remora.turns.compatible"}} <= sys.modules.keys()
+assert {{"pydantic_ai.direct", "openai.resources.chat", "remora.turns.model.compatible"}} <= sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     assert not model.requests

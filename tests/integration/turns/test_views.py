@@ -3,9 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from remora.core import agents, database, memories
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
 from remora.memory import notes
+from remora.registry import database
+from remora.registry.tables import agents, memories
 from remora.turns.snapshot import Snapshot
 from remora.turns.views import LocalSurroundings, snapshot_of
 from support import Repo

@@ -172,6 +172,6 @@ def test_messages_and_tasks_go_on_in_the_daemon(repo):
 
 
 def test_schemathesis_finds_no_fault():
-    script = Path(__file__).parents[2] / "scripts" / "fuzz_api.py"
+    script = Path(__file__).parents[3] / "scripts/dev/fuzz_api.py"
     done = subprocess.run([sys.executable, script, "--quick", "--examples", "3"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

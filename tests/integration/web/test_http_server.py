@@ -14,10 +14,10 @@ import pytest
 from clients import Client, shared_daemon
 from daemons import serving
 from proposing import propose
-from remora.core import events
-from remora.core.database import transaction
-from remora.core.locks import pass_lock
+from remora.base.locks import pass_lock
 from remora.operations import notes
+from remora.registry.database import transaction
+from remora.registry.tables import events
 from remora.web.server import _listen
 
 CODE = "def f():\n    return 1\n"

@@ -12,10 +12,11 @@ import pytest
 from daemons import serving
 from models import KEY, call, scripted_model
 from postgres import PASSWORD, Postgres
-from remora.core import trust
 from remora.operations import tasks, turns
-from remora.turns import children, leases, queue
-from remora.turns.remote import parcels, roster
+from remora.project import processes, trust
+from remora.registry.tables import turn_queue
+from remora.turns import leases
+from remora.workers import payloads, turns_database
 from support import Repo, wait_for
 from workers import working
 
@@ -147,7 +148,7 @@ def test_a_team_shares_a_worker(repo, url, tmp_path, monkeypatch):
             daemon.wait_for(lambda: set(statuses(repo)) == {"done"} and len(echo.begun) == 3 and is_empty(url))
             assert (noted(repo), noted(twin)) == (["first", "held"], ["twin"])
             a_stopped_worker_finishes_a_roles_turn(repo, daemon, worker, model)
-    assert roster.NO_WORKER in repo.run("ask", "f", "Anyone?", status=1).stderr
+    assert turns_database.NO_WORKER in repo.run("ask", "f", "Anyone?", status=1).stderr
     a_pickle_is_not_loaded(repo, url)
     a_pause_needs_no_daemon_and_strays_are_swept(repo, url)
 
@@ -205,7 +206,7 @@ def a_pause_needs_no_daemon_and_strays_are_swept(repo, url):
     turns.pause(repo.project)
     assert workflows(url) == ["CANCELLED"]
     with repo.registry() as db:  # As a daemon leaves it that is killed before it has deleted the workflow.
-        leases.give_back(db, *queue.select(db, "status = 'running'"))
+        leases.give_back(db, *turn_queue.select(db, "status = 'running'"))
     with serving(repo) as daemon:
         daemon.wait_for(lambda: is_empty(url))
 
@@ -226,8 +227,8 @@ def a_pause_needs_no_daemon_and_strays_are_swept(repo, url):
     ],
 )
 def test_a_malformed_receipt_is_a_failed_attempt(receipt):
-    effects, _ = parcels.opened(receipt)
-    assert (effects.error, effects.is_final) == (parcels.MALFORMED, False)
+    effects, _ = payloads.opened(receipt)
+    assert (effects.error, effects.is_final) == (payloads.MALFORMED, False)
 
 
 def test_status_does_not_wait_for_a_database_that_is_silent(repo, monkeypatch):
@@ -245,7 +246,7 @@ def test_a_projects_url_needs_trust_and_its_password_stays_hidden(repo, monkeypa
     assert repo.project.settings.turns_url == url
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     monkeypatch.setenv("REMORA_TURNS_URL", url)
-    assert PASSWORD not in str(children.environment(repo.project)) + repr(repo.project)
+    assert PASSWORD not in str(processes.environment(repo.project)) + repr(repo.project)
     monkeypatch.setenv("REMORA_TURNS_URL", f"postgresql://me:p@{PASSWORD}@127.0.0.1:1/turns")
     assert PASSWORD not in repo.run("status", status=1).stderr
 

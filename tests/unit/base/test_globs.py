@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from remora.core.globs import covering, literal_folder, matches
+from remora.base.globs import covering, literal_folder, matches
 
 
 @pytest.mark.parametrize(

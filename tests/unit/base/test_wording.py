@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 
-from remora.core.wording import counted, describe, describe_event, printable
+from remora.base.wording import counted, describe, describe_event, printable
 
 
 @pytest.mark.parametrize(

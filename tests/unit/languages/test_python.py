@@ -7,7 +7,8 @@ from textwrap import dedent
 
 import pytest
 
-from remora.syntax import MAX_BYTES, TOKEN_SEPARATOR, parse, parse_text
+from remora.base.nodes import TOKEN_SEPARATOR
+from remora.languages import MAX_BYTES, parse, parse_text
 
 
 def nodes(text):
@@ -267,5 +268,5 @@ def test_dubious_code_warns_nobody():
 
 
 def test_importing_the_seam_loads_no_language():
-    script = "import sys, remora.syntax; assert 'remora.syntax.python' not in sys.modules"
+    script = "import sys, remora.languages; assert 'remora.languages.python' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -2,11 +2,11 @@
 
 import pytest
 
-from remora.syntax import parse_text
-from remora.syntax.python import source
-from remora.syntax.python.newer import parse_newer
+from remora.languages import parse_text
+from remora.languages.python import source
+from remora.languages.python.newer import parse_newer
 
-# Each hash is that of the file's last node. Changing one means raising `remora.syntax.VERSION`.
+# Each hash is that of the file's last node. Changing one means raising `remora.languages.VERSION`.
 GOLDEN = {
     "def f(a, /, b=1, *, c: int = 2) -> str:\n    'Doc.'\n    return [x.y for x in a if x > b]": "4e60124bf15441ed",
     "def f(x): return f'a{x!r:>{x}}' 'b' f'{x = }{{'": "f52a74e5279063ea",

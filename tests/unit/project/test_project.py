@@ -1,7 +1,7 @@
 import pytest
 
-from remora.core.errors import RemoraError
-from remora.core.project import find_root, open_project, prepare_state_dir
+from remora.base.errors import RemoraError
+from remora.project import find_root, open_project, prepare_state_dir
 
 
 @pytest.mark.parametrize("marker", [".git", ".git/HEAD", ".remora/swarm_state.db"])

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from remora.core.errors import RemoraError
-from remora.core.settings import Settings, load_settings, settings_files
+from remora.base.errors import RemoraError
+from remora.project.settings import Settings, load_settings, settings_files
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
-from remora.core.errors import RemoraError
-from remora.turns.rewrites import check
+from remora.base.errors import RemoraError
+from remora.proposals.rewrites import check
 from remora.turns.snapshot import AgentView
 
 METHOD = "    def f(self):\n        return 1\n"

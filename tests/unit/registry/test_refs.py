@@ -1,7 +1,7 @@
 import pytest
 
-from remora.core.errors import RemoraError
-from remora.core.refs import resolve
+from remora.base.errors import RemoraError
+from remora.registry.refs import resolve
 
 CART = """
     import os

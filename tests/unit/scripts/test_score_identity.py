@@ -1,4 +1,4 @@
-"""The arithmetic of scripts/score_identity.py."""
+"""The arithmetic of scripts/measure/score_identity.py."""
 
 import importlib
 from pathlib import Path
@@ -16,7 +16,7 @@ AFTER = {"RIGHT": "1", "MISSED": "8", "ASTRAY": "7", "x": "3", "y": "5", "kept":
 
 @pytest.fixture
 def scorer(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
+    monkeypatch.syspath_prepend(Path(__file__).parents[3] / "scripts/measure")
     return importlib.import_module("score_identity")
 
 

@@ -6,12 +6,12 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
+from remora.tasks import checkpoints, prompts
+from remora.tasks.checkpoints import load_checkpoint, save_checkpoint
+from remora.tasks.state import TaskState
+from remora.tasks.validation import TaskModel, new_state, transition_state
 from remora.turns.messages import MAX_TEXT
-from remora.turns.tasks import checkpoints, prompts
-from remora.turns.tasks.checkpoints import load_checkpoint, save_checkpoint
-from remora.turns.tasks.state import TaskState
-from remora.turns.tasks.validation import TaskModel, new_state, transition_state
 
 STEPS = [{"id": n, "agent_id": n * 16, "fqn": f"a.py::f{n}", "instruction": "Do."} for n in "12"]
 V1 = {

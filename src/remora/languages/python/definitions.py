@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 
-from remora.syntax.nodes import TOKEN_SEPARATOR, CSTNode
-from remora.syntax.python import interface, references, signatures
-from remora.syntax.python.scopes import Scope
-from remora.syntax.python.source import syntax_tree
-from remora.syntax.python.tokens import Definition, definition_code, module_code
+from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
+from remora.languages.python import interface, references, signatures
+from remora.languages.python.scopes import Scope
+from remora.languages.python.source import syntax_tree
+from remora.languages.python.tokens import Definition, definition_code, module_code
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 

@@ -5,7 +5,7 @@ import re
 from bisect import bisect
 from collections.abc import Callable
 
-from remora.syntax.python import native
+from remora.languages.python import native
 
 PLAIN_STRING = "|".join(
     [rf"{q}{q}{q}[^{q}\\]*(?:(?:\\.|{q}(?!{q}{q}))[^{q}\\]*)*{q}{q}{q}" for q in "'\""]

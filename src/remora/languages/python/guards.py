@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from remora.syntax.python.scopes import Scope
-from remora.syntax.python.signatures import last_name
+from remora.languages.python.scopes import Scope
+from remora.languages.python.signatures import last_name
 
 Guard = tuple[int, int, str]
 """The first and last line, and the error that is harmless there. The empty name stands for any."""

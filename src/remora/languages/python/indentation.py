@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from remora.syntax.nodes import SourceError
-from remora.syntax.python.source import syntax_tree
+from remora.base.nodes import SourceError
+from remora.languages.python.source import syntax_tree
 
 # `tokenize` would refuse syntax that is newer than the interpreter.
 TEXT = r"""\#[^\n]*|(?P<quote>\"{3}|'{3})(?:\\.|[^\\])*?(?P=quote)|"(?:\\.|[^\\"\n])*"|'(?:\\.|[^\\'\n])*'"""

@@ -15,8 +15,8 @@ import ast
 import re
 from typing import Any
 
-from remora.syntax.python.scopes import Scope, is_none, module_chain
-from remora.syntax.python.signatures import last_name
+from remora.languages.python.scopes import Scope, is_none, module_chain
+from remora.languages.python.signatures import last_name
 
 _OWN_MODULE = re.compile(r"module(?:s\[|s\.get\(|\()(?:__name__|__package__)")
 _NEW_MODULE = re.compile(r"modules(?:\[.*\] *=[^=]|\.setdefault|\.update)")

@@ -11,8 +11,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from remora.syntax.python import native
-from remora.syntax.python.fstrings import PLAIN_STRING, Strings
+from remora.languages.python import native
+from remora.languages.python.fstrings import PLAIN_STRING, Strings
 
 _Edit = tuple[int, int, str]
 

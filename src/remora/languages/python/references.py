@@ -13,8 +13,8 @@ import builtins
 import sys
 from typing import Any
 
-from remora.syntax.python import guards
-from remora.syntax.python.scopes import Scope, module_chain
+from remora.languages.python import guards
+from remora.languages.python.scopes import Scope, module_chain
 
 # `site` adds the others, and a parser worker starts without it.
 _BUILTINS = {*dir(builtins), "exit", "quit", "help", "copyright", "credits", "license", "__file__", "__class__"} - {"_"}

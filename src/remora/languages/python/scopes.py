@@ -13,8 +13,8 @@ A global that is imported in several ways has their chains with `|` between, and
 import ast
 from typing import Any
 
-from remora.syntax.python.signatures import last_name
-from remora.syntax.python.tokens import Code, Definition
+from remora.languages.python.signatures import last_name
+from remora.languages.python.tokens import Code, Definition
 
 _LONGEST_CHAIN = 16
 _DEEPEST_ALIAS = 24

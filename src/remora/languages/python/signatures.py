@@ -2,7 +2,7 @@
 
 import ast
 
-from remora.syntax.python.tokens import Definition
+from remora.languages.python.tokens import Definition
 
 
 def signature(node: Definition) -> dict[str, object]:

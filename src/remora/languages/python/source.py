@@ -5,8 +5,8 @@ import codecs
 import re
 import tokenize
 
-from remora.syntax.nodes import SourceError
-from remora.syntax.python import native
+from remora.base.nodes import SourceError
+from remora.languages.python import native
 
 _LIMITS = {"too many levels of indentation": 100, "too many nested parentheses": 200}
 
@@ -56,7 +56,7 @@ def _parse(text: str) -> ast.Module:
     except ValueError as error:
         # Early releases of Python 3.12 fail so on some valid f-strings.
         refused = native.refusal(str(error), 1)
-    from remora.syntax.python.newer import parse_newer
+    from remora.languages.python.newer import parse_newer
 
     try:
         if tree := parse_newer(text):

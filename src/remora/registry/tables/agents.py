@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from remora.core import files, sources
-from remora.core.clock import iso_time
-from remora.core.swarm_paths import validate_id
-from remora.syntax import CSTNode
+from remora.base.clock import iso_time
+from remora.base.nodes import CSTNode
+from remora.folders.paths import validate_id
+from remora.registry.tables import files, sources
 
 _SHOWN = "agent_id fqn node_type name file_path parent_id start_line end_line status hash".split()  # noqa: SIM905
 SELECT = f"SELECT {', '.join(_SHOWN)}, created_at, updated_at FROM agents"

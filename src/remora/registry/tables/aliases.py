@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 
-from remora.core import agents, memories
+from remora.registry.tables import agents, memories
 
 _FOLLOWING = {
     "subscriptions": ("subscription_id", "1"),

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from remora.core.clock import iso_time
+from remora.base.clock import iso_time
 
 Event = dict[str, Any]
 

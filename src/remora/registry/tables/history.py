@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple
 
-from remora.core.agents import Agent
-from remora.core.clock import iso_time
-from remora.core.plan import Step
+from remora.base.clock import iso_time
 from remora.identity import Known
+from remora.registry.plan import Step
+from remora.registry.tables.agents import Agent
 
 _EDITS_KEPT = 50
 _ENTRIES_KEPT = 500

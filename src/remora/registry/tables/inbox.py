@@ -9,9 +9,9 @@ import json
 import sqlite3
 from collections.abc import Callable
 
-from remora.core import subscriptions
-from remora.core.database import set_meta
-from remora.core.events import Event
+from remora.registry.database import set_meta
+from remora.registry.tables import subscriptions
+from remora.registry.tables.events import Event
 
 OWN_CODE = "self"
 

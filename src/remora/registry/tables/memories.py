@@ -5,10 +5,10 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from remora.core import agents, subscriptions
-from remora.core.snapshots import Snapshot
-from remora.core.subscriptions import SubscriptionPattern
-from remora.core.wording import shortened
+from remora.base.wording import shortened
+from remora.folders.state_file import Snapshot
+from remora.registry.tables import agents, subscriptions
+from remora.registry.tables.subscriptions import SubscriptionPattern
 
 _CHAT_MESSAGES = 20
 _CHAT_CHARACTERS = 2000

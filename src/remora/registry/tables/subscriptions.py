@@ -10,8 +10,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from remora.core import agents, globs
-from remora.core.errors import RemoraError
+from remora.base import globs
+from remora.base.errors import RemoraError
+from remora.registry.tables import agents
 
 
 @dataclass

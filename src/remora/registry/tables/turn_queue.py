@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from remora.core import agents
-from remora.core.clock import iso_time
-from remora.core.database import get_meta, set_meta
-from remora.core.events import Event
-from remora.core.wording import describe_event, shortened
+from remora.base.clock import iso_time
+from remora.base.wording import describe_event, shortened
+from remora.registry.database import get_meta, set_meta
+from remora.registry.tables import agents
+from remora.registry.tables.events import Event
 
 MAX_ATTEMPTS = 3
 PAUSED = "Turns are paused. `remora resume` lets them run again."

@@ -29,11 +29,11 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 from pydantic_core import from_json
 
-from remora.core.errors import RemoraError
-from remora.core.wording import shortened
-from remora.turns import providers
+from remora.base.errors import RemoraError
+from remora.base.wording import shortened
 from remora.turns.effects import ToolCall
-from remora.turns.tools import Action, Toolbox
+from remora.turns.model import providers
+from remora.turns.model.tools import Action, Toolbox
 
 MAX_REQUESTS = 8
 MAX_TOOL_CALLS = 24

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any
 
-from remora.core.wording import describe_event, printable, shortened
+from remora.base.wording import describe_event, printable, shortened
 from remora.turns.snapshot import AgentView, NoteView, Snapshot
 
 MAX_SOURCE = 24_000

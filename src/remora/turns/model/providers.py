@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic_ai import exceptions
 from pydantic_ai.models import Model
 
-from remora.core.errors import RemoraError
+from remora.base.errors import RemoraError
 
 _RETRIES = 2
 _PASSING_STATUSES = (408, 409, 425, 429)
@@ -70,7 +70,7 @@ def _compatible(name: str, base_url: str, key: str, seconds: float) -> Endpoint:
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-    from remora.turns.compatible import CompatibleModel
+    from remora.turns.model.compatible import CompatibleModel
 
     try:
         address = urlsplit(base_url)

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 
-from remora.core.errors import RemoraError, how_to_install
-from remora.core.settings import Settings
-from remora.core.wording import printable, shortened
-from remora.turns import prompt as wording
-from remora.turns.children import hidden
+from remora.base.errors import RemoraError, how_to_install
+from remora.base.wording import printable, shortened
+from remora.project.processes import hidden
+from remora.project.settings import Settings
 from remora.turns.effects import Effects
+from remora.turns.model import prompt as wording
 from remora.turns.snapshot import AgentView, Snapshot, Surroundings
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from remora.turns.conversation import Conversation
-    from remora.turns.providers import Endpoint
+    from remora.turns.model.conversation import Conversation
+    from remora.turns.model.providers import Endpoint
 
 _T = TypeVar("_T", bound="BaseModel")
 
@@ -49,7 +49,10 @@ class ModelSettings:
 def preload(model: ModelSettings) -> None:
     """Import what a turn will need, which takes seconds. It sends nothing, and leaves faults to the turn."""
     with _importing, suppress(Exception):
-        from remora.turns import conversation, providers  # noqa: F401
+        from remora.turns.model import (
+            conversation,  # noqa: F401
+            providers,
+        )
 
         providers.connect(model.model, model.base_url, "none", model.seconds)
 
@@ -117,7 +120,7 @@ async def _converse(
 
     def prepare() -> "Conversation":
         endpoint = _connect(model, key)
-        from remora.turns import conversation, tools
+        from remora.turns.model import conversation, tools
 
         toolbox = tools.Toolbox(effects, surroundings, agent)
         # What the agent's own code spells out is no secret, and must survive in a rewrite.
@@ -149,7 +152,10 @@ def _connect(model: ModelSettings, key: str) -> "Endpoint":
     _check(model, key)
     with _importing:
         try:
-            from remora.turns import conversation, providers  # noqa: F401
+            from remora.turns.model import (
+                conversation,  # noqa: F401
+                providers,
+            )
 
             return providers.connect(model.model, model.base_url, key, model.seconds)
         except ImportError as error:

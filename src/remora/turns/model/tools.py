@@ -8,11 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from remora.core.errors import RemoraError
-from remora.core.subscriptions import SubscriptionPattern
-from remora.core.wording import counted
-from remora.turns import prompt, rewrites
+from remora.base.errors import RemoraError
+from remora.base.wording import counted
+from remora.proposals import rewrites
+from remora.registry.tables.subscriptions import SubscriptionPattern
 from remora.turns.effects import Effects, Message
+from remora.turns.model import prompt
 from remora.turns.snapshot import AgentView, Surroundings
 
 _MAX_READ = 16_000

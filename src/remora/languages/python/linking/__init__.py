@@ -1,9 +1,16 @@
 """What each file's references mean across the project, and which of them provably fail. No I/O."""
 
-from remora.linking.changes import EVERYTHING, HIERARCHY, changed_words, patch_input, place_of, top_level_input
-from remora.linking.linker import Fault, Linked, is_overridden, link
-from remora.linking.model import Interface, Workspace
-from remora.linking.resolver import Resolver
+from remora.languages.python.linking.changes import (
+    EVERYTHING,
+    HIERARCHY,
+    changed_words,
+    patch_input,
+    place_of,
+    top_level_input,
+)
+from remora.languages.python.linking.linker import Fault, Linked, is_overridden, link
+from remora.languages.python.linking.model import Interface, Workspace
+from remora.languages.python.linking.resolver import Resolver
 
 __all__ = [
     "EVERYTHING",

@@ -7,7 +7,7 @@ inputs and one of its words.
 
 from functools import lru_cache
 
-from remora.linking.model import Interface, short_name
+from remora.languages.python.linking.model import Interface, short_name
 
 EVERYTHING = "*"
 """The word that every file counts as having looked up."""

@@ -4,10 +4,19 @@ import builtins
 from collections.abc import Container
 from typing import Any, NamedTuple
 
-from remora.linking.arguments import Mismatch, mismatch
-from remora.linking.changes import patch_input, place_of
-from remora.linking.model import CLASS, FUNCTION, INSTANCE, MISSING, MODULE, PROPERTY, Value, short_name
-from remora.linking.resolver import Resolver
+from remora.languages.python.linking.arguments import Mismatch, mismatch
+from remora.languages.python.linking.changes import patch_input, place_of
+from remora.languages.python.linking.model import (
+    CLASS,
+    FUNCTION,
+    INSTANCE,
+    MISSING,
+    MODULE,
+    PROPERTY,
+    Value,
+    short_name,
+)
+from remora.languages.python.linking.resolver import Resolver
 
 _LETTERS = {"import": "i", "base": "b", "use": "u"}
 _DEFINITIONS = (CLASS, FUNCTION, PROPERTY)

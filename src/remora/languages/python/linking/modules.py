@@ -3,9 +3,9 @@
 import posixpath
 import sys
 
-from remora.linking.changes import place_of, top_level_input
-from remora.linking.memo import Memo
-from remora.linking.model import EXTERNAL, MISSING, MODULE, Value, Workspace
+from remora.languages.python.linking.changes import place_of, top_level_input
+from remora.languages.python.linking.memo import Memo
+from remora.languages.python.linking.model import EXTERNAL, MISSING, MODULE, Value, Workspace
 
 
 class Modules:

@@ -3,9 +3,9 @@
 import builtins
 from typing import NamedTuple
 
-from remora.linking.changes import place_of
-from remora.linking.memo import Memo
-from remora.linking.model import (
+from remora.languages.python.linking.changes import place_of
+from remora.languages.python.linking.memo import Memo
+from remora.languages.python.linking.model import (
     CLASS,
     COROUTINE,
     EXTERNAL,
@@ -20,7 +20,7 @@ from remora.linking.model import (
     Workspace,
     short_name,
 )
-from remora.linking.modules import Modules
+from remora.languages.python.linking.modules import Modules
 
 _EMPTY_BASES = {"builtins.object", "abc.ABC", "typing.Generic"}
 _PLAIN_CLASS_DECORATORS = {"functools.total_ordering", "typing.final", "typing.runtime_checkable"}

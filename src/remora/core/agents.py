@@ -1,0 +1,5 @@
+"""Agents as `SwarmState` takes and gives them."""
+
+from remora.registry.tables.agents import Agent, AgentMetadata
+
+__all__ = ["Agent", "AgentMetadata"]

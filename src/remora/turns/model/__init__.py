@@ -1,0 +1,1 @@
+"""Turns that a model takes: its providers, its prompt and its tools."""
