@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from remora.registry.database import transaction
+from remora.base.sqlite import transaction
 from remora.registry.tables import inbox
 from remora.turns import messages
 

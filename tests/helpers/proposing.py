@@ -2,8 +2,8 @@
 
 import uuid
 
+from remora.base.sqlite import transaction
 from remora.proposals import proposals
-from remora.registry.database import transaction
 from remora.registry.tables import agents
 from remora.turns import views
 

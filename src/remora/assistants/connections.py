@@ -18,6 +18,7 @@ from pathlib import Path
 from remora.assistants.clients import FILES, ServerFile
 from remora.base.errors import RemoraError, how_to_install
 from remora.base.regular_files import Unreadable, read_regular
+from remora.base.whole_files import write_whole
 from remora.project import git
 
 NO_SDK = f"The MCP server needs the `mcp` extra. {how_to_install('mcp')}"
@@ -191,16 +192,7 @@ def _read(path: Path) -> str | None:
 
 def _write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with open(draft, "xb") as stream:
-            # Before the text goes in, since other servers' entries may hold keys.
-            with suppress(FileNotFoundError):
-                shutil.copymode(path, draft)
-            stream.write(text.encode(errors="surrogateescape"))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, path.with_name(f".{path.name}.{os.getpid()}"), text.encode(errors="surrogateescape"))
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from remora.memory.notes import Note
 from remora.project import Project, find_root, open_project
 from remora.registry import database
 from remora.registry.tables import agents
+from remora.registry.tables.meta import get_meta
 
 Event = Mapping[str, Any]
 
@@ -159,7 +160,7 @@ def _visit(root: Path, event: Event) -> Iterator[_Visit | None]:
         return
     with closing(database.connect(project.registry_path)) as db:
         db.execute(f"PRAGMA busy_timeout = {_PATIENCE_MS}")
-        owner = database.get_meta(db, "root")
+        owner = get_meta(db, "root")
         # A REMORA_STATE_DIR that is set for one project leads every other to its registry.
         if not owner or not (project.state_dir.is_relative_to(root) or owner == os.fsencode(root).hex()):
             yield None

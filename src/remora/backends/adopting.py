@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from remora.backends.matching import Move
+from remora.base.sqlite import transaction
 from remora.folders.paths import STATE_FILE, get_agent_dir
 from remora.links import recorder
 from remora.reconcile.commit import orphan
-from remora.registry.database import transaction
 from remora.registry.tables import agents, memories, sources
 
 _CODE = ("agents", "agent_code", "problems", "births")

@@ -6,7 +6,6 @@ The array lists code that exists. An orphaned entry, which an older clone still 
 import json
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,8 +17,8 @@ from remora.backends.interface import Backend, explained
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked_folder
 from remora.base.regular_files import read_regular
-from remora.project.settings import decoded
-from remora.reconcile.writes import flush_folder
+from remora.base.whole_files import flush_folder, write_whole
+from remora.project.settings_files import decoded
 
 _MAX_BYTES = 2**29
 _LOCK_SECONDS = 20
@@ -59,20 +58,7 @@ class JsonFile(Backend):
     def _write(self, entries: list[Entry]) -> None:
         array = _folded(entries)
         content = ("[\n" + ",\n".join(map(json.dumps, array)) + "\n]\n").encode()
-        # The name is fixed, so the next save clears away what a killed one left.
-        draft = self._path.with_name(f".{self._path.name}.tmp")
-        try:
-            draft.unlink(missing_ok=True)
-            with open(draft, "xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            with suppress(FileNotFoundError):
-                shutil.copymode(self._path, draft)
-            os.replace(draft, self._path)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+        write_whole(self._path, self._path.with_name(f".{self._path.name}.tmp"), content)
         flush_folder(self._path.parent)
         self._seen = content, entries if array else []
 

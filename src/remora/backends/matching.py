@@ -7,7 +7,7 @@ from typing import NamedTuple
 from remora.backends.clone import Clone, Local, is_slight, likeness
 from remora.backends.entries import Binding, Entry
 from remora.backends.news import is_ahead
-from remora.registry.agent_lookup import ids_for
+from remora.registry.tables.lookup import ids_for
 
 _ALIKE = 0.45
 

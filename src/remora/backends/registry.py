@@ -9,6 +9,7 @@ from pathlib import Path
 from remora.backends.entries import Entry, encode, merge
 from remora.backends.interface import Backend, explained
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
 from remora.project import open_project
 from remora.registry import database
 from remora.registry.tables import agents
@@ -29,7 +30,7 @@ class Registry(Backend):
             return merge([*own.values(), *(entry for entry in _saved(db) if entry.agent_id not in own)], ())
 
     def save(self, entries: Sequence[Entry]) -> None:
-        with explained(self.address), closing(database.open_registry(self._project)) as db, database.transaction(db):
+        with explained(self.address), closing(database.open_registry(self._project)) as db, transaction(db):
             merged = merge(_saved(db), entries)
             db.execute("DELETE FROM saved_entries")
             db.executemany("INSERT INTO saved_entries VALUES (?)", zip(map(encode, merged)))

@@ -12,11 +12,11 @@ from remora.backends.matching import Move, match
 from remora.backends.news import news
 from remora.backends.registry import Registry
 from remora.base.locks import pass_lock
+from remora.base.sqlite import transaction
 from remora.project import Project, causes
 from remora.reconcile import provision, reconciler
 from remora.reconcile.scan import scan_disk
 from remora.registry import database
-from remora.registry.database import transaction
 from remora.registry.plan import Action, Report
 from remora.registry.tables import agents
 

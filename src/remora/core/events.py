@@ -1,5 +1,5 @@
 """The event that tells of a changed file."""
 
-from remora.registry.tables.events import ContentChangedEvent
+from remora.base.events import ContentChangedEvent
 
 __all__ = ["ContentChangedEvent"]

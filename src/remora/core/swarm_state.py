@@ -12,9 +12,10 @@ import anyio.to_thread
 
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
+from remora.base.sqlite import transaction
 from remora.project import prepare_state_dir
 from remora.reconcile import commit, provision
-from remora.registry.database import connect, explained, transaction
+from remora.registry.database import connect, explained
 from remora.registry.tables import agents, files, sources, subscriptions
 from remora.registry.tables.agents import Agent, AgentMetadata
 from remora.registry.tables.subscriptions import Subscription, SubscriptionPattern

@@ -20,8 +20,9 @@ from remora.daemon.live_config import Lineup
 from remora.daemon.state_folder import identity
 from remora.daemon.threads import in_thread
 from remora.project import Project
-from remora.registry.database import connect, explained, get_meta
+from remora.registry.database import connect, explained
 from remora.registry.tables import turn_queue
+from remora.registry.tables.meta import get_meta
 from remora.turns.effects import Effects
 from remora.turns.intake import last_seq_before
 from remora.turns.scheduler import Job, Scheduler

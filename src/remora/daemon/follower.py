@@ -17,11 +17,13 @@ from remora.daemon.pending import EVERYTHING, SETTLE, Pending, Stamps, stamps
 from remora.daemon.state_folder import Tenure
 from remora.daemon.watcher import Watcher
 from remora.project import Project, git
-from remora.project.settings import load_settings, settings_files
+from remora.project.settings import load_settings
+from remora.project.settings_files import settings_files
 from remora.project.worktree import list_files
 from remora.reconcile.reconciler import reconcile
-from remora.registry.database import explained, get_meta
+from remora.registry.database import explained
 from remora.registry.tables import agents
+from remora.registry.tables.meta import get_meta
 
 _log = logging.getLogger("remora")
 

@@ -9,8 +9,9 @@ import sys
 from pathlib import Path
 
 from remora.base.errors import RemoraError
+from remora.base.whole_files import write_whole
 from remora.project import Project
-from remora.project.settings import config_home, project_slug
+from remora.project.settings_files import config_home, project_slug
 
 _START_SECONDS = 600
 """The daemon reports that it is ready only after its first scan."""
@@ -42,14 +43,9 @@ def render(project: Project) -> str:
 def install(project: Project) -> str:
     """Write the service's file, and start it now and at every login. The file stays if it cannot be started."""
     path, text = _path(project), render(project)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(text.encode())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(path, path.with_name(f".{path.name}.{os.getpid()}"), text.encode())
     except OSError as error:
         raise RemoraError(f"Cannot write {path}: {error.strerror}. Mend that and install again.") from error
     if _uses_launchd():

@@ -12,7 +12,8 @@ from remora.base.wording import counted
 from remora.daemon.pending import Stamps, stamps
 from remora.daemon.threads import in_thread
 from remora.project import Project, trust
-from remora.project.settings import load_settings, settings_files
+from remora.project.settings import load_settings
+from remora.project.settings_files import settings_files
 from remora.registry import database
 from remora.registry.plan import Report
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+from remora.base.whole_files import write_whole
 from remora.daemon.control import LAST_NAME, LOCK_NAME, Address, claim, withdraw
 from remora.project import Project, prepare_state_dir
 from remora.registry.database import explained, open_registry
@@ -37,10 +38,7 @@ class Tenure:
         draft = self._project.state_dir / "daemon.json.tmp"
         with explained(self._project.daemon_path):
             for path in (self._project.state_dir / LAST_NAME, self._project.daemon_path):
-                draft.unlink(missing_ok=True)
-                with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-                    json.dump(content, file)
-                os.replace(draft, path)
+                write_whole(path, draft, json.dumps(content).encode(), mode=0o600, flush=False)
         self.mode = mode
 
     def close(self) -> None:

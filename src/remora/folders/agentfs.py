@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
+from remora.folders.creation import create
 from remora.folders.paths import get_agent_workspace_path
-from remora.registry.database import transaction
 
 _CHUNK_BYTES = 4096
 _ROOT = 1
@@ -181,7 +182,7 @@ def _is_blank(path: Path) -> bool:
 
 @contextmanager
 def _changing(path: Path) -> Iterator[sqlite3.Connection]:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    create(os.fspath(path.parent))
     with _opened(path) as db, transaction(db):
         for statement in _SCHEMA.split(";"):
             db.execute(statement)

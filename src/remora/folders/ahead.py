@@ -11,28 +11,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from remora.folders.paths import STATE_FILE, WORKSPACE_FILE, agent_folder
+from remora.folders.creation import create
+from remora.folders.paths import agent_folder
 
-# Paths start at its current folder, so a state folder that is deleted meanwhile is not made again.
-_PROGRAM = f"""
-import os, sys
-for folder in sys.stdin.read().split():
-    if os.getppid() != int(sys.argv[1]) and os.name == "posix":
-        sys.exit(1)
-    try:
-        os.mkdir(folder)
-    except FileNotFoundError:
-        os.makedirs(folder)
-    for name in {(WORKSPACE_FILE, STATE_FILE)!r}:
-        os.close(os.open(folder + "/" + name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
-"""
+_START = "import sys; sys.path.append(sys.argv[1]); from remora.folders.ahead import main; main(int(sys.argv[2]))"
+
+
+def main(parent: int) -> None:
+    """Make the folders named on stdin. Paths are relative, so a state folder that is deleted is not made again."""
+    for folder in sys.stdin.read().split():
+        if (os.getppid() != parent and os.name == "posix") or not create(folder):
+            sys.exit(1)
 
 
 @contextmanager
 def folders_ahead(state_dir: Path, agent_ids: Sequence[str]) -> Iterator[set[str]]:
     """Yields a set that, after the block, holds these ids if all their folders were made. Faults are left to a pass."""
     made: set[str] = set()
-    command = [sys.executable, "-ISP", "-c", _PROGRAM, str(os.getpid())]
+    flags = "-ISPB" if sys.dont_write_bytecode else "-ISP"
+    command = [sys.executable, flags, "-c", _START, str(Path(__file__).parents[2]), str(os.getpid())]
     try:
         process = subprocess.Popen(command, cwd=state_dir, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)
     except OSError:

@@ -1,4 +1,4 @@
-"""An agent's folder: `workspace.db` and `state.jsonl`.
+"""Making and mending an agent's folder, which holds `workspace.db` and `state.jsonl`.
 
 A new `workspace.db` is an empty file, which is a valid SQLite database. Giving each one tables up front would multiply
 the time and the disk space of a first scan.
@@ -7,46 +7,22 @@ the time and the disk space of a first scan.
 import errno
 import os
 import stat
-from collections.abc import Sequence
-from contextlib import suppress
 
 from remora.folders.paths import STATE_FILE, WORKSPACE_FILE
 
 _CREATE = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
-_FOLDERS_PER_THREAD = 128
 
 
-def create_many(folders: Sequence[tuple[str, bytes]]) -> set[str]:
-    """If there are many, `create` them side by side, since the system does most of that. Returns those it made."""
-    count = min(os.cpu_count() or 1, len(folders) // _FOLDERS_PER_THREAD)
-    created: set[str] = set()
-    if count < 2:
-        return created
-    from concurrent.futures import ThreadPoolExecutor
-
-    def create_share(first: int) -> None:
-        # The caller comes to the same folder later, and reports the fault.
-        with suppress(OSError):
-            for folder, state in folders[first::count]:
-                if not create(folder, state):
-                    break  # Then most of the others exist too.
-                created.add(folder)
-
-    with ThreadPoolExecutor(count, "remora-folders") as pool:
-        list(pool.map(create_share, range(count)))
-    return created
-
-
-def create(folder: str, state: bytes) -> bool:
-    """Make a whole new folder. Returns False, having done nothing, if something is there already."""
+def create(folder: str) -> bool:
+    """Make an agent's folder, with both files empty. Returns False, having done nothing, if something is there."""
     try:
         os.mkdir(folder)
     except FileExistsError:
         return False
     except FileNotFoundError:
-        os.makedirs(folder)
-    os.close(os.open(f"{folder}/{WORKSPACE_FILE}", _CREATE, 0o666))
-    fill(folder, state)
+        os.makedirs(folder, exist_ok=True)
+    for name in (WORKSPACE_FILE, STATE_FILE):
+        os.close(os.open(f"{folder}/{name}", _CREATE, 0o666))
     return True
 
 

@@ -8,8 +8,10 @@ import json
 import logging
 import os
 import zlib
-from contextlib import suppress
+from pathlib import Path
 from typing import Any
+
+from remora.base.whole_files import write_whole
 
 Snapshot = dict[str, Any]
 
@@ -83,15 +85,7 @@ def append(path: str | os.PathLike[str], content: bytes, line: bytes, writer: st
     """
     if content and len(content) + len(line) > _COMPACT_AT:
         before = next((each + b"\n" for each in reversed(content.splitlines()) if _decode(each)), b"")
-        partial = f"{os.fspath(path)}.{writer}.tmp"
-        try:
-            with open(partial, "wb") as file:
-                file.write(before + line)
-            os.replace(partial, path)
-        except OSError:
-            with suppress(OSError):
-                os.unlink(partial)
-            raise
+        write_whole(Path(path), Path(f"{os.fspath(path)}.{writer}.tmp"), before + line, flush=False)
     else:
         with open(path, "ab") as file:
             file.write(line if content[-1:] in (b"", b"\n") else b"\n" + line)

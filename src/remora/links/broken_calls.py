@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from remora.links import graph
-from remora.registry.database import get_meta
+from remora.registry.tables.meta import get_meta
 
 _COMPILED = (".so", ".pyd", ".pyi", ".pyx")
 

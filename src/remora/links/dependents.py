@@ -4,11 +4,11 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from remora.base.events import Event
 from remora.links import graph
 from remora.reconcile import writes
 from remora.registry.plan import Step
 from remora.registry.tables import events, inbox
-from remora.registry.tables.events import Event
 
 
 class Change(NamedTuple):

@@ -5,16 +5,16 @@ import sqlite3
 from collections.abc import Sequence
 from functools import cache
 
+from remora.base.events import Event
 from remora.languages.python import linking
 from remora.languages.python.linking import EVERYTHING, HIERARCHY, Interface, place_of
 from remora.links import broken_calls, dependents, graph
 from remora.links.index import LinkIndex
 from remora.links.recorder import Recorder, aimed_at
 from remora.reconcile.scan import Scan
-from remora.registry.database import get_meta
 from remora.registry.plan import Step
 from remora.registry.tables import agents
-from remora.registry.tables.events import Event
+from remora.registry.tables.meta import get_meta
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 

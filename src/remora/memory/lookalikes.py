@@ -16,9 +16,9 @@ from remora import identity, languages
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
 from remora.identity import Known
 from remora.memory.anchors import Anchor, active_at, inside, nested_hash
-from remora.registry.agent_lookup import StoredArchive
 from remora.registry.tables import agents
 from remora.registry.tables.agents import Agent
+from remora.registry.tables.lookup import StoredArchive
 
 _PER_CLUE = 24
 _WORDS = 10

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
 from remora.base.regular_files import Unreadable
+from remora.base.whole_files import flush_folder, write_whole
 from remora.memory.anchors import Anchor
 from remora.project import Project, git
-from remora.reconcile.writes import flush_folder, write_whole
 
 MAX_TEXT = 16_000
 MAX_FILE_BYTES = 2**20

@@ -11,12 +11,13 @@ from hashlib import sha256
 from pathlib import Path
 
 from remora.base.regular_files import Unreadable, cannot_read, read_regular
+from remora.base.sqlite import transaction
 from remora.base.wording import printable
 from remora.memory import anchors, note_files
 from remora.memory.anchors import Anchor
 from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile
 from remora.project import Project
-from remora.registry.database import get_meta, set_meta, transaction
+from remora.registry.tables.meta import get_meta, set_meta
 
 _SETTLED_NS = 2 * 10**9
 """A younger file may be written again within one tick of the clock, so its stamp proves nothing."""

@@ -18,9 +18,9 @@ from remora.memory.anchors import Anchor
 from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile, private_dir
 from remora.memory.note_index import index, sync
 from remora.project import Project, git
-from remora.registry.database import get_meta, set_meta
 from remora.registry.tables import agents, sources
 from remora.registry.tables.agents import Agent
+from remora.registry.tables.meta import get_meta, set_meta
 
 __all__ = [
     "MAX_TEXT",

@@ -12,8 +12,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
 from remora.memory import notes
-from remora.registry.database import transaction
 
 MAX_QUERY = 1000
 MAX_RESULTS = 1000

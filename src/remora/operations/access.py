@@ -11,6 +11,7 @@ from remora.base.errors import RemoraError
 from remora.project import STATE_DIR_NAME, Project, find_root, open_project
 from remora.project.settings import Settings, load_settings
 from remora.registry import database
+from remora.registry.tables.meta import get_meta
 
 
 class Followed(Project):
@@ -42,7 +43,7 @@ def refuse_foreign_state(project: Project) -> None:
     with ExitStack() as stack:
         try:
             db = stack.enter_context(closing(database.read_registry(project)))
-            database.get_meta(db, "root")
+            get_meta(db, "root")
         except (RemoraError, OSError, sqlite3.Error):
             return
         _check_owner(project, db)

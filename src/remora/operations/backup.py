@@ -18,16 +18,17 @@ from typing import Any, NamedTuple
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
 from remora.base.regular_files import read_or_empty
+from remora.base.sqlite import transaction
+from remora.base.whole_files import flush_folder, write_whole
 from remora.base.wording import counted
 from remora.folders.paths import STATE_FILE, WORKSPACE_FILE
 from remora.memory import note_files
 from remora.operations.access import refuse_foreign_state, stored
 from remora.project import Project
-from remora.project.settings import project_slug
+from remora.project.settings_files import project_slug
 from remora.reconcile import backup_file, forget, restoring
 from remora.reconcile.backup_file import REGISTRY
 from remora.reconcile.reconciler import reconcile
-from remora.reconcile.writes import flush_folder, write_whole
 from remora.registry import database
 from remora.registry.tables import turn_queue
 from remora.tasks import checkpoints
@@ -93,7 +94,7 @@ def _gather(project: Project, db: sqlite3.Connection, folder: Path) -> None:
             if forget.has_unabsorbed_memory(str(path)) and backup_file.is_member(name):
                 shutil.copyfile(path, place(name))
         # While nothing can commit, no file gets ahead of the rows that it belongs with.
-        with database.transaction(db):
+        with transaction(db):
             _copy_database(project.registry_path, place(REGISTRY))
             for path in state_dir.glob(f"agents/*/*/{WORKSPACE_FILE}"):
                 if path.stat().st_size and backup_file.is_member(name := path.relative_to(state_dir).as_posix()):
@@ -200,7 +201,7 @@ def restore(project: Project, saved: Backup) -> None:
         if checkpoints.is_claimed(path):
             raise RemoraError(f"Task {checkpoints.id_of(path)} is running. Wait for it or stop it, then restore.")
     registry = saved.folder / REGISTRY
-    with database.explained(registry), closing(database.connect(registry)) as then, database.transaction(then):
+    with database.explained(registry), closing(database.connect(registry)) as then, transaction(then):
         for turn in turn_queue.select(then, "status IN ('queued', 'running')"):
             turn_queue.withdraw(then, turn, "A backup was restored.")
     if _is_unusable(project):

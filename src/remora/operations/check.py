@@ -5,14 +5,16 @@ import sqlite3
 from typing import Any
 
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
 from remora.base.wording import printable
 from remora.links import broken_calls
 from remora.memory import findings, notes
 from remora.memory.findings import Finding
 from remora.operations.access import caught_up
 from remora.project import Project, git
-from remora.registry import database, refs
+from remora.registry import refs
 from remora.registry.tables import agents, files
+from remora.registry.tables.meta import get_meta, set_meta
 
 
 def check(project: Project, base: str | None = None) -> list[dict[str, Any]]:
@@ -43,7 +45,7 @@ def dismiss(project: Project, id_or_ref: str) -> list[dict[str, Any]]:
             chosen = [finding for finding in known if finding.agent_id == agent.agent_id]
             if not chosen:
                 raise RemoraError(f"{agent.fqn} has no finding to dismiss. `remora check` lists them.")
-        with database.transaction(db):
+        with transaction(db):
             for finding in chosen:
                 findings.dismiss(db, finding)
     return [finding.to_json() for finding in chosen]
@@ -76,7 +78,7 @@ def _unhide_uncommitted(project: Project, db: sqlite3.Connection) -> None:
     """A first scan takes what is broken as given. But what works at HEAD was broken by the work in progress."""
     from remora.reconcile import replay
 
-    if database.get_meta(db, "baseline_checked"):
+    if get_meta(db, "baseline_checked"):
         return
     keys = []
     if (hidden := broken_calls.baseline(db)) and (head := git.head(project.root)):
@@ -84,6 +86,6 @@ def _unhide_uncommitted(project: Project, db: sqlite3.Connection) -> None:
             old = {problem.key for problem in broken_calls.current(earlier) + broken_calls.baseline(earlier)}
             callers = {agent.agent_id for agent in agents.list_agents(earlier, "active")}
         keys = [problem.key for problem in hidden if problem.key not in old and problem.agent_id in callers]
-    with database.transaction(db):
+    with transaction(db):
         broken_calls.unhide(db, keys)
-        database.set_meta(db, "baseline_checked", "1")
+        set_meta(db, "baseline_checked", "1")

@@ -11,7 +11,7 @@ from remora.base.wording import counted
 from remora.daemon.limits import watch_limit
 from remora.operations.access import is_copy, open_despite_settings, stored
 from remora.project import Project, trust, worktree
-from remora.project.settings import settings_files
+from remora.project.settings_files import settings_files
 from remora.reconcile import provision
 from remora.registry.tables import agents
 from remora.turns import roles

@@ -13,13 +13,13 @@ from typing import Any
 
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
+from remora.base.events import Event
 from remora.base.passwords import masked
 from remora.base.regular_files import read_or_empty
 from remora.links import graph
 from remora.operations.access import caught_up
 from remora.project import Project, trust
 from remora.registry import refs
-from remora.registry.tables import events
 from remora.registry.tables.agents import Agent
 from remora.turns import roles
 from remora.turns.effects import Effects
@@ -165,9 +165,7 @@ def _trusted_role(project: Project, name: str) -> Role:
     return by_name[name]
 
 
-def _occasion(
-    db: sqlite3.Connection, role: Role, agent: Agent, message: str | None
-) -> tuple[list[events.Event], str | None]:
+def _occasion(db: sqlite3.Connection, role: Role, agent: Agent, message: str | None) -> tuple[list[Event], str | None]:
     """The waiting events that the role would answer, with the old source. Without any, an event is made up."""
     query = "SELECT event, old_source FROM inbox WHERE agent_id = ? ORDER BY seq, inbox_id"
     waiting = [(json.loads(event), old) for event, old in db.execute(query, (agent.agent_id,))]
@@ -175,7 +173,7 @@ def _occasion(
         return [event for event, _ in real], next((old for _, old in real if old), None)
     kind = "message" if message is not None else role.on[0]
     change = {"agent_id": agent.agent_id, "fqn": agent.fqn, "old_fqn": None, "kinds": [kind]}
-    event: events.Event
+    event: Event
     if kind == "message":
         sender = {"from_agent": None, "from_fqn": None, "to_agent": agent.agent_id}
         event = {"type": "AgentMessageEvent", **sender, "text": message or "This is a trial.", "tags": []}

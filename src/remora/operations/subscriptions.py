@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from remora.base.errors import RemoraError
+from remora.base.events import EVENT_TYPES
+from remora.base.sqlite import transaction
 from remora.base.wording import printable
 from remora.operations.access import caught_up
 from remora.project import Project
 from remora.reconcile import provision
-from remora.registry import database, refs
-from remora.registry.tables import events, subscriptions
+from remora.registry import refs
+from remora.registry.tables import subscriptions
 
 
 def add(
@@ -29,11 +31,11 @@ def add(
             "A subscription needs a condition. Give an event type, a sender, a recipient, a path or a tag."
         )
     for event_type in event_types:
-        if event_type not in events.EVENT_TYPES:
-            known = ", ".join(sorted(events.EVENT_TYPES))
+        if event_type not in EVENT_TYPES:
+            known = ", ".join(sorted(EVENT_TYPES))
             raise RemoraError(f"There is no event type '{printable(event_type)}'. Choose from: {known}.")
     with caught_up(project) as db:
-        with database.transaction(db):
+        with transaction(db):
             agent = refs.resolve(db, project, ref)
             if agent.status != "active":
                 raise RemoraError(f"{printable(agent.fqn)} is orphaned, so nothing reaches it. Restore its code first.")
@@ -57,7 +59,7 @@ def list_subscriptions(project: Project, ref: str) -> list[dict[str, Any]]:
 def remove(project: Project, ref: str, subscription_id: int) -> dict[str, Any]:
     """Remove one of an agent's custom subscriptions."""
     with caught_up(project) as db:
-        with database.transaction(db):
+        with transaction(db):
             agent = refs.resolve(db, project, ref)
             if not subscriptions.remove(db, agent.agent_id, subscription_id):
                 raise RemoraError(

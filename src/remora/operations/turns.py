@@ -4,6 +4,7 @@ from contextlib import closing
 from typing import Any
 
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
 from remora.daemon.control import running
 from remora.operations.access import caught_up, refuse_foreign_state, stored
 from remora.project import Project
@@ -38,7 +39,7 @@ def send(project: Project, ref: str, text: str) -> dict[str, Any]:
 
     messages.check(text)
     with caught_up(project) as db:
-        with database.transaction(db):
+        with transaction(db):
             agent = refs.resolve(db, project, ref)
             event = messages.from_user(db, agent.agent_id, processes.without_keys(project, text))
             inbox.deliver_message(db, event)
@@ -66,7 +67,7 @@ def list_turns(project: Project, ref: str | None = None, limit: int = 50) -> lis
 
 def retry(project: Project, ref: str | None = None) -> None:
     """Queue again the turns that failed to answer a user's message."""
-    with caught_up(project) as db, database.transaction(db):
+    with caught_up(project) as db, transaction(db):
         turn_queue.retry(db, None if ref is None else refs.resolve(db, project, ref).agent_id)
 
 

@@ -14,7 +14,7 @@ from remora.base.regular_files import Unreadable, read_or_empty, read_regular
 from remora.daemon import control, service
 from remora.memory import note_files
 from remora.project import STATE_DIR_NAME, Project, git, trust
-from remora.project.settings import project_slug
+from remora.project.settings_files import project_slug
 
 _MAX_BYTES = 2**26
 _STATE = (

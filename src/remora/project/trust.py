@@ -9,7 +9,6 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +16,8 @@ from typing import Any
 
 from remora.base.errors import RemoraError
 from remora.base.regular_files import Unreadable, read_regular
-from remora.project.settings import config_home, decoded, needing_trust, project_slug
+from remora.base.whole_files import write_whole
+from remora.project.settings_files import config_home, decoded, needing_trust, project_slug
 
 ROLES = "swarm/roles"
 _MAX_BYTES = 2**20
@@ -83,14 +83,11 @@ def changed(root: Path, found: Survey) -> list[str]:
 
 def grant(root: Path, found: Survey) -> None:
     path = record_path(root)
-    draft = path.with_suffix(f".{os.getpid()}")
+    record = json.dumps({"root": os.path.realpath(root), "digests": found.digests})
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.write_text(json.dumps({"root": os.path.realpath(root), "digests": found.digests}), encoding="ascii")
-        os.replace(draft, path)
+        write_whole(path, path.with_suffix(f".{os.getpid()}"), record.encode())
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
         raise RemoraError(
             f"Cannot record trust in {path.parent}: {error.strerror}. Set XDG_CONFIG_HOME to a writable folder."
         ) from error

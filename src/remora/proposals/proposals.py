@@ -17,12 +17,12 @@ from remora import languages
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
+from remora.base.sqlite import transaction
 from remora.folders import agentfs
 from remora.project import Project, worktree
 from remora.proposals import patches, rewrites
 from remora.reconcile import provision, writes
 from remora.reconcile.reconciler import reconcile
-from remora.registry.database import transaction
 from remora.registry.tables import agents, files, memories, sources
 from remora.turns.effects import Rewrite
 from remora.turns.snapshot import AgentView

@@ -14,10 +14,10 @@ from typing import Any
 
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
+from remora.base.whole_files import flush_folder
 from remora.base.wording import printable, shortened
 from remora.folders.paths import InvalidAgentId, validate_id
-from remora.reconcile.writes import flush_folder
-from remora.registry import database
+from remora.registry import SCHEMA_VERSION
 from remora.registry.migrate import migrate
 
 REGISTRY = "registry.db"
@@ -114,11 +114,11 @@ def _check_registry(path: Path) -> None:
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         db.row_factory = sqlite3.Row
         version = db.execute("PRAGMA user_version").fetchone()[0]
-        _refuse_newer(version, database.SCHEMA_VERSION)
+        _refuse_newer(version, SCHEMA_VERSION)
         db.execute("SELECT 1 FROM agents")
         if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
             raise _Unusable("its registry is damaged")
-        if version < database.SCHEMA_VERSION:
+        if version < SCHEMA_VERSION:
             migrate(db, path)
         if db.execute("PRAGMA foreign_key_check").fetchone() or not _blank_columns(path) <= _columns(db):
             raise _Unusable("its registry is damaged")

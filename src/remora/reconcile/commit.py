@@ -5,12 +5,11 @@ import time
 from collections.abc import Sequence
 from functools import cache
 
+from remora.base.events import ContentChangedEvent, Event
 from remora.identity import Known
 from remora.reconcile.scan import Scan
-from remora.registry import agent_lookup
 from remora.registry.plan import Step
-from remora.registry.tables import agents, aliases, events, files, history, inbox, sources
-from remora.registry.tables.events import ContentChangedEvent, Event
+from remora.registry.tables import agents, aliases, events, files, history, inbox, lookup, sources
 
 _EDITS_REMEMBERED = 32
 """How many past versions are kept for each fqn, besides those that a branch may bring back."""
@@ -62,7 +61,7 @@ def commit(
 def orphan(db: sqlite3.Connection, last_sources: dict[str, str]) -> None:
     """Orphan these agents, each with its own copy of its last source."""
     agents.orphan(db, list(last_sources))
-    agent_lookup.index_orphans(db, last_sources)
+    lookup.index_orphans(db, last_sources)
     copies = [(sources.put(db, text), agent_id) for agent_id, text in last_sources.items()]
     db.executemany("UPDATE agent_code SET source_digest = ? WHERE agent_id = ?", copies)
 

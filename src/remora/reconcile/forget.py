@@ -9,11 +9,12 @@ from pathlib import Path
 
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
+from remora.base.sqlite import transaction
 from remora.folders import state_file
 from remora.folders.paths import STATE_FILE, WORKSPACE_FILE, agent_folder, get_agent_dir
 from remora.project import Project
 from remora.reconcile import writes
-from remora.registry.database import connect, explained, transaction
+from remora.registry.database import connect, explained
 from remora.registry.tables import agents, files
 
 _HELD = {

@@ -10,20 +10,20 @@ from pathlib import Path
 
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
+from remora.base.sqlite import transaction
 from remora.base.wording import counted
 from remora.folders import creation, state_file
 from remora.folders.paths import STATE_FILE, agent_folder
 from remora.folders.state_file import Snapshot
 from remora.links import graph
 from remora.reconcile.scan import Progress
-from remora.registry.database import transaction
 from remora.registry.tables import agents, memories
 from remora.registry.tables.agents import Agent
 
 _FORMAT = 1
 """Marks a snapshot as written from the registry. Any other may hold memory that the registry lacks."""
 _WANTED = "agent_id IN (SELECT value FROM json_each(?1))"
-_BATCH = 512
+_AGENTS_PER_REPORT = 512
 _HOLDINGS = ("memories", "subscriptions", "aliases")
 
 
@@ -66,33 +66,22 @@ def provision(
     foreign = 0
     # The agents come file by file.
     connections = lru_cache(maxsize=1)(partial(graph.connections, db))
-    for start in range(0, len(todo), _BATCH):
-        drafts = []
-        for agent in todo[start : start + _BATCH]:
-            try:
-                folder = agent_folder(root, agent.agent_id)
-            except RemoraError as error:
-                errors[agent.agent_id] = str(error)
-                continue
+    for done, agent in enumerate(todo, 1):
+        try:
+            folder = agent_folder(root, agent.agent_id)
             if agent.status == "active" or os.path.isdir(folder):
                 linked = connections(agent.file_path).get(agent.fqn, {}) if agent.status == "active" else {}
                 line = state_file.encode(_snapshot(db, agent, linked, agent.agent_id in holders))
-                drafts.append((folder, line, agent, linked))
-        created = creation.create_many(
-            [(folder, line) for folder, line, agent, _ in drafts if agent.agent_id not in blank]
-        )
-        for folder, line, agent, linked in drafts:
-            try:
-                if agent.agent_id in blank:
+                if agent.agent_id in blank or creation.create(folder):
                     creation.fill(folder, line)
-                elif folder not in created:
-                    foreign += _write_folder(db, folder, line, agent, linked)
-            except OSError as error:
-                errors[agent.agent_id] = f"{error.strerror}: {error.filename or folder}"
-            except RemoraError as error:
-                errors[agent.agent_id] = str(error)
-        if progress:
-            progress("creating agents", min(start + _BATCH, len(todo)), len(todo))
+                else:
+                    foreign += _update_folder(db, folder, line, agent, linked)
+        except OSError as error:
+            errors[agent.agent_id] = f"{error.strerror}: {error.filename or folder}"
+        except RemoraError as error:
+            errors[agent.agent_id] = str(error)
+        if progress and (done % _AGENTS_PER_REPORT == 0 or done == len(todo)):
+            progress("creating agents", done, len(todo))
     if foreign:
         logging.getLogger("remora").warning(
             "Migrated the memory in %s into the registry.", counted(foreign, "state.jsonl file")
@@ -104,10 +93,8 @@ def provision(
     return errors
 
 
-def _write_folder(db: sqlite3.Connection, folder: str, line: bytes, agent: Agent, linked: dict[str, str]) -> bool:
+def _update_folder(db: sqlite3.Connection, folder: str, line: bytes, agent: Agent, linked: dict[str, str]) -> bool:
     """Returns whether the folder held a snapshot that did not come from the registry."""
-    if creation.create(folder, line):
-        return False
     creation.repair(folder)
     path = f"{folder}/{STATE_FILE}"
     content = state_file.read(path)

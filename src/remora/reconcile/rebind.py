@@ -10,18 +10,18 @@ from typing import Any, cast
 from remora import languages
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
+from remora.base.sqlite import transaction
 from remora.identity import Match
 from remora.project import Project
 from remora.reconcile import provision
 from remora.reconcile.commit import commit, orphan
 from remora.reconcile.scan import Scan
 from remora.registry import plan
-from remora.registry.agent_lookup import StoredArchive
-from remora.registry.database import transaction
 from remora.registry.plan import Action, Step
 from remora.registry.tables import agents, aliases, files, history, sources
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.history import Link
+from remora.registry.tables.lookup import StoredArchive
 
 _CAUSE = "rebind"
 

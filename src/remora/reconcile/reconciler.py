@@ -9,18 +9,21 @@ from pathlib import Path
 
 from remora import identity
 from remora.base.errors import RemoraError
+from remora.base.events import Event
 from remora.base.locks import pass_lock
 from remora.base.nodes import CSTNode
+from remora.base.sqlite import transaction
 from remora.languages import uncollected
 from remora.project import Project, causes, git
 from remora.reconcile import provision, writes
 from remora.reconcile.commit import commit
 from remora.reconcile.scan import Progress, Scan, scan_disk, scan_nodes
 from remora.registry import plan
-from remora.registry.agent_lookup import StoredArchive, record_births
-from remora.registry.database import explained, get_meta, large_cache, set_meta, transaction
+from remora.registry.database import explained, large_cache
 from remora.registry.plan import Action, Report, Step
 from remora.registry.tables import agents, events, files
+from remora.registry.tables.lookup import StoredArchive, record_births
+from remora.registry.tables.meta import get_meta, set_meta
 
 _WORTH_A_PROCESS = 1000  # New agents.
 
@@ -75,7 +78,7 @@ def reconcile(
         return report
 
 
-def _follow_accepted(project: Project, db: sqlite3.Connection) -> list[events.Event]:
+def _follow_accepted(project: Project, db: sqlite3.Connection) -> list[Event]:
     """What a proposal wrote gets a pass of its own, so that it has its own cause whoever finds it first."""
     paths = writes.recover(project.root, db)
     if paths is None:

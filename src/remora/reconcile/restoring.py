@@ -10,11 +10,14 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-from remora.folders.paths import get_agent_dir
+from remora.base.sqlite import transaction
+from remora.base.whole_files import flush_folder, write_whole
+from remora.folders import creation
+from remora.folders.paths import agent_folder
 from remora.project import Project
 from remora.reconcile import writes
-from remora.registry.database import get_meta, set_meta, transaction
 from remora.registry.tables import events, inbox
+from remora.registry.tables.meta import get_meta, set_meta
 
 _PREFIX = "restoring-"
 _UNSWEPT = "unswept"
@@ -49,13 +52,13 @@ def _lay_out(db: sqlite3.Connection, unpacked: Path, waiting: Path) -> None:
     for path in (*unpacked.glob("agents/*/*/*"), *unpacked.glob("tasks/*")):
         copy = waiting / path.relative_to(unpacked)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        writes.write_whole(copy, waiting / "draft", path.read_bytes())
+        write_whole(copy, waiting / "draft", path.read_bytes())
     for folder, _, _ in os.walk(waiting):
-        writes.flush_folder(Path(folder))
-    writes.flush_folder(waiting.parent)
+        flush_folder(Path(folder))
+    flush_folder(waiting.parent)
     # A pass fills an orphan's folder, but never makes one.
     for (agent_id,) in db.execute("SELECT agent_id FROM backup.agents WHERE status = 'orphaned'").fetchall():
-        get_agent_dir(waiting, agent_id).mkdir(parents=True, exist_ok=True)
+        creation.create(agent_folder(os.fspath(waiting), agent_id))
 
 
 def _replace_rows(db: sqlite3.Connection) -> None:
@@ -97,7 +100,7 @@ def place_files(db: sqlite3.Connection, state_dir: Path) -> None:
         for path in state_dir.glob("tasks/[0-9][0-9][0-9]*-*.json"):
             path.unlink()
         (waiting / _UNSWEPT).unlink()
-        writes.flush_folder(waiting)
+        flush_folder(waiting)
     for path in (*waiting.glob("agents/*/*"), *waiting.glob("tasks/*")):
         place = state_dir / path.relative_to(waiting)
         place.parent.mkdir(parents=True, exist_ok=True)

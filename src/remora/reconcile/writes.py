@@ -17,7 +17,8 @@ from typing import NamedTuple
 
 from remora.base.errors import RemoraError
 from remora.base.regular_files import read_or_empty
-from remora.registry.database import transaction
+from remora.base.sqlite import transaction
+from remora.base.whole_files import flush_folder
 
 
 class _Write(NamedTuple):
@@ -165,29 +166,3 @@ def _draft(write: _Write, data: bytes) -> None:
         shutil.copystat(write.file, write.draft)
         os.utime(write.draft)
         os.fsync(file.fileno())
-
-
-def write_whole(path: Path, draft: Path, data: bytes) -> None:
-    """For Remora's own files: a crash leaves the old one or the new one."""
-    try:
-        # A link in its place must not be followed.
-        draft.unlink(missing_ok=True)
-        with open(draft, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    except OSError:
-        with suppress(OSError):
-            draft.unlink()
-        raise
-
-
-def flush_folder(folder: Path) -> None:
-    """Windows, and some network file systems, cannot."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

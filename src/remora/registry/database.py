@@ -9,9 +9,7 @@ from pathlib import Path
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
 from remora.project import Project, prepare_state_dir
-
-SCHEMA_VERSION = 1
-"""The highest number in `migrations/`. A format may have several files, one for each subject."""
+from remora.registry import SCHEMA_VERSION
 
 _BUSY_SECONDS = 30
 _LARGE_CACHE_KIB = 128 * 1024
@@ -93,18 +91,6 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
 
 
 @contextmanager
-def transaction(db: sqlite3.Connection) -> Iterator[None]:
-    """Take the write lock at once, since a reader that later asks for it can be refused without waiting."""
-    db.execute("BEGIN IMMEDIATE")
-    try:
-        yield
-        db.execute("COMMIT")
-    finally:
-        if db.in_transaction:
-            db.execute("ROLLBACK")
-
-
-@contextmanager
 def large_cache(db: sqlite3.Connection) -> Iterator[None]:
     """Ids are random, so a large change touches its indexes all over, and would write each page out many times."""
     usual = db.execute("PRAGMA cache_size").fetchone()[0]
@@ -118,15 +104,6 @@ def large_cache(db: sqlite3.Connection) -> Iterator[None]:
 def data_version(db: sqlite3.Connection) -> int:
     """A number that changes when another connection commits."""
     return int(db.execute("PRAGMA data_version").fetchone()[0])
-
-
-def get_meta(db: sqlite3.Connection, key: str) -> str | None:
-    row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-    return row[0] if row else None
-
-
-def set_meta(db: sqlite3.Connection, key: str, value: str) -> None:
-    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
 
 
 @contextmanager

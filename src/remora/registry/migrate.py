@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from remora.registry import importing
-from remora.registry.database import SCHEMA_VERSION, transaction
+from remora.base.sqlite import transaction
+from remora.registry import SCHEMA_VERSION, importing
 
 _log = logging.getLogger("remora")
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from remora.base.events import ContentChangedEvent, Event
 from remora.base.nodes import CSTNode
 from remora.identity import Known, Match, without_ordinals
-from remora.registry.tables.events import ContentChangedEvent, Event
 
 
 @dataclass(slots=True)

@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
 from remora.base.regular_files import Unreadable, read_regular
+from remora.base.whole_files import write_whole
 from remora.base.wording import printable, shortened
-from remora.reconcile.writes import write_whole
 from remora.tasks.migrations import NewerSchema
 from remora.tasks.state import SCHEMA_VERSION, TaskState
 from remora.tasks.validation import TaskModel

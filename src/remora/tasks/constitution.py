@@ -9,7 +9,7 @@ from pathlib import Path
 
 from remora.base.errors import RemoraError
 from remora.base.regular_files import SYMLINK, Unreadable, read_regular
-from remora.project.settings import decoded
+from remora.project.settings_files import decoded
 
 CONSTITUTION = "swarm/constitution.md"
 DEFAULT = """\

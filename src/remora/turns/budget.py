@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from remora.base.sqlite import transaction
 from remora.project import Project
-from remora.registry.database import transaction
 from remora.turns.effects import Effects
 
 _LARGEST_GRANT = 100_000

@@ -10,11 +10,12 @@ import anyio
 from anyio.to_thread import run_sync
 
 from remora.base.errors import RemoraError
+from remora.base.events import Event
+from remora.base.sqlite import transaction
 from remora.project import Project, processes
 from remora.reconcile import provision
-from remora.registry.database import explained, open_registry, transaction
+from remora.registry.database import explained, open_registry
 from remora.registry.tables import agents, turn_queue
-from remora.registry.tables.events import Event
 from remora.registry.tables.turn_queue import Turn
 from remora.turns import budget, execution, landing, leases, messages
 from remora.turns.effects import Effects

@@ -5,10 +5,10 @@ import sqlite3
 from dataclasses import asdict
 
 from remora.base.errors import RemoraError
+from remora.base.events import Event
 from remora.project import Project
 from remora.project.processes import without_keys
 from remora.registry.tables import agents, turn_queue
-from remora.registry.tables.events import Event
 from remora.registry.tables.turn_queue import Turn
 from remora.turns import landing, views
 from remora.turns.effects import Effects

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from remora.base.clock import iso_time
+from remora.base.events import Event
+from remora.base.sqlite import transaction
 from remora.memory import findings
 from remora.project import Project
-from remora.registry.database import transaction
 from remora.registry.tables import agents, events, inbox, sources, turn_queue, verdicts
 from remora.registry.tables.agents import Agent
-from remora.registry.tables.events import Event
 from remora.turns.views import Glance
 
 if TYPE_CHECKING:

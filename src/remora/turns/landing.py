@@ -9,12 +9,12 @@ import sqlite3
 from typing import Any
 
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
 from remora.base.wording import shortened
 from remora.folders.agentfs import record_turn
 from remora.memory import notes
 from remora.project import Project
 from remora.proposals import proposals
-from remora.registry.database import transaction
 from remora.registry.tables import agents, memories, subscriptions, turn_queue, verdicts
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.turn_queue import Turn

@@ -11,8 +11,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from remora.base.locks import Busy, locked
+from remora.base.sqlite import transaction
 from remora.project import Project
-from remora.registry.database import transaction
 from remora.registry.tables import turn_queue
 from remora.registry.tables.turn_queue import Turn
 from remora.turns import budget

@@ -4,13 +4,13 @@ import sqlite3
 from collections.abc import Sequence
 
 from remora.base.errors import RemoraError
+from remora.base.events import Event
 from remora.base.wording import counted, shortened
 from remora.links import graph
 from remora.project import Project
 from remora.registry import refs
 from remora.registry.tables import agents, events, inbox
 from remora.registry.tables.agents import Agent
-from remora.registry.tables.events import Event
 from remora.registry.tables.turn_queue import Turn
 from remora.turns.effects import Message
 

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from remora.base.errors import RemoraError
 from remora.project import trust
-from remora.project.settings import decoded, is_glob
+from remora.project.settings_files import decoded, is_glob
 
 _Kind = Literal["created", "edited", "renamed", "moved", "removed", "restored", "dependency_changed", "message"]
 _Condition = Literal["docstring", "stale-note", "broken-call", "tests"]

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, pass_lock
+from remora.base.sqlite import transaction
 from remora.base.wording import counted, shortened
 from remora.project import Project
 from remora.reconcile import provision
-from remora.registry.database import data_version, transaction
+from remora.registry.database import data_version
 from remora.registry.tables import agents, events, turn_queue
 from remora.registry.tables.turn_queue import Turn
 from remora.turns import budget, leases

@@ -14,9 +14,10 @@ from anyio.to_thread import run_sync
 from pydantic import BaseModel, ValidationError
 
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
 from remora.project import Project
 from remora.project.settings import Settings
-from remora.registry.database import get_meta, set_meta, transaction
+from remora.registry.tables.meta import get_meta, set_meta
 from remora.registry.tables.turn_queue import Turn
 from remora.turns.effects import Effects
 from remora.workers import payloads, turns_database

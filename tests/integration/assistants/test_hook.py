@@ -7,8 +7,8 @@ import pytest
 
 from remora.assistants.hook import answer_to
 from remora.base.locks import pass_lock
+from remora.base.sqlite import transaction
 from remora.operations import notes
-from remora.registry.database import transaction
 from support import REMORA, Repo
 
 CART = """\

@@ -1,10 +1,10 @@
 import pytest
 
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
 from remora.memory import search as full_text
 from remora.operations import notes, state
 from remora.operations.search import search
-from remora.registry.database import transaction
 
 CODE = "class HTTPCart:\n    def grand_total(self):\n        return 1\n"
 CODE += "def total():\n    return 2\ndef größe():\n    pass\n"

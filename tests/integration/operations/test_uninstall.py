@@ -9,7 +9,7 @@ import pytest
 import remora
 from remora.operations import uninstall
 from remora.project import trust
-from remora.project.settings import config_home
+from remora.project.settings_files import config_home
 from support import REMORA, Repo, wait_for
 
 

@@ -10,11 +10,11 @@ from agentfs_sdk import AgentFS, AgentFSOptions
 
 from proposing import accept, propose, stored
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
 from remora.folders import agentfs
 from remora.folders.paths import get_agent_workspace_path
 from remora.proposals import proposals
 from remora.reconcile import forget
-from remora.registry.database import transaction
 from remora.registry.tables import aliases, events
 
 F = "def f(items):\n    # Keep this.\n    total = sum(item.price for item in items)\n    return round(total, 2)\n"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from remora.base.sqlite import transaction
 from remora.core import SubscriptionPattern
-from remora.registry.database import transaction
 from remora.registry.tables import events, inbox, subscriptions
 
 SOURCE = "class C:\n    def m(self):\n        return 1\n\n    def n(self):\n        return 'other'\n"

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from remora.base.errors import RemoraError
+from remora.base.sqlite import transaction
 from remora.memory import notes
-from remora.registry import database
 from remora.registry.tables import agents, memories
 from remora.turns.snapshot import Snapshot
 from remora.turns.views import LocalSurroundings, snapshot_of
@@ -30,11 +30,11 @@ def test_a_snapshot_holds_what_the_agent_knows_and_survives_json(shop):
         total = agents.get_agent(db, ids["shop.py::Cart.total"])
         notes.add(shop.project, db, total, "One item only.")
         notes.add(shop.project, db, agents.get_agent(db, ids["shop.py::Cart"]), "Audited.", kind="guard")
-        with database.transaction(db):
+        with transaction(db):
             memories.add_chat(db, total.agent_id, [{"role": "user", "content": "Hello"}])
     shop.write("shop.py", CART.replace("price(1)", "price(1, 2)"))
     shop.apply()
-    with shop.registry() as db, database.transaction(db):
+    with shop.registry() as db, transaction(db):
         snapshot = snapshot_of(shop.project, db, agents.get_agent(db, total.agent_id), [{"type": "X"}], "old")
 
     view = snapshot.agent

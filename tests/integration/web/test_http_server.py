@@ -15,8 +15,8 @@ from clients import Client, shared_daemon
 from daemons import serving
 from proposing import propose
 from remora.base.locks import pass_lock
+from remora.base.sqlite import transaction
 from remora.operations import notes
-from remora.registry.database import transaction
 from remora.registry.tables import events
 from remora.web.server import _listen
 

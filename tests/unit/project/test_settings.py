@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from remora.base.errors import RemoraError
-from remora.project.settings import Settings, load_settings, settings_files
+from remora.project.settings import Settings, load_settings
+from remora.project.settings_files import settings_files
 
 
 @pytest.fixture

@@ -4,28 +4,10 @@ import json
 import sqlite3
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from remora.base.clock import iso_time
-
-Event = dict[str, Any]
-
-EVENT_TYPES = ("ContentChangedEvent", "DependencyChangedEvent", "AgentMessageEvent")
-
-
-@dataclass
-class ContentChangedEvent:
-    """A file's bytes or path changed. Each change has `agent_id`, `fqn`, `old_fqn` and `kinds`."""
-
-    path: str
-    changes: list[dict[str, Any]] = field(default_factory=list)
-    old_path: str | None = None
-    error: str | None = None
-    """Why the file cannot be used as it now stands."""
-    cause: str = "save"
-    depth: int = 0
-    """How many agents' turns lie between a person's act and this event."""
+from remora.base.events import Event
 
 
 def append(db: sqlite3.Connection, event_type: str, body: Mapping[str, Any]) -> Event:

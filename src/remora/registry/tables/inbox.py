@@ -9,9 +9,9 @@ import json
 import sqlite3
 from collections.abc import Callable
 
-from remora.registry.database import set_meta
+from remora.base.events import Event
 from remora.registry.tables import subscriptions
-from remora.registry.tables.events import Event
+from remora.registry.tables.meta import set_meta
 
 OWN_CODE = "self"
 

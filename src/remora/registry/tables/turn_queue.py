@@ -9,10 +9,10 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from remora.base.clock import iso_time
+from remora.base.events import Event
 from remora.base.wording import describe_event, shortened
-from remora.registry.database import get_meta, set_meta
 from remora.registry.tables import agents
-from remora.registry.tables.events import Event
+from remora.registry.tables.meta import get_meta, set_meta
 
 MAX_ATTEMPTS = 3
 PAUSED = "Turns are paused. `remora resume` lets them run again."

@@ -5,10 +5,10 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 
-from remora.registry.database import get_meta, set_meta
 from remora.registry.tables import agents
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.inbox import OWN_CODE
+from remora.registry.tables.meta import get_meta, set_meta
 
 _VERSIONS_KEPT = 16
 

@@ -49,10 +49,7 @@ class ModelSettings:
 def preload(model: ModelSettings) -> None:
     """Import what a turn will need, which takes seconds. It sends nothing, and leaves faults to the turn."""
     with _importing, suppress(Exception):
-        from remora.turns.model import (
-            conversation,  # noqa: F401
-            providers,
-        )
+        from remora.turns.model import conversation, providers  # noqa: F401
 
         providers.connect(model.model, model.base_url, "none", model.seconds)
 
@@ -152,10 +149,7 @@ def _connect(model: ModelSettings, key: str) -> "Endpoint":
     _check(model, key)
     with _importing:
         try:
-            from remora.turns.model import (
-                conversation,  # noqa: F401
-                providers,
-            )
+            from remora.turns.model import conversation, providers  # noqa: F401
 
             return providers.connect(model.model, model.base_url, key, model.seconds)
         except ImportError as error:

@@ -8,9 +8,9 @@ from remora.languages.python.linking.changes import (
     place_of,
     top_level_input,
 )
-from remora.languages.python.linking.linker import Fault, Linked, is_overridden, link
 from remora.languages.python.linking.model import Interface, Workspace
 from remora.languages.python.linking.resolver import Resolver
+from remora.languages.python.linking.uses import Fault, Linked, is_overridden, link
 
 __all__ = [
     "EVERYTHING",
