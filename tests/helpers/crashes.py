@@ -279,8 +279,8 @@ def _warm_up():
         importlib.import_module(module.name)
 
 
-def crash(scenario, count, seed, folder, environment, always=None):
-    """Kill at each place that matches `always`, and then at `count` random moments. Returns a tally and the faults."""
+def crash(scenario, count, seed, folder, environment, always=()):
+    """Kill at each place that matches one of `always`, then at `count` random moments. Returns a tally and faults."""
     _warm_up()
     os.environ.clear()
     os.environ.update(environment)
@@ -304,8 +304,11 @@ def crash(scenario, count, seed, folder, environment, always=None):
             places += [(number, *each) for each in _complete(step, repo.root, counting=True).places.items()]
             versions.append(_sources(repo.root))
         expected = _outcome(repo.root)
-        fixed = [(number, kills.Moment(place, 1)) for number, place, _ in places if always and re.search(always, place)]
-        assert fixed or not always, f"no place matches {always}"
+        fixed = []
+        for pattern in always:
+            found = [(number, kills.Moment(place, 1)) for number, place, _ in places if re.search(pattern, place)]
+            assert found, f"no place matches {pattern}"
+            fixed += found
         at_random = itertools.islice(_moments(sorted(places), random.Random(seed)), 3 * count + 3)
         tally, faults = Counter(places=len(places)), []
         for turn, (number, moment) in enumerate([*fixed, *at_random]):

@@ -109,7 +109,7 @@ def _callers(frame):
         for each, line in traceback.walk_stack(frame)
         if each.f_code.co_filename.startswith(_SOURCE)
     ]
-    return " from ".join(own[:2]) or frame.f_code.co_qualname
+    return " from ".join(own[:3]) or frame.f_code.co_qualname
 
 
 def _die(microseconds):

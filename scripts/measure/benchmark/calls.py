@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from benchmark.scratch import Scratch
-from remora.links import graph
+from remora.registry.tables import link_store
 from remora.registry.tables.agents import Agent, list_agents
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -41,7 +41,7 @@ def read(work: Scratch) -> dict[str, Code]:
         if agent.node_type == "file":
             found[agent.fqn] = Code(agent, ast.parse((work.project.root / agent.file_path).read_bytes()), None)
             visit(found[agent.fqn].node, found[agent.fqn])
-    for target, source, kinds in graph.incoming(work.db, found):
+    for target, source, kinds in link_store.incoming(work.db, found):
         if "c" in kinds and source in found:
             found[source].callees.append(target)
     for code in found.values():

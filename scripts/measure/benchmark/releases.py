@@ -3,6 +3,7 @@
 from benchmark.corpus import DJANGO, fetch
 from benchmark.scratch import scratch
 from remora.links import broken_calls
+from remora.registry.tables import broken_call_store
 
 RELEASES = {
     "click": ["7.1.2", "8.0.0", "8.1.0", "8.2.0"],
@@ -28,5 +29,5 @@ def score(packages: list[str]) -> None:
                     print(f"  {each.file_path}:{each.line}: {each.message}", flush=True)
                 if number:
                     pairs, total = pairs + 1, total + len(found)
-                    broken_calls.set_baseline(work.db)
+                    broken_call_store.set_baseline(work.db)
     print(f"{total} reported over {pairs} pairs of releases")

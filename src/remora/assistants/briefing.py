@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from remora.base import fqns
 from remora.base.wording import printable
 from remora.memory.findings import Finding
 from remora.memory.notes import Note
@@ -53,9 +54,7 @@ def _message(finding: Finding) -> str:
 def _note_line(note: Note) -> str:
     stale = " (stale: the code has changed since)" if note.stale else ""
     author = "" if note.author == "user" else f", by {_quoted(note.author, 40)}"
-    return (
-        f"{note.kind} on {_name(note.fqn.rpartition('::')[2])}, line {note.line}{author}{stale}: {_quoted(note.text)}"
-    )
+    return f"{note.kind} on {_name(fqns.label(note.fqn))}, line {note.line}{author}{stale}: {_quoted(note.text)}"
 
 
 def _listed(heading: str, lines: Sequence[str], command: str) -> tuple[str, int]:

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from remora import languages
+from remora.base import fqns
 from remora.base.nodes import CSTNode
 from remora.memory import findings
-from remora.memory.anchors import inside
 from remora.memory.notes import Note
 from remora.registry.tables import agents, sources
 from remora.registry.tables.agents import Agent
@@ -45,7 +45,7 @@ def with_line_feeds(text: str) -> str:
 def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before: str, after: str) -> list[Note]:
     """The guards whose code differs in `after`. What is stored stands in for a `before` that does not parse."""
     source = sources.of_file(db, path)
-    old: Sequence[Agent | CSTNode] = agents.select(db, "file_path = ? AND status = 'active'", (path,))
+    old: Sequence[Agent | CSTNode] = agents.active_in(db, path)
     if before != source and not (parsed := languages.parse_text(path, before))[0].error:
         source, old = before, parsed
     new = languages.parse_text(path, after)
@@ -67,7 +67,7 @@ def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before:
 
 
 def _hashes(node: Agent | CSTNode, nodes: Sequence[Agent | CSTNode]) -> dict[str, str]:
-    prefix = inside(node.fqn, node.node_type)
+    prefix = fqns.prefix(node.fqn)
     return {"": node.hash} | {each.fqn[len(prefix) :]: each.hash for each in nodes if each.fqn.startswith(prefix)}
 
 
@@ -88,12 +88,11 @@ def lifted(guards: Sequence[Note], command: str, cwd: Path, root: Path) -> list[
 
 def _lifts(words: list[str], guard: Note, cwd: Path, root: Path) -> bool:
     if re.search(r"\bremora\b.* (note rm|note confirm|dismiss) ", " ".join(words)):
-        names = (f"/{guard.fqn}", f"::{guard.fqn.rpartition('::')[2]}")
         return any(
             guard.note_id.startswith(word)
             or word in (guard.agent_id, findings.id_for(guard))
             or (re.search(r":\d+$", word) and f"/{guard.file_path}".endswith(f"/{word.rpartition(':')[0]}"))
-            or any(name.endswith((f"/{word}", f"::{word}", f".{word}")) for name in names)
+            or fqns.is_named_by(guard.fqn, word)
             for word in words
             if word
         )

@@ -55,7 +55,7 @@ def after_read(event: Event) -> str:
         call = event["tool_input"]
         first = max(int(call.get("offset") or 1), 1)
         last = first - 1 + int(call.get("limit") or _LINES_PER_READ)
-        in_file = agents.select(visit.db, "file_path = ? AND status = 'active'", (path,))
+        in_file = agents.active_in(visit.db, path)
         seen = [each.agent_id for each in in_file if each.start_line <= last and each.end_line >= first]
 
         def key(note: Note) -> str:
@@ -159,7 +159,7 @@ def _visit(root: Path, event: Event) -> Iterator[_Visit | None]:
         yield None
         return
     with closing(database.connect(project.registry_path)) as db:
-        db.execute(f"PRAGMA busy_timeout = {_PATIENCE_MS}")
+        database.wait_at_most(db, _PATIENCE_MS)
         owner = get_meta(db, "root")
         # A REMORA_STATE_DIR that is set for one project leads every other to its registry.
         if not owner or not (project.state_dir.is_relative_to(root) or owner == os.fsencode(root).hex()):

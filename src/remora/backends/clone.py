@@ -11,6 +11,7 @@ from zlib import crc32
 from remora.backends.entries import Binding
 from remora.base.nodes import TOKEN_SEPARATOR
 from remora.project import git
+from remora.registry.tables import agents, aliases, bindings, history, sharing, sources
 
 _SKETCH_SIZE = 16
 _FEW_PAIRS = 12
@@ -52,32 +53,26 @@ class Clone:
 
     def __init__(self, db: sqlite3.Connection, root: Path) -> None:
         self._db = db
-        rows = db.execute(
-            "SELECT agent_id, fqn, hash, status = 'active', parent_id, "
-            "created_at = (SELECT min(created_at) FROM agents), created, error FROM agents "
-            "LEFT JOIN shared_ids USING (agent_id) LEFT JOIN unfinished USING (agent_id) WHERE name != '' ORDER BY fqn"
-        )
-        self.agents = {row[0]: Local(*row) for row in rows}
+        self.agents = {row[0]: Local(*row) for row in sharing.named_agents(db)}
         self.active = [agent for agent in self.agents.values() if agent.is_active]
-        self.aliases: dict[str, str] = dict(db.execute("SELECT alias_id, agent_id FROM aliases").fetchall())
-        self.retired = {agent_id for (agent_id,) in db.execute("SELECT agent_id FROM retired_ids")}
-        for agent_id, fqn, code_hash in db.execute("SELECT agent_id, fqn, hash FROM bindings ORDER BY left_at DESC"):
+        self.aliases = aliases.targets(db)
+        self.retired = agents.retired(db)
+        for agent_id, fqn, code_hash in bindings.latest_first(db):
             if agent := self.agents.get(agent_id):
                 agent.past += ((fqn, code_hash),)
-        for agent_id, fqn in db.execute("SELECT agent_id, fqn FROM kept_apart"):
+        for agent_id, fqn in bindings.all_kept_apart(db):
             if agent := self.agents.get(agent_id):
                 agent.kept_apart += (fqn,)
         committed = _committed_passes(db, root)
-        latest = "SELECT agent_id, time, cause, kinds, max(entry_id) FROM history GROUP BY agent_id"
-        for agent_id, when, cause, kinds, _ in db.execute(latest):
+        for agent_id, when, cause, kinds in history.latest(db):
             # An agent that lost its code to an adopted id was not removed by anyone.
             if (agent := self.agents.get(agent_id)) and (kinds == "removed") != bool(agent.is_active):
                 agent.changed_at, agent.is_by_hand = when, cause != "git" or when in committed
 
     def sketch(self, agent: Local) -> str:
         """The lowest checksums of its pairs of neighbouring tokens, which are a fair sample of them all."""
-        row = self._db.execute("SELECT fingerprint FROM agent_code WHERE agent_id = ?", (agent.agent_id,)).fetchone()
-        tokens = (row[0] if row else "").encode(errors="replace").split(TOKEN_SEPARATOR.encode())
+        fingerprint = sources.fingerprint_of(self._db, agent.agent_id)
+        tokens = fingerprint.encode(errors="replace").split(TOKEN_SEPARATOR.encode())
         sums = {crc32(first + second) & 0xFFFF for first, second in pairwise(tokens)}
         return "".join(f"{each:04x}" for each in sorted(sums)[:_SKETCH_SIZE])
 
@@ -89,9 +84,8 @@ def _committed_passes(db: sqlite3.Connection, root: Path) -> set[float]:
     except OSError:
         return set()
     steps = sorted((int(second), bool(is_commit)) for second, is_commit in _REFLOG.findall(log))
-    query = "SELECT time FROM history UNION SELECT min(created_at) FROM agents HAVING count(*) ORDER BY 1"
     passes = set()
-    for before, when in pairwise(time for (time,) in db.execute(query)):
+    for before, when in pairwise(history.pass_times(db)):
         between = steps[bisect_left(steps, (int(before),)) : bisect_left(steps, (when,))]
         if between and all(is_commit for _, is_commit in between):
             passes.add(when)

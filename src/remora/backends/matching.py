@@ -7,6 +7,7 @@ from typing import NamedTuple
 from remora.backends.clone import Clone, Local, is_slight, likeness
 from remora.backends.entries import Binding, Entry
 from remora.backends.news import is_ahead
+from remora.base import fqns
 from remora.registry.tables.lookup import ids_for
 
 _ALIKE = 0.45
@@ -92,7 +93,7 @@ class _Matching:
                 by_name[fqn].append(entry)
         for agent in self.rest:
             self._offer(agent, (entry for entry in by_name.get(agent.fqn, ()) if self._is_alike(agent, entry)))
-        self._by_unique(lambda each: (each.hash, "::" in each.fqn))
+        self._by_unique(lambda each: (each.hash, fqns.is_file(each.fqn)))
         self._by_unique(lambda each: _short_name(each.fqn))
 
     def by_family(self) -> None:
@@ -103,9 +104,11 @@ class _Matching:
         for agent in self._clone.active:
             children[agent.parent_id].append(agent)
         for agent in reversed(self.rest):
-            votes = Counter(_parent(self.pairs[each].fqn) for each in children[agent.agent_id] if each in self.pairs)
+            votes = Counter(
+                fqns.parent(self.pairs[each].fqn) for each in children[agent.agent_id] if each in self.pairs
+            )
             for fqn, count in votes.most_common(1) if agent.is_founder else ():
-                is_vacant = fqn not in here and agent.fqn not in at and ("::" in fqn) == ("::" in agent.fqn)
+                is_vacant = fqn not in here and agent.fqn not in at and fqns.is_file(fqn) == fqns.is_file(agent.fqn)
                 if is_vacant and fqn in at and 2 * count > len(children[agent.agent_id]):
                     self._offer(agent, [at[fqn]])
         for agent in self.rest:
@@ -171,11 +174,7 @@ class _Matching:
         self._taken.add(entry.agent_id)
 
 
-def _parent(fqn: str) -> str:
-    path, separator, names = fqn.rpartition("::")
-    return f"{path}::{names.rpartition('.')[0]}" if separator and "." in names else path
-
-
-def _short_name(fqn: str) -> str:
-    path, separator, names = fqn.rpartition("::")
-    return f"::{names.rpartition('.')[2]}" if path and separator else fqn.rpartition("/")[2]
+def _short_name(fqn: str) -> tuple[bool, str]:
+    """Its own name, and whether that is a file's."""
+    names = fqns.names_of(fqn)
+    return (False, names[-1]) if names else (True, fqn.rpartition("/")[2])

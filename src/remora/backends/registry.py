@@ -12,7 +12,7 @@ from remora.base.errors import RemoraError
 from remora.base.sqlite import transaction
 from remora.project import open_project
 from remora.registry import database
-from remora.registry.tables import agents
+from remora.registry.tables import agents, sharing
 
 
 class Registry(Backend):
@@ -32,9 +32,8 @@ class Registry(Backend):
     def save(self, entries: Sequence[Entry]) -> None:
         with explained(self.address), closing(database.open_registry(self._project)) as db, transaction(db):
             merged = merge(_saved(db), entries)
-            db.execute("DELETE FROM saved_entries")
-            db.executemany("INSERT INTO saved_entries VALUES (?)", zip(map(encode, merged)))
+            sharing.save_entries(db, map(encode, merged))
 
 
 def _saved(db: sqlite3.Connection) -> list[Entry]:
-    return [Entry.from_json(json.loads(text)) for (text,) in db.execute("SELECT entry FROM saved_entries")]
+    return [Entry.from_json(json.loads(text)) for text in sharing.saved_entries(db)]

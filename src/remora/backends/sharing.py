@@ -1,8 +1,8 @@
 """Bringing a clone and a shared backend to the same ids, after a pass. No lock is held while it is waited for."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 
 from remora.backends.adopting import adopt, move_folders
 from remora.backends.clone import Clone
@@ -12,15 +12,15 @@ from remora.backends.matching import Move, match
 from remora.backends.news import news
 from remora.backends.registry import Registry
 from remora.base.locks import pass_lock
-from remora.base.sqlite import transaction
+from remora.base.sqlite import reading, transaction
 from remora.project import Project, causes
 from remora.reconcile import provision, reconciler
 from remora.reconcile.scan import scan_disk
 from remora.registry import database
 from remora.registry.plan import Action, Report
 from remora.registry.tables import agents
+from remora.registry.tables.sharing import confirm, folder_moves
 
-_CONFIRM = "INSERT OR REPLACE INTO shared_ids SELECT agent_id, ? FROM agents WHERE agent_id = ?"
 _ROUNDS = 4
 """A save may lose to a teammate's, and is then followed by adopting theirs."""
 
@@ -64,15 +64,15 @@ def preview(project: Project, db: sqlite3.Connection, entries: Sequence[Entry], 
 def _settle(project: Project, db: sqlite3.Connection, entries: Sequence[Entry], report: Report) -> list[Entry]:
     """Returns what is to be saved."""
     for _ in range(_ROUNDS):
-        with _snapshot(db):
+        with reading(db):
             clone = Clone(db, project.root)
             pairs, moves = match(clone, entries)
-            is_behind = moves or db.execute("SELECT 1 FROM folder_moves").fetchone()
+            is_behind = moves or folder_moves(db)
             changed = [] if is_behind else news(clone, entries, pairs)
         if not is_behind:
             if fresh := [(e.created, agent.agent_id) for agent, e in pairs.items() if agent.created != e.created]:
                 with transaction(db):
-                    db.executemany(_CONFIRM, fresh)
+                    confirm(db, fresh)
             return changed
         _adopt(project, db, entries, report)
     return []
@@ -87,9 +87,9 @@ def _adopt(project: Project, db: sqlite3.Connection, entries: Sequence[Entry], r
         provision.provision(db, project.state_dir, {each for move in moves for each in (move.old_id, move.new_id)})
         with transaction(db):
             adopt(db, moves)
-            db.executemany(_CONFIRM, ((entry.created, entry.agent_id) for entry in pairs.values()))
+            confirm(db, ((entry.created, entry.agent_id) for entry in pairs.values()))
         move_folders(db, project.state_dir)
-        errors = provision.provision(db, project.state_dir, provision.unfinished(db))
+        errors = provision.provision(db, project.state_dir, agents.unfinished(db))
         _tell(db, report, moves)
     for action in report.actions:
         action.error = errors.get(action.agent_id)
@@ -105,12 +105,3 @@ def _tell(db: sqlite3.Connection, report: Report, moves: Sequence[Move]) -> None
             reason = f"its id is {new_id} for the team, and was {old_id} here"
             report.actions.append(Action("update", new_id, agent.fqn, None, [], agent.node_type, reason=reason))
             report.noop = max(0, report.noop - 1)
-
-
-@contextmanager
-def _snapshot(db: sqlite3.Connection) -> Iterator[None]:
-    db.execute("BEGIN")
-    try:
-        yield
-    finally:
-        db.execute("ROLLBACK")

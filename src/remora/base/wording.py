@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from remora.base import fqns
+
 _CHANGES_PER_LINE = 4
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # Persian, Indic scripts and emoji need these to be spelled rightly, and they cannot move or hide text.
@@ -89,5 +91,5 @@ def _phrases(changes: list[Mapping[str, Any]], path: str) -> list[str]:
         phrases.append(describe(file) + (f" with {counted(carried, 'definition')}" if carried else ""))
         changes = rest
     for change in changes:
-        phrases.append(describe(change).replace(f" {path}::", " ") if phrases else describe(change))
+        phrases.append(describe(change).replace(f" {fqns.prefix(path)}", " ") if phrases else describe(change))
     return phrases

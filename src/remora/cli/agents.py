@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from remora.base import fqns
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, project_of, text
 from remora.cli.events import event_line
@@ -60,16 +61,16 @@ def _show(args: Args) -> None:
 
 def _tree(agents: list[dict[str, Any]]) -> Iterator[Line]:
     """An agent whose parent is filtered out, or is now somewhere else, stands at the margin under its full name."""
-    fqns = {agent["agent_id"]: agent["fqn"] for agent in agents}
+    fqn_by_id = {agent["agent_id"]: agent["fqn"] for agent in agents}
     children: dict[str | None, list[dict[str, Any]]] = {}
     for agent in agents:
-        parent = fqns.get(agent["parent_id"])
-        nested = parent is not None and agent["fqn"].startswith((f"{parent}::", f"{parent}."))
+        parent = fqn_by_id.get(agent["parent_id"])
+        nested = parent is not None and fqns.contains(parent, agent["fqn"])
         children.setdefault(agent["parent_id"] if nested else None, []).append(agent)
     pending = [(0, agent) for agent in reversed(children.get(None, []))]
     while pending:
         depth, agent = pending.pop()
-        name = agent["fqn"][len(fqns[agent["parent_id"]]) :].lstrip(":.") if depth else agent["fqn"]
+        name = agent["fqn"].removeprefix(fqns.prefix(fqn_by_id[agent["parent_id"]])) if depth else agent["fqn"]
         yield [
             ("dim", agent["agent_id"]),
             "  " * (depth + 1),

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from remora.base import fqns
 from remora.base.wording import counted, describe
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of
@@ -83,7 +84,7 @@ def _marked(mark: tuple[Style, str], phrases: Iterable[str]) -> Iterator[Line]:
 
 def _by_folder(actions: list[dict[str, Any]]) -> Iterator[str]:
     """Counts for the outermost folders that tell the actions apart."""
-    paths = Counter(tuple(action["fqn"].partition("::")[0].split("/")) for action in actions)
+    paths = Counter(tuple(fqns.path_of(action["fqn"]).split("/")) for action in actions)
     for depth in range(1, max(map(len, paths)) + 1):
         places: Counter[str] = Counter()
         for parts, number in paths.items():

@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -23,6 +24,7 @@ from remora.registry.tables.subscriptions import Subscription, SubscriptionPatte
 __all__ = ["AgentMetadata", "SubscriptionRegistry", "SwarmState"]
 
 _T = TypeVar("_T")
+_ROWS_PER_FETCH = 64
 
 
 class SwarmState:
@@ -72,13 +74,19 @@ class SwarmState:
         """The `active` or `orphaned` agents, or all, by file and line."""
         status = None if status == "all" else status
         await self.initialize()
-        with explained(self.db_path):
-            async with aiosqlite.connect(self.db_path) as db:
-                query = f"{agents.SELECT} WHERE status = coalesce(?, status) {agents.IN_ORDER}"
-                return [Agent(*row) for row in await db.execute_fetchall(query, (status,))]
+        async with self._reading() as db:
+            return [Agent(*row) for row in await db.execute_fetchall(agents.BY_STATUS, (status,))]
 
     async def get_agent(self, agent_id: str) -> Agent | None:
-        return await self._run(lambda db: agents.get_agent(db, agent_id))
+        async with self._reading() as db:
+            return await _agent(db, agent_id)
+
+    @asynccontextmanager
+    async def _reading(self) -> AsyncIterator[aiosqlite.Connection]:
+        """Reads go through aiosqlite. Changes hold the pass lock and write folders, so each runs whole in a thread."""
+        with explained(self.db_path):
+            async with aiosqlite.Connection(partial(connect, self.db_path), _ROWS_PER_FETCH) as db:
+                yield db
 
     async def _run(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
         def run() -> _T:
@@ -106,7 +114,12 @@ class SubscriptionRegistry:
 
     async def get_subscriptions(self, agent_id: str) -> list[Subscription]:
         """An active agent's two default subscriptions, then its custom ones. An orphan has none."""
-        return await self._swarm._run(lambda db: subscriptions.of_agent(db, agent_id))
+        async with self._swarm._reading() as db:
+            agent = await _agent(db, agent_id)
+            if agent is None or agent.status != "active":
+                return []
+            rows = await db.execute_fetchall(subscriptions.CUSTOM, (agent.agent_id,))
+        return subscriptions.defaults(agent.agent_id) + subscriptions.from_rows(rows)
 
     async def register(self, agent_id: str, pattern: SubscriptionPattern) -> Subscription:
         def add(db: sqlite3.Connection) -> Subscription:
@@ -120,3 +133,7 @@ class SubscriptionRegistry:
     async def unregister(self, agent_id: str, subscription_id: int) -> bool:
         """Remove a custom subscription. Returns whether the agent had it."""
         return await self._swarm._change(agent_id, lambda db: subscriptions.remove(db, agent_id, subscription_id))
+
+
+async def _agent(db: aiosqlite.Connection, agent_id: str) -> Agent | None:
+    return next((Agent(*row) for row in await db.execute_fetchall(agents.BY_ID, (agent_id,))), None)

@@ -22,9 +22,9 @@ from remora.daemon.threads import in_thread
 from remora.project import Project
 from remora.registry.database import connect, explained
 from remora.registry.tables import turn_queue
+from remora.registry.tables.events import last_seq_before
 from remora.registry.tables.meta import get_meta
 from remora.turns.effects import Effects
-from remora.turns.intake import last_seq_before
 from remora.turns.scheduler import Job, Scheduler
 from remora.turns.snapshot import Snapshot
 
@@ -120,7 +120,7 @@ class _Shift:
             # In this order, since a lease is older than its workflow.
             if stored := await in_thread(lambda: courier.stored(mailbox.prefix)):
                 with suppress(RemoraError, OSError):
-                    running = await self._blocking(lambda: turn_queue.select(self._db, "status = 'running'"))
+                    running = await self._blocking(lambda: turn_queue.running(self._db))
                     for workflow_id in stored - set(map(mailbox.workflow_id, running)):
                         courier.delete(workflow_id)
             await anyio.sleep(_SWEEP_SECONDS)

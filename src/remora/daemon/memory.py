@@ -5,32 +5,29 @@ empty the small caches, whose entries were made all through the pass. For the sa
 import on its way are imported here beforehand.
 """
 
-import concurrent.futures.thread  # noqa: F401
 import ctypes
 import gc
 import sqlite3
 import sys
 from contextlib import suppress
-from functools import _lru_cache_wrapper
 
-_PURE_PACKAGES = ("remora.languages.python.linking.", "remora.identity.")
-_REMEMBERED_QUERIES = 200
-"""A connection keeps its last statements and a trace of its last cursors, and only newer ones push them out."""
+import remora.links.relink
+import remora.reconcile.parsing  # noqa: F401
+from remora import languages
+from remora.base import caches
+from remora.registry import database
+
+languages.DEFAULT.load_for_a_pass()
 
 
 def release_memory(db: sqlite3.Connection) -> None:
     gc.unfreeze()
-    gc.collect()
-    for cache in [each for each in gc.get_objects() if type(each) is _lru_cache_wrapper]:
-        if str(cache.__module__).startswith(_PURE_PACKAGES):
-            cache.cache_clear()
+    caches.empty_all()
     if sys.version_info >= (3, 13):
         sys._clear_internal_caches()
     else:
         sys._clear_type_cache()
-    for number in range(_REMEMBERED_QUERIES + 1):
-        db.execute(f"SELECT {number}")
-    db.execute("PRAGMA shrink_memory")
+    database.shrink(db)
     gc.collect()
     gc.freeze()  # What is left is mostly modules, which a collection in the middle of a save need not go through.
     if sys.platform == "linux":

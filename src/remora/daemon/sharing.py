@@ -16,6 +16,7 @@ from remora.project.settings import load_settings
 from remora.project.settings_files import settings_files
 from remora.registry import database
 from remora.registry.plan import Report
+from remora.registry.tables import agents
 
 if TYPE_CHECKING:
     from remora.backends import Backend
@@ -81,9 +82,8 @@ class _Sharer:
 
     def _revision(self) -> object:
         """Differs after any pass that a backend should hear of."""
-        query = "SELECT (SELECT max(entry_id) FROM history), (SELECT max(rowid) FROM agents)"
         with closing(database.read_registry(self._project)) as db:
-            return tuple(db.execute(query).fetchone())
+            return agents.revision(db)
 
     def _share(self) -> None:
         from remora.backends import sharing

@@ -2,6 +2,6 @@
 
 from remora.identity.features import index_keys
 from remora.identity.matcher import match
-from remora.identity.model import Archive, Binding, Known, Match, without_ordinals
+from remora.identity.model import Archive, Binding, Known, Match
 
-__all__ = ["Archive", "Binding", "Known", "Match", "index_keys", "match", "without_ordinals"]
+__all__ = ["Archive", "Binding", "Known", "Match", "index_keys", "match"]

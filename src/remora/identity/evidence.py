@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+from remora import languages
 from remora.identity.features import name_parts, name_similarity
 from remora.identity.similarity import SAME, Similarity
 from remora.identity.units import New, Old
@@ -175,7 +176,7 @@ def confidence(new: New, seen: Evidence, lead: float) -> float:
 
 
 def _is_special(unit: Old | New) -> bool:
-    return unit.name.startswith("__") and unit.name.removesuffix(".py").endswith("__")
+    return languages.of(unit.code.file_path).features.is_special(unit.name)
 
 
 def _is_distinctive(unit: New) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from remora.base.nodes import CSTNode
 from remora.identity.bindings import link_bound
-from remora.identity.features import WORD, index_keys, only_forwards
+from remora.identity.features import index_keys, only_forwards
 from remora.identity.model import Archive, Known, Match
 from remora.identity.pairing import Pairing
 from remora.identity.units import New, Old, grouped, kind_of, link, new_trees, old_trees
+from remora.languages.seam import WORD
 
 _BY_LINES: list[Callable[[Known | CSTNode], Hashable]] = [
     lambda each: (each.file_path, kind_of(each), each.start_line, each.end_line),

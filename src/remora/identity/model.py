@@ -1,6 +1,5 @@
 """What the matcher is given, and what it answers."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -91,11 +90,3 @@ class Archive:
     def kept_apart(self, agent_id: str) -> Collection[str]:
         """The fqns that a user has said this agent is not."""
         return ()
-
-
-def without_ordinals(fqn: str) -> str:
-    """`a.py::C.x#2.f` as `a.py::C.x.f`."""
-    if "#" not in fqn:
-        return fqn
-    path, separator, names = fqn.rpartition("::")
-    return path + separator + re.sub(r"#\d+", "", names) if separator else fqn

@@ -7,12 +7,14 @@ loses to clear evidence that the body went elsewhere. Every other pair must earn
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import product
 
+from remora.base.fqns import without_ordinals
 from remora.identity import evidence
 from remora.identity.evidence import Evidence
-from remora.identity.features import WORD, only_forwards
-from remora.identity.model import Archive, without_ordinals
+from remora.identity.features import only_forwards
+from remora.identity.model import Archive
 from remora.identity.similarity import Similarity
 from remora.identity.units import New, Old, descendants, grouped, link
+from remora.languages.seam import WORD
 
 _TURNS = ((0, "file"), (1, "class"), (2, "class"), (3, "function"), (4, "class"), (4, "function"))
 _ROUNDS = 3

@@ -7,8 +7,9 @@ from heapq import nsmallest
 from itertools import chain
 from math import log2
 
-from remora.identity.features import WORD, is_local
+from remora.identity.features import is_local
 from remora.identity.units import New, Old
+from remora.languages.seam import WORD
 
 _COMMON = 24
 """A feature that more agents have than this finds no candidates."""

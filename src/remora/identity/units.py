@@ -5,9 +5,11 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Generic, TypeVar
 
-from remora.base.nodes import CSTNode
-from remora.identity.features import WORD, features, is_filler
+from remora import languages
+from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
+from remora.identity.features import features
 from remora.identity.model import Known
+from remora.languages.seam import WORD
 
 _Code = TypeVar("_Code", Known, CSTNode)
 _Item = TypeVar("_Item")
@@ -52,14 +54,14 @@ class _Unit(Generic[_Code]):
     @property
     def is_stub(self) -> bool:
         """Hardly more than a header."""
-        if self.code.fingerprint.count("\x1f") > 4 * _TINY or any(True for _ in self.below()):
+        if self.code.fingerprint.count(TOKEN_SEPARATOR) > 4 * _TINY or any(True for _ in self.below()):
             return False
         return self.words <= _STUB and len(self.features) < _TINY
 
     @property
     def is_blank(self) -> bool:
         """A placeholder, which says nothing of what the code is for."""
-        return all(map(is_filler, self.features))
+        return all(map(languages.of(self.code.file_path).features.is_filler, self.features))
 
     @property
     def words(self) -> int:

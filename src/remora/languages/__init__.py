@@ -1,51 +1,50 @@
-"""Bytes to `CSTNode`s, with no I/O.
-
-This module is the seam between Remora and a language. A language offers `decode(data)` and `read(file)`, raises
-`SourceError` for a file that it cannot use, and is imported when the first of its files is parsed.
-"""
+"""The languages that Remora reads, and parsing a file in its own. `seam` says what a language must offer."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, SourceError
+from remora.base.nodes import CSTNode, SourceError
+from remora.languages.seam import Language
 
-__all__ = [
-    "MAX_BYTES",
-    "SUFFIXES",
-    "TOKEN_SEPARATOR",
-    "VERSION",
-    "CSTNode",
-    "broken_file",
-    "parse",
-    "parse_text",
-    "uncollected",
-]
+DEFAULT = Language("python", (".py",), version=2)
+"""The language of nodes that a caller supplies under any other path, and of the project's test command."""
+LANGUAGES = (DEFAULT,)
+SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 
-SUFFIXES = (".py",)
-VERSION = 2
-"""Raise this when the same bytes would give other nodes, so that every file is parsed again."""
 MAX_BYTES = 5 * 1024 * 1024
 
 _TOO_LARGE = f"line 1: the file is larger than the limit of {MAX_BYTES >> 20} MiB"
 
 
+def is_source(path: str) -> bool:
+    return path.endswith(SUFFIXES)
+
+
+def of(path: str) -> Language:
+    for language in LANGUAGES:
+        if path.endswith(language.suffixes):
+            return language
+    return DEFAULT
+
+
+def without_suffix(name: str) -> str:
+    """A source file's name without its suffix. Any other name stays as it is."""
+    return name.rpartition(".")[0] if is_source(name) else name
+
+
 def parse(path: str, data: bytes) -> list[CSTNode]:
     """Return the file's node and then its definitions in source order, or one node with an `error`."""
-    from remora.languages import python
-
     if len(data) > MAX_BYTES:
         return broken_file(path, _TOO_LARGE)
     try:
-        return parse_text(path, python.decode(data))
+        return parse_text(path, of(path).reader.decode(data))
     except SourceError as error:
         return broken_file(path, str(error))
 
 
 def parse_text(path: str, text: str) -> list[CSTNode]:
     """As `parse`, for text that is already decoded."""
-    from remora.languages import python
-
     if len(text) > MAX_BYTES:
         return broken_file(path, _TOO_LARGE)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -54,7 +53,7 @@ def parse_text(path: str, text: str) -> list[CSTNode]:
     file.end_line = text.count("\n") + (not text.endswith("\n"))
     try:
         with uncollected():
-            return python.read(file)
+            return of(path).reader.read(file)
     except SourceError as error:
         return broken_file(path, str(error))
 

@@ -4,11 +4,10 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from remora.base import fqns
 from remora.base.events import Event
-from remora.links import graph
-from remora.reconcile import writes
 from remora.registry.plan import Step
-from remora.registry.tables import events, inbox
+from remora.registry.tables import agents, events, inbox, link_store, proposal_store
 
 
 class Change(NamedTuple):
@@ -21,8 +20,8 @@ def before_change(db: sqlite3.Connection, steps: Sequence[Step]) -> list[Change]
     """The changes that matter to others, with who depended on each. The links must still be the old ones."""
     changes = [Change(step, kinds, set()) for step in steps if (kinds := _kinds(step))]
     by_place = {each.step.old.fqn: each for each in changes if each.step.old and each.step.old.status == "active"}
-    found = list(graph.incoming(db, by_place))
-    ids = graph.ids_at(db, {source for _, source, _ in found})
+    found = list(link_store.incoming(db, by_place))
+    ids = agents.ids_at(db, {source for _, source, _ in found})
     ids |= {old.fqn: old.agent_id for step in steps if (old := step.old) and old.status == "active"}
     removed = {step.action.agent_id for step in steps if step.node is None}
     for target, source, _ in found:
@@ -43,8 +42,8 @@ def tell(db: sqlite3.Connection, changes: Sequence[Change], steps: Sequence[Step
     """Log and deliver one event for each change that has dependents. The links are up to date by now."""
     if not changes:
         return []
-    found = list(graph.incoming(db, [each.step.node.fqn for each in changes if each.step.node]))
-    ids = graph.ids_at(db, {source for _, source, _ in found})
+    found = list(link_store.incoming(db, [each.step.node.fqn for each in changes if each.step.node]))
+    ids = agents.ids_at(db, {source for _, source, _ in found})
     linked: dict[str, set[str]] = {}
     for target, source, _ in found:
         if source in ids:
@@ -62,8 +61,8 @@ def tell(db: sqlite3.Connection, changes: Sequence[Change], steps: Sequence[Step
             dependents = dependents | (now - written - moved)
         if recipients := sorted(dependents - {action.agent_id}):
             dependency = {"agent_id": action.agent_id, "fqn": action.fqn, "old_fqn": action.old_fqn, "kinds": kinds}
-            body = {"path": graph.split(action.fqn)[0], "dependency": dependency, "agents": recipients}
-            origin = {"cause": cause, "depth": writes.depth(db, cause)}
+            body = {"path": fqns.split(action.fqn)[0], "dependency": dependency, "agents": recipients}
+            origin = {"cause": cause, "depth": proposal_store.write_depth(db, cause)}
             logged.append(events.append(db, "DependencyChangedEvent", body | origin))
             inbox.deliver_dependency(db, logged[-1])
     return logged

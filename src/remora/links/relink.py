@@ -1,59 +1,92 @@
-"""Bringing links, problems and dependents up to date with a change, within its transaction."""
+"""Bringing links, broken calls and dependents up to date with a change, within its transaction."""
 
-import json
 import sqlite3
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
+from remora import languages
+from remora.base import fqns
 from remora.base.events import Event
-from remora.languages.python import linking
-from remora.languages.python.linking import EVERYTHING, HIERARCHY, Interface, place_of
-from remora.links import broken_calls, dependents, graph
+from remora.base.nodes import CSTNode
+from remora.languages.seam import BrokenUse, Interface, Linker, Parsed
+from remora.links import dependents, recorder
 from remora.links.index import LinkIndex
-from remora.links.recorder import Recorder, aimed_at
-from remora.reconcile.scan import Scan
 from remora.registry.plan import Step
-from remora.registry.tables import agents
+from remora.registry.tables import agents, broken_call_store, link_store
 from remora.registry.tables.meta import get_meta
 
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
+def relink(
+    db: sqlite3.Connection,
+    nodes: Mapping[str, Sequence[CSTNode]],
+    gone: set[str],
+    steps: Sequence[Step],
+    cause: str,
+    *,
+    knew_files: bool,
+) -> list[Event]:
+    """Call this once the agents and their bindings are stored. Returns the events that it logged.
 
-def relink(db: sqlite3.Connection, scan: Scan, steps: Sequence[Step], cause: str) -> list[Event]:
-    """Call this once the agents and their bindings are stored. Returns the events that it logged."""
+    `nodes` are those of the files that were parsed. `knew_files` is false if the registry had none of those looked at.
+    """
     is_first = not get_meta(db, "root")
     index = LinkIndex(db)
-    news = dependents.before_change(db, steps) if not is_first and (scan.nodes or scan.gone) else []
-    had_files = db.execute("SELECT 1 FROM link_files").fetchone() is not None
-    before = {path: index.interface(path) if had_files else None for path in scan.gone | scan.nodes.keys()}
-    for path in scan.gone:
+    news = dependents.before_change(db, steps) if not is_first and (nodes or gone) else []
+    had_links = link_store.has_files(db)
+    before = {path: index.interface(path) if had_links else None for path in gone | nodes.keys()}
+    for path in gone:
         index.remove(path)
-    for path in sorted(scan.nodes):
-        index.store(path, scan.nodes[path][0].references)
-    changes = _changes(index, before) if had_files else {}
-    # Links join places, so they hold when a place changes hands. What shows the agent's id does not.
-    handed_over = {fqn for step in steps for fqn in _changed_hands(step)} if had_files else set()
-    paths = {graph.split(fqn)[0] for fqn in handed_over}
-    stale = scan.nodes.keys() | scan.gone | paths | index.readers(changes) | aimed_at(db, paths)
-    outdated = {source for _, source, _ in graph.incoming(db, handed_over)}
+    for path in sorted(nodes):
+        index.store(path, nodes[path][0].references)
 
-    resolver = linking.Resolver(index)
-    recorder = Recorder(db, resolver, steps, before, forgives=cause != "git")
-    for path in sorted(stale):
-        if (file_id := index.file_id(path)) is None:
-            recorder.replace(path, [])
-            continue
-        linked = linking.link(resolver, path, index.uses(path), recorder.once_bound(path) if had_files else ())
-        index.record(file_id, linked.consulted)
-        scopes = _store_links(db, file_id, linked.links)
-        outdated.update(graph.join(path, scope) for scope in scopes if had_files or scan.before)
-        recorder.replace(path, linked.faults)
-    recorder.finish(index, {word for words in changes.values() for word in words})
-    resolver.memo.forget()
-    agents.mark_unfinished(db, graph.ids_at(db, outdated).values())
+    # A link joins two places, so it holds when a place passes to another agent. What shows that agent's id does not.
+    handed_over = {fqn for step in steps for fqn in _changed_hands(step)} if had_links else set()
+    paths = set(map(fqns.path_of, handed_over))
+    outdated = {source for _, source, _ in link_store.incoming(db, handed_over)}
+    old_code = {step.node.fqn: step.old for step in steps if step.node and step.old}
+
+    with _linkers(index, before, old_code) as linker_of:
+        changes: dict[str, set[str]] = {}
+        for linker in {*map(linker_of, before)} if had_links else ():
+            changes |= linker.changes()
+        stale = before.keys() | paths | index.readers(changes) | broken_call_store.aimed_at(db, paths)
+        broken: dict[str, list[BrokenUse]] = {path: [] for path in sorted(stale)}
+        for path in broken:
+            if (file_id := link_store.file_id(db, path)) is None:
+                continue
+            old_path = old_code[path].file_path if path in old_code else path
+            lost_names = broken_call_store.lost_names(db, old_path) if had_links else ()
+            links, broken[path], consulted = linker_of(path).link(path, index.uses(path), lost_names)
+            link_store.store_consulted(db, file_id, consulted)
+            scopes = link_store.store_links(db, file_id, links)
+            if had_links or knew_files:
+                outdated.update(fqns.join(path, scope) for scope in scopes)
+        fresh = recorder.record(db, broken, forgives=cause != "git")
+        recorder.weigh_doubts(db, linker_of, fresh, {word for words in changes.values() for word in words})
+
+    agents.mark_unfinished(db, agents.ids_at(db, outdated).values())
     if is_first:
-        broken_calls.set_baseline(db)
+        broken_call_store.set_baseline(db)
     return dependents.tell(db, news, steps, cause)
+
+
+@contextmanager
+def _linkers(
+    index: LinkIndex, before: Mapping[str, Interface | None], old_code: Mapping[str, Parsed]
+) -> Iterator[Callable[[str], Linker]]:
+    """Yields a function that gives the linker of a file's language, and starts it if need be."""
+    started: dict[str, Linker] = {}
+
+    def linker_of(path: str) -> Linker:
+        language = languages.of(path)
+        if language.name not in started:
+            own = {each: old for each, old in before.items() if languages.of(each) is language}
+            started[language.name] = language.linking.start(index, own, old_code)
+        return started[language.name]
+
+    yield linker_of
+    for linker in started.values():
+        linker.close()
 
 
 def _changed_hands(step: Step) -> list[str]:
@@ -61,54 +94,3 @@ def _changed_hands(step: Step) -> list[str]:
     if old and node and old.fqn == node.fqn and old.status == "active" and not step.twin:
         return []
     return [each.fqn for each in (old, node) if each]
-
-
-def _changes(index: LinkIndex, before: dict[str, Interface | None]) -> dict[str, set[str]]:
-    """The words that changed in each input."""
-    changes: dict[str, set[str]] = {}
-
-    def note(key: str, *words: str) -> None:
-        changes.setdefault(key, set()).update(words)
-
-    arrived = {path for path, old in before.items() if old is None}
-
-    @cache
-    def came_or_went(folder: str) -> bool:
-        return arrived.issuperset(index.below(folder, len(arrived) + 1))
-
-    for path, old in before.items():
-        new, place = index.interface(path), place_of(path)
-        if old is not None and new is not None:
-            if old != new:
-                note("/" + place, *linking.changed_words(old, new))
-        elif old is not new:
-            if place and path.endswith("/__init__.py"):
-                # Whether a folder is a package decides where the files below it look for their imports.
-                for each in index.below(place):
-                    note("/" + place_of(each), EVERYTHING)
-            while True:
-                folder, _, name = place.rpartition("/")
-                note("/" + place, EVERYTHING, HIERARCHY)
-                note("/" + folder, name)
-                note(linking.top_level_input(name), EVERYTHING)
-                if not folder or not came_or_went(folder):
-                    break
-                place = folder
-    return changes
-
-
-def _store_links(db: sqlite3.Connection, file_id: int, found: dict[str, dict[str, str]]) -> set[str]:
-    """Returns the scopes that gained or lost a target."""
-    old = dict(db.execute("SELECT target, sources FROM links WHERE file_id = ?", (file_id,)).fetchall())
-    rows = []
-    scopes: set[str] = set()
-    for target, sources in found.items():
-        text = _to_json(sources)
-        if (stored := old.pop(target, None)) != text:
-            rows.append((file_id, target, text))
-            scopes.update(sources.keys() ^ json.loads(stored).keys() if stored else sources)
-    db.executemany("INSERT OR REPLACE INTO links VALUES (?, ?, ?)", rows)
-    for target, stored in old.items():
-        db.execute("DELETE FROM links WHERE file_id = ? AND target = ?", (file_id, target))
-        scopes.update(json.loads(stored))
-    return scopes

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from remora.registry.tables import agents
+from remora.base import fqns
+from remora.registry.tables import agents, bindings, events
 from remora.registry.tables.agents import Agent
 
 
@@ -22,52 +23,35 @@ class Anchor(NamedTuple):
 
     @property
     def file_path(self) -> str:
-        return self.fqn if self.node_type == "file" else self.fqn.rpartition("::")[0] or self.fqn
-
-
-def inside(fqn: str, node_type: str) -> str:
-    """How the fqns of everything nested in this code start."""
-    return fqn + ("::" if node_type == "file" else ".")
+        return self.fqn if self.node_type == "file" else fqns.path_of(self.fqn)
 
 
 def nested_hash(db: sqlite3.Connection, agent: Agent) -> str:
     """Covers the names and the code of all that is nested, in any order, but not the agent's own name or place."""
-    prefix = inside(agent.fqn, agent.node_type)
-    rows = db.execute(
-        "SELECT fqn, hash FROM agents INDEXED BY agents_by_fqn WHERE fqn > ?1 AND fqn < ?1 || char(1114111) "
-        "AND status = 'active' AND file_path = ?2 ORDER BY fqn",
-        (prefix, agent.file_path),
-    )
+    prefix = fqns.prefix(agent.fqn)
+    rows = agents.hashes_below(db, agent.file_path, prefix)
     nested = [f"{fqn[len(prefix) :]} {code_hash}" for fqn, code_hash in rows]
     return sha256("\n".join([agent.hash, *nested]).encode()).hexdigest() if nested else agent.hash
 
 
-def active_at(db: sqlite3.Connection, fqn: str) -> Agent | None:
-    return next((agent for agent in agents.select(db, "fqn = ?", (fqn,)) if agent.status == "active"), None)
-
-
 def in_place(db: sqlite3.Connection, anchor: Anchor) -> str | None:
     """The agent of the very same code in the very same place. A hand-written note may name only the place."""
-    agent = active_at(db, anchor.fqn)
+    agent = agents.active_at(db, anchor.fqn)
     return agent.agent_id if agent and (not anchor.hash or nested_hash(db, agent) == anchor.nested_hash) else None
 
 
 def seen_before(db: sqlite3.Connection, anchor: Anchor) -> str | None:
     """The agent that this registry saw with the noted code, wherever it has gone since."""
     for code_hash, fqn in [(anchor.hash, anchor.fqn), *anchor.earlier]:
-        agent = active_at(db, fqn)
+        agent = agents.active_at(db, fqn)
         if agent and agent.hash == code_hash:
             # Most classes, and many files, share their own hash. What they hold must tell them apart.
             return agent.agent_id if agent.node_type in ("function", "method") else None
-        if row := db.execute("SELECT agent_id FROM bindings WHERE fqn = ? AND hash = ?", (fqn, code_hash)).fetchone():
-            return str(row[0])
+        if agent_id := bindings.holder(db, fqn, code_hash):
+            return agent_id
     return None
 
 
 def revision(db: sqlite3.Connection) -> str:
     """A value that changes whenever agents do, and costs no scan."""
-    query = (
-        "SELECT (SELECT max(rowid) FROM agents), (SELECT max(entry_id) FROM history), "
-        "(SELECT seq FROM sqlite_sequence WHERE name = 'events')"
-    )
-    return " ".join(map(str, db.execute(query).fetchone()))
+    return " ".join(map(str, (*agents.revision(db), events.last_seq(db) or None)))

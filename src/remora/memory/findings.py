@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass
 from hashlib import sha256
 from typing import Any
 
+from remora.base import fqns
 from remora.links import broken_calls
-from remora.links.broken_calls import Problem
+from remora.links.broken_calls import BrokenCall
 from remora.memory import notes
 from remora.memory.notes import Note
 from remora.project import Project
-from remora.registry.tables import verdicts
+from remora.registry.tables import dismissals, verdicts
 
 _QUOTED_CHARACTERS = 200
 
@@ -36,7 +37,7 @@ class Finding:
 def current(project: Project, db: sqlite3.Connection) -> list[Finding]:
     """Every finding that has not been dismissed, by file and line."""
     notes.sync(project, db)
-    found = [from_problem(problem) for problem in broken_calls.current(db)]
+    found = [from_broken_call(call) for call in broken_calls.current(db)]
     found += [_from_note(note) for note in notes.select(db) if _needs_attention(project, db, note)]
     found += [
         Finding(
@@ -51,7 +52,7 @@ def current(project: Project, db: sqlite3.Connection) -> list[Finding]:
         )
         for agent, role, text, line in verdicts.standing(db)
     ]
-    dismissed = dict(db.execute("SELECT finding_id, digest FROM dismissals").fetchall())
+    dismissed = dismissals.digests(db)
     found = [
         each for each in found if each.finding_id not in dismissed or dismissed[each.finding_id] != digest(db, each)
     ]
@@ -59,7 +60,7 @@ def current(project: Project, db: sqlite3.Connection) -> list[Finding]:
 
 
 def dismiss(db: sqlite3.Connection, finding: Finding) -> None:
-    db.execute("INSERT OR REPLACE INTO dismissals VALUES (?, ?)", (finding.finding_id, digest(db, finding)))
+    dismissals.add(db, finding.finding_id, digest(db, finding))
 
 
 def digest(db: sqlite3.Connection, finding: Finding) -> str:
@@ -67,9 +68,9 @@ def digest(db: sqlite3.Connection, finding: Finding) -> str:
     return notes.code_digest(db, finding.agent_id, "guard" if finding.kind == "guard" else "note")
 
 
-def from_problem(problem: Problem) -> Finding:
-    place = (problem.agent_id, problem.fqn, problem.file_path, problem.line)
-    return Finding(_short_id(problem.key), "broken-call", *place, problem.message, problem.target_path)
+def from_broken_call(call: BrokenCall) -> Finding:
+    place = (call.agent_id, call.fqn, call.file_path, call.line)
+    return Finding(_short_id(call.key), "broken-call", *place, call.message, call.target_path)
 
 
 def id_for(note: Note) -> str:
@@ -83,7 +84,7 @@ def _needs_attention(project: Project, db: sqlite3.Connection, note: Note) -> bo
 
 
 def _from_note(note: Note) -> Finding:
-    name = note.fqn.rpartition("::")[2]
+    name = fqns.label(note.fqn)
     text = " ".join(note.text.split())
     quoted = text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "..."
     if note.kind == "note":

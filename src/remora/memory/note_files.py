@@ -9,6 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from remora import languages
+from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
 from remora.base.regular_files import Unreadable
@@ -26,7 +28,7 @@ _MAX_LISTED = 20
 _MAX_VALUE = 4096
 _KEYS = ("kind", "code", "type", "author", "written", "commit", "hash", "nested", "was", "not")
 _RULE = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
-_OPENING = re.compile(r"^(`{3,})python as-noted[ \t]*\n", re.MULTILINE)
+_OPENING = re.compile(r"^(`{3,})[a-z]+ as-noted[ \t]*\n", re.MULTILINE)
 _CONFLICT = re.compile(r"^(?:<{7}|\|{7}|={7}|>{7})(?: |$)", re.MULTILINE)
 
 
@@ -81,7 +83,7 @@ def render(note: NoteFile) -> bytes:
     if len(source.encode()) > _MAX_SOURCE_BYTES:
         source = ""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", note.text + "\n" + source))])
-    return f"{body}{fence}python as-noted\n{source}{fence}\n".encode()
+    return f"{body}{fence}{languages.of(anchor.file_path).name} as-noted\n{source}{fence}\n".encode()
 
 
 def _quoted(value: str) -> str:
@@ -113,7 +115,7 @@ def parse(data: bytes) -> NoteFile:
 
     text, source = _text_and_source(parts[2])
     fqn, kind = first("code"), first("kind", "note").lower()
-    node_type = first("type", "function" if "::" in fqn else "file")
+    node_type = first("type", "file" if fqns.is_file(fqn) else "function")
     hashes = (first("hash"), first("hash") and first("nested", first("hash")))
     anchor = Anchor(fqn, node_type, *hashes, source, places("was"), places("not"))
     if kind not in ("note", "guard"):

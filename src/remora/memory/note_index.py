@@ -17,7 +17,9 @@ from remora.memory import anchors, note_files
 from remora.memory.anchors import Anchor
 from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile
 from remora.project import Project
+from remora.registry.tables import agents, note_store
 from remora.registry.tables.meta import get_meta, set_meta
+from remora.registry.tables.note_store import Attachment, IndexedFile
 
 _SETTLED_NS = 2 * 10**9
 """A younger file may be written again within one tick of the clock, so its stamp proves nothing."""
@@ -25,16 +27,16 @@ _SETTLED_NS = 2 * 10**9
 
 def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False) -> None:
     """Index the note files, changing none. A bad file gives a warning when it changes, or with `remind`."""
-    indexed = {row[0]: row[1:] for row in db.execute("SELECT note_id, path, stamp, problem FROM note_files")}
+    indexed = note_store.indexed_files(db)
     present = _listed(project, db, remind=remind)
     if gone := indexed.keys() - present.keys():
         with _writing(db):
-            db.executemany("DELETE FROM note_files WHERE note_id = ?", zip(gone))
+            note_store.remove_files(db, gone)
     for note_id, (path, stamp) in present.items():
-        before = indexed.get(note_id, (None, None, None))
-        is_current = stamp and before[:2] == (_storable(path), stamp)
-        problem = before[2] if is_current else index(project, db, note_id, Path(path), stamp=stamp)
-        if problem and (remind or problem != before[2]):
+        before = indexed.get(note_id) or IndexedFile(note_id, "", "", "", None)
+        is_current = stamp and (before.path, before.stamp) == (_storable(path), stamp)
+        problem = before.problem if is_current else index(project, db, note_id, Path(path), stamp=stamp)
+        if problem and (remind or problem != before.problem):
             _warn(f"{path} is {problem}.")
     _look_again(db)
 
@@ -88,33 +90,27 @@ def index(
                 raise Unreadable("not named with letters, digits, - and _ alone")
             data = read_regular(path, MAX_FILE_BYTES, follow=False)[0]
             digest = sha256(data).hexdigest()
-            query = "SELECT stamp, problem FROM note_files WHERE note_id = ? AND path = ? AND content_digest = ?"
-            if not agent_id and (same := db.execute(query, (note_id, _storable(path), digest)).fetchone()):
-                if same[0] != stamp:
-                    db.execute("UPDATE note_files SET stamp = ? WHERE note_id = ?", (stamp, note_id))
-                return same[1] and str(same[1])
+            known = None if agent_id else note_store.indexed_file(db, note_id)
+            if known and (known.path, known.content_digest) == (_storable(path), digest):
+                if known.stamp != stamp:
+                    note_store.store_file(db, known._replace(stamp=stamp))
+                return known.problem
             note = note_files.parse(data)
             problem = _flaw(note)
         except FileNotFoundError:
             problem = None
         except Unreadable as error:
             problem = f"skipped ({error.reason}). Mend or remove it"
-        db.execute(
-            "INSERT INTO note_files VALUES (?, ?, ?, ?, ?) ON CONFLICT (note_id) DO UPDATE "
-            "SET path = ?2, stamp = ?3, content_digest = ?4, problem = ?5",
-            (note_id, _storable(path), stamp, digest, problem),
-        )
+        note_store.store_file(db, IndexedFile(note_id, _storable(path), stamp, digest, problem))
         if note is None:
-            db.execute("DELETE FROM notes WHERE note_id = ?", (note_id,))
+            note_store.remove(db, note_id)
             return problem
         anchor = note.anchor
         holder = (agent_id, False) if agent_id else _attachment(db, note_id, anchor)
         about = (note.kind, path.parent == note_files.shared_folder(project), note.author, note.written)
         noted = (anchor.fqn, anchor.file_path, anchor.nested_hash if note.kind == "guard" else anchor.hash)
-        db.execute(
-            "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (note_id, *holder, *_now(db), *about, *noted, _storable(note.text[:MAX_TEXT]), json.dumps(anchor)),
-        )
+        content = note_store.Content(*about, *noted, _storable(note.text[:MAX_TEXT]), json.dumps(anchor))
+        note_store.store(db, note_id, Attachment(*holder, *_now(db)), content)
         return problem
 
 
@@ -126,14 +122,13 @@ def _flaw(note: NoteFile) -> str | None:
 
 def _attachment(db: sqlite3.Connection, note_id: str, anchor: Anchor) -> tuple[str | None, bool]:
     """The agent of a new or changed file, and whether that is a guess."""
-    query = "SELECT agent_id, is_guess, anchor FROM attached_notes WHERE note_id = ? AND holder IS NOT NULL"
-    if row := db.execute(query, (note_id,)).fetchone():
-        before = Anchor(*json.loads(row[2]))
+    if (row := note_store.attached(db, note_id)) and row.holder:
+        before = Anchor(*json.loads(row.anchor))
         if before[:4] == anchor[:4]:
-            return row[0], row[1]
+            return row.agent_id, row.is_guess
         if [before.hash, before.fqn] in [[anchor.hash, anchor.fqn], *anchor.earlier]:
             exact = anchors.in_place(db, anchor)
-            return (exact, False) if exact else (row[0], row[1])
+            return (exact, False) if exact else (row.agent_id, row.is_guess)
     return _locate(db, anchor)
 
 
@@ -154,20 +149,16 @@ def _locate(
 
 def _look_again(db: sqlite3.Connection) -> None:
     """Once agents have changed, look for lost code. An orphan or a guess gives a note up only to its exact code."""
-    query = (
-        "SELECT note_id, agent_id, holder, is_guess, tried_at, anchor FROM attached_notes "
-        "WHERE (status IS NOT 'active' OR is_guess) AND (tried != ? OR (holder IS NULL AND agent_id IS NOT NULL))"
-    )
 
     @cache
     def changed_since(when: float) -> list[str]:
-        return [row[0] for row in db.execute("SELECT agent_id FROM agents WHERE updated_at >= ?", (when,))]
+        return agents.ids_updated_since(db, when)
 
-    if not db.execute(query, (anchors.revision(db),)).fetchone():
+    if not note_store.unsettled(db, anchors.revision(db)):
         return
     with _writing(db):
         now = _now(db)
-        for note_id, agent_id, holder, is_guess, tried_at, stored in db.execute(query, now[:1]).fetchall():
+        for note_id, agent_id, holder, is_guess, tried_at, stored in note_store.unsettled(db, now[0]):
             anchor = Anchor(*json.loads(stored))
             if holder is None:
                 is_set_back = tried_at > now[1]
@@ -175,10 +166,7 @@ def _look_again(db: sqlite3.Connection) -> None:
                 agent_id, is_guess = _locate(db, anchor, changed)
             elif exact := anchors.in_place(db, anchor):
                 agent_id, is_guess = agent_id if exact == holder else exact, False
-            db.execute(
-                "UPDATE notes SET agent_id = ?, is_guess = ?, tried = ?, tried_at = ? WHERE note_id = ?",
-                (agent_id, is_guess, *now, note_id),
-            )
+            note_store.attach(db, note_id, Attachment(agent_id, is_guess, *now))
 
 
 def _now(db: sqlite3.Connection) -> tuple[str, float]:

@@ -18,7 +18,7 @@ from remora.memory.anchors import Anchor
 from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile, private_dir
 from remora.memory.note_index import index, sync
 from remora.project import Project, git
-from remora.registry.tables import agents, sources
+from remora.registry.tables import agents, note_store, sources
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.meta import get_meta, set_meta
 
@@ -70,25 +70,15 @@ def select(
     note_ids: Iterable[str] | None = None,
 ) -> list[Note]:
     """The indexed notes, by file and line. `path` is the file of their code."""
-    rows = db.execute(
-        "SELECT note_id, kind, holder, coalesce(fqn, noted_fqn), text, noted_digest, status, shared, author, "
-        "coalesce(file_path, noted_path) AS place, coalesce(start_line, 1), path "
-        "FROM attached_notes JOIN note_files USING (note_id) "
-        "WHERE (?1 IS NULL OR holder IN (SELECT value FROM json_each(?1))) AND place = coalesce(?2, place) "
-        "AND kind = coalesce(?3, kind) AND (?4 IS NULL OR note_id IN (SELECT value FROM json_each(?4))) "
-        "ORDER BY place, start_line, 4, written, note_id",
-        (_as_json(agent_ids), path, kind, _as_json(note_ids)),
-    ).fetchall()
     found = []
-    for note_id, its_kind, agent_id, fqn, text, noted, status, shared, *rest in rows:
+    rows = note_store.placed(db, agent_ids, path, kind, note_ids)
+    for note_id, its_kind, agent_id, fqn, text, noted, status, shared, author, place, line, file in rows:
         removed = status != "active"
         stale = its_kind == "guard" if removed else code_digest(db, agent_id, its_kind) != noted
-        found.append(Note(note_id, its_kind, agent_id, fqn, text, stale, removed, bool(shared), *rest))
+        found.append(
+            Note(note_id, its_kind, agent_id, fqn, text, stale, removed, bool(shared), author, place, line, file)
+        )
     return found
-
-
-def _as_json(values: Iterable[str] | None) -> str | None:
-    return None if values is None else json.dumps(list(values))
 
 
 def guards_over(db: sqlite3.Connection, agent_id: str) -> list[Note]:
@@ -105,11 +95,11 @@ def is_elsewhere(project: Project, db: sqlite3.Connection, note: Note) -> bool:
     """Whether a private note's code is missing only because it belongs to another branch."""
     if note.shared or not note.removed:
         return False
-    row = db.execute("SELECT updated_at FROM agents WHERE agent_id = ?", (note.agent_id,)).fetchone()
-    if row is None:
+    agent = agents.get_agent(db, note.agent_id or "")
+    if agent is None:
         return True  # This work tree has never had it.
     # Asking git is too slow for every hook, so an answer holds until HEAD or the agent changes.
-    key, question = f"elsewhere {note.note_id}", f"{git.head(project.root)} {note.agent_id} {row[0]}"
+    key, question = f"elsewhere {note.note_id}", f"{git.head(project.root)} {note.agent_id} {agent.updated_at}"
     asked, _, answer = (get_meta(db, key) or "").partition("=")
     if asked != question:
         from remora.reconcile import replay
@@ -131,8 +121,8 @@ def diff(db: sqlite3.Connection, note: Note) -> str:
     """How the code has changed since the note was written or confirmed. Empty if the note holds no source."""
     from difflib import unified_diff
 
-    row = db.execute("SELECT anchor FROM notes WHERE note_id = ?", (note.note_id,)).fetchone()
-    if row is None or not (anchor := Anchor(*json.loads(row[0]))).source:
+    row = note_store.attached(db, note.note_id)
+    if row is None or not (anchor := Anchor(*json.loads(row.anchor))).source:
         return ""
     now = "" if note.removed else sources.of_agent(db, note.agent_id or "")
     before, after = (text.split("\n")[:-1] for text in (anchor.source, now))

@@ -11,6 +11,7 @@ from remora.base.errors import RemoraError
 from remora.project import STATE_DIR_NAME, Project, find_root, open_project
 from remora.project.settings import Settings, load_settings
 from remora.registry import database
+from remora.registry.tables import turn_queue
 from remora.registry.tables.meta import get_meta
 
 
@@ -57,11 +58,6 @@ def _check_owner(project: Project, db: sqlite3.Connection) -> None:
         check_root(project, db)
 
 
-def is_copy(db: sqlite3.Connection) -> bool:
-    """Whether `stored` gave a stand-in in memory, as it does for a registry that is absent, half made or older."""
-    return not db.execute("PRAGMA database_list").fetchone()["file"]
-
-
 @contextmanager
 def caught_up(project: Project) -> Iterator[sqlite3.Connection]:
     """The registry, in step with the working tree. Whatever takes a REF starts here."""
@@ -83,8 +79,7 @@ def caught_up(project: Project) -> Iterator[sqlite3.Connection]:
 
 def _finish_killed_turns(project: Project, db: sqlite3.Connection) -> None:
     """With no daemon to do so, or a turn that is done would lack its notes until its agent's next one."""
-    owing = db.execute("SELECT DISTINCT agent_id FROM turns INDEXED BY turns_unwritten WHERE unwritten IS NOT NULL")
-    if (agent_ids := [agent_id for (agent_id,) in owing]) or any(project.state_dir.glob("leases/*")):
+    if (agent_ids := turn_queue.owing_agents(db)) or any(project.state_dir.glob("leases/*")):
         import logging
 
         from remora.turns import landing, leases

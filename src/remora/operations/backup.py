@@ -9,7 +9,6 @@ import shutil
 import sqlite3
 import tempfile
 import time
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -18,7 +17,7 @@ from typing import Any, NamedTuple
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
 from remora.base.regular_files import read_or_empty
-from remora.base.sqlite import transaction
+from remora.base.sqlite import copy_database, is_sound, transaction
 from remora.base.whole_files import flush_folder, write_whole
 from remora.base.wording import counted
 from remora.folders.paths import STATE_FILE, WORKSPACE_FILE
@@ -29,17 +28,9 @@ from remora.project.settings_files import project_slug
 from remora.reconcile import backup_file, forget, restoring
 from remora.reconcile.backup_file import REGISTRY
 from remora.reconcile.reconciler import reconcile
-from remora.registry import database
-from remora.registry.tables import turn_queue
+from remora.registry import database, forgetting
+from remora.registry.tables import agents, turn_queue
 from remora.tasks import checkpoints
-
-_MEMORY = {
-    "chat message": "SELECT agent_id, value FROM memories, json_each(chat_history)",
-    "connection": "SELECT agent_id, key, value FROM memories, json_each(connections)",
-    "custom subscription": "SELECT agent_id, pattern FROM subscriptions",
-    "open proposal": "SELECT agent_id, proposal_id FROM proposals WHERE status IN ('pending', 'outdated')",
-    "unread message": "SELECT agent_id, event FROM inbox WHERE topic IS NULL",
-}
 
 
 class Backup(NamedTuple):
@@ -61,15 +52,11 @@ def backup(project: Project, target: Path | None) -> dict[str, Any]:
     if os.path.lexists(target):
         raise RemoraError(f"{target} exists already, and a backup never overwrites. Give another name.")
     with database.explained(project.registry_path), closing(database.open_registry(project)) as db:
-        if not _is_sound(db):
+        if not is_sound(db):
             raise RemoraError(f"The registry {project.registry_path} is damaged. `remora doctor` says what to do.")
         with _writing(target), tempfile.TemporaryDirectory(prefix=".remora-", dir=target.parent) as scratch:
             _gather(project, db, folder := Path(scratch))
             return _summary(target, folder, backup_file.pack(folder, target, project.root))
-
-
-def _is_sound(db: sqlite3.Connection) -> bool:
-    return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
 
 
 @contextmanager
@@ -95,7 +82,7 @@ def _gather(project: Project, db: sqlite3.Connection, folder: Path) -> None:
                 shutil.copyfile(path, place(name))
         # While nothing can commit, no file gets ahead of the rows that it belongs with.
         with transaction(db):
-            _copy_database(project.registry_path, place(REGISTRY))
+            copy_database(project.registry_path, place(REGISTRY))
             for path in state_dir.glob(f"agents/*/*/{WORKSPACE_FILE}"):
                 if path.stat().st_size and backup_file.is_member(name := path.relative_to(state_dir).as_posix()):
                     _copy_workspace(path, place(name))
@@ -103,18 +90,9 @@ def _gather(project: Project, db: sqlite3.Connection, folder: Path) -> None:
                 shutil.copyfile(path, place(name))
 
 
-def _copy_database(path: Path, copy: Path) -> None:
-    with closing(sqlite3.connect(path, timeout=30)) as source, closing(sqlite3.connect(copy)) as db:
-        # `backup` would wait for a lock for ever.
-        source.execute("BEGIN")
-        source.execute("SELECT 1 FROM sqlite_master").fetchall()
-        source.backup(db)
-        db.execute("PRAGMA journal_mode = DELETE")
-
-
 def _copy_workspace(path: Path, copy: Path) -> None:
     try:
-        _copy_database(path, copy)
+        copy_database(path, copy)
     except sqlite3.DatabaseError as error:
         if isinstance(error, sqlite3.OperationalError):
             raise
@@ -137,13 +115,13 @@ def _tasks_and_notes(project: Project) -> dict[str, Path]:
 
 def _summary(file: Path, folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
     with closing(sqlite3.connect(folder / REGISTRY)) as db:
-        (agents,) = db.execute("SELECT count(*) FROM agents WHERE status = 'active'").fetchone()
+        active = agents.count_active(db)
     names = manifest["files"]
     return {
         "file": str(file),
         "created": str(manifest.get("created")),
         "project": str(manifest.get("project")),
-        "agents": agents,
+        "agents": active,
         "workspaces": sum(name.endswith(f"/{WORKSPACE_FILE}") for name in names),
         "tasks": sum(name.startswith("tasks/") for name in names),
         "notes": sum(name.startswith("notes/") for name in names),
@@ -168,19 +146,15 @@ def loss(project: Project, saved: Backup) -> dict[str, Any]:
     ]
     try:
         with stored(project) as db, closing(sqlite3.connect(saved.folder / REGISTRY)) as then:
-            fqns = dict(db.execute("SELECT agent_id, fqn FROM agents").fetchall())
-            newer = fqns.keys() - {agent_id for (agent_id,) in then.execute("SELECT agent_id FROM agents")}
-            memory = defaultdict(list)
-            for noun, query in _MEMORY.items():
-                rows = Counter(map(tuple, db.execute(query))) - Counter(then.execute(query))
-                for agent_id, number in Counter(row[0] for row in rows.elements()).items():
-                    memory[agent_id].append(counted(number, noun))
+            places = agents.fqns_by_id(db)
+            newer = places.keys() - agents.fqns_by_id(then)
+            memory = {key: [counted(*each) for each in held] for key, held in forgetting.held(db, then).items()}
     except RemoraError as error:
         return {"newer_agents": None, "with_memory": [], "files": changed, "error": str(error)}
     for path in project.state_dir.glob("agents/*/*/*"):
         if _differs(path, saved.folder / path.relative_to(project.state_dir)):
-            memory[path.parent.name].append(f"changes to its {path.name}")
-    held = [{"agent_id": key, "fqn": fqns.get(key, key), "memory": items} for key, items in memory.items()]
+            memory.setdefault(path.parent.name, []).append(f"changes to its {path.name}")
+    held = [{"agent_id": key, "fqn": places.get(key, key), "memory": items} for key, items in memory.items()]
     return {"newer_agents": len(newer), "with_memory": held, "files": changed}
 
 
@@ -202,7 +176,7 @@ def restore(project: Project, saved: Backup) -> None:
             raise RemoraError(f"Task {checkpoints.id_of(path)} is running. Wait for it or stop it, then restore.")
     registry = saved.folder / REGISTRY
     with database.explained(registry), closing(database.connect(registry)) as then, transaction(then):
-        for turn in turn_queue.select(then, "status IN ('queued', 'running')"):
+        for turn in turn_queue.queued_or_running(then):
             turn_queue.withdraw(then, turn, "A backup was restored.")
     if _is_unusable(project):
         forget.reset(project, only_if_damaged=True)
@@ -218,7 +192,7 @@ def _is_unusable(project: Project) -> bool:
     """A full disk or a lock is no reason to set a registry aside."""
     try:
         with stored(project) as db:
-            return not _is_sound(db)
+            return not is_sound(db)
     except RemoraError as error:
         if isinstance(error.__cause__, sqlite3.OperationalError | OSError):
             raise

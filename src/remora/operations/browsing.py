@@ -1,11 +1,11 @@
 """The swarm a page at a time, for a face that cannot take whole lists."""
 
 import posixpath
-import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from remora.base.sqlite import reading
 from remora.base.wording import describe_event
 from remora.links import graph
 from remora.memory import findings, notes
@@ -15,9 +15,9 @@ from remora.operations.lookup import agent_in
 from remora.operations.notes import with_diff
 from remora.operations.status import status
 from remora.project import Project
-from remora.proposals.proposals import OPEN
-from remora.registry.tables import agents, events, memories, sources, turn_queue
+from remora.registry.tables import agents, events, memories, proposal_store, sources, turn_queue
 from remora.registry.tables import history as lives
+from remora.registry.tables.proposal_store import OPEN
 
 _SETTLED = ("running", "accepted", "rejected")
 
@@ -36,13 +36,12 @@ class Window(NamedTuple):
 
 def overview(project: Project) -> dict[str, Any]:
     """`status`, and how many things of each kind wait for the user. A task's proposals are settled with the task."""
-    undecided = f"SELECT count(*) FROM proposals WHERE status IN {OPEN} AND task_id IS NULL"
     with caught_up(project) as db:
         found = findings.current(project, db)
         needs = {
             "findings": len(found),
             "stale_notes": sum(note.stale for note in notes.select(db)),
-            "proposals": db.execute(undecided).fetchone()[0],
+            "proposals": proposal_store.count_undecided(db),
             "tasks": sum(task["status"] not in _SETTLED for task in tasks.list_tasks(project)),
         }
     shown = status(project)
@@ -55,11 +54,7 @@ def file_map(project: Project) -> dict[str, Any]:
         seq = events.last_seq(db)
         flagged = Counter(finding.file_path for finding in findings.current(project, db))
         noted = Counter(note.file_path for note in notes.select(db) if not note.removed)
-        rows = db.execute(
-            "SELECT path, agent_id, end_line, (SELECT count(*) - 1 FROM agents WHERE file_path = path AND status = "
-            "'active') FROM files CROSS JOIN agents INDEXED BY agents_by_fqn ON fqn = path "
-            "WHERE status = 'active' AND node_type = 'file' ORDER BY path"
-        ).fetchall()
+        rows = agents.file_sizes(db)
     return {"seq": seq, "files": [[*row, noted[row[0]], flagged[row[0]]] for row in rows]}
 
 
@@ -67,46 +62,18 @@ def agent_page(
     project: Project, window: Window, status: str, node_types: Sequence[str], path: str | None
 ) -> dict[str, Any]:
     """By file and line, each with its numbers of notes and findings. `path` is a file or a folder, from the root."""
-    where, params = ["1"], []
-    if status != "all":
-        # The plus keeps SQLite from fetching every row in the random order of an index on hashes.
-        where.append("+status = ?" if node_types else "status = ?")
-        params.append(status)
-    if kinds := set(node_types):
-        where.append(f"node_type IN ({', '.join('?' * len(kinds))})")
-        params += kinds
-    if (path := posixpath.normpath(path or ".").strip("/")) not in ("", "."):
-        where.append("file_path >= ? AND file_path < ? AND (file_path = ? OR file_path > ?)")
-        params += [path, path + "0", path, path + "/"]  # "0" follows "/".
+    below = posixpath.normpath(path or ".").strip("/")
+    below, wanted = "" if below == "." else below, None if status == "all" else status
     with caught_up(project) as db:
         flagged = Counter(finding.agent_id for finding in findings.current(project, db))
-        found, total = _agents_in(db, window, " AND ".join(where), params)
+        found, total = agents.page(db, wanted, node_types, below, *window)
         noted = Counter(note.agent_id for note in notes.select(db, agent_ids=[each.agent_id for each in found]))
     items = [each.to_json() | {"notes": noted[each.agent_id], "findings": flagged[each.agent_id]} for each in found]
     return window.page(items, total)
 
 
-def _agents_in(db: sqlite3.Connection, window: Window, where: str, params: list[str]) -> tuple[list[agents.Agent], int]:
-    """The index of files finds the page's first file, so that the rows before it need no sorting."""
-    db.execute("BEGIN")
-    count = f"SELECT count(*) FROM agents WHERE {where}"
-    (total,) = db.execute(count, params).fetchone()
-    found = []
-    if window.offset < total:
-        query = f"SELECT file_path FROM agents WHERE {where} ORDER BY 1 LIMIT 1 OFFSET ?"
-        (first,) = db.execute(query, (*params, window.offset)).fetchone()
-        (before,) = db.execute(f"{count} AND file_path < ?", (*params, first)).fetchone()
-        query = f"{agents.SELECT} WHERE {where} AND file_path >= ? {agents.IN_ORDER} LIMIT ? OFFSET ?"
-        found = [
-            agents.Agent(*row) for row in db.execute(query, (*params, first, window.limit, window.offset - before))
-        ]
-    db.execute("COMMIT")
-    return found, total
-
-
 def source(project: Project, agent_id: str) -> dict[str, Any]:
-    with stored(project) as db:
-        db.execute("BEGIN")  # A save in between would put the text at the wrong line.
+    with stored(project) as db, reading(db):  # A save in between would put the text at the wrong line.
         agent = agent_in(db, agent_id)
         return {"source": sources.of_agent(db, agent.agent_id), "start_line": agent.start_line}
 
@@ -159,15 +126,14 @@ def turn_page(project: Project, window: Window, agent_id: str | None) -> dict[st
     """Newest first."""
     with stored(project) as db:
         wanted = agent_in(db, agent_id).agent_id if agent_id else None
-        (total,) = db.execute("SELECT count(*) FROM turns WHERE agent_id = coalesce(?, agent_id)", (wanted,)).fetchone()
+        total = turn_queue.count(db, wanted)
         latest = turn_queue.listed(db, agent_id=wanted, limit=window.offset + window.limit)
     return window.page(latest[::-1][window.offset :], total)
 
 
 def event_page(project: Project, since: int | None, limit: int, offset: int = 0) -> dict[str, Any]:
     """The events after `since`, or else the latest, oldest first. The log has no holes, so its numbers count it."""
-    with stored(project) as db:
-        db.execute("BEGIN")
+    with stored(project) as db, reading(db):
         last = events.last_seq(db)
         start = max(events.oldest_seq(db) - 1, last - limit if since is None else since)
         found = events.read_events(db, start + offset, limit)

@@ -13,7 +13,7 @@ from remora.memory.findings import Finding
 from remora.operations.access import caught_up
 from remora.project import Project, git
 from remora.registry import refs
-from remora.registry.tables import agents, files
+from remora.registry.tables import agents, broken_call_store, files
 from remora.registry.tables.meta import get_meta, set_meta
 
 
@@ -34,7 +34,7 @@ def dismiss(project: Project, id_or_ref: str) -> list[dict[str, Any]]:
     """Silence the finding with this id, or all of one agent's. Returns them."""
     with caught_up(project) as db:
         # `check --base` also shows what the baseline hides.
-        known = findings.current(project, db) + [findings.from_problem(each) for each in broken_calls.baseline(db)]
+        known = findings.current(project, db) + [findings.from_broken_call(each) for each in broken_calls.baseline(db)]
         if head := git.head(project.root):
             # Only the past shows that a module or a method was there before the first scan.
             ids = {finding.finding_id for finding in known}
@@ -55,7 +55,7 @@ def _introduced(project: Project, db: sqlite3.Connection, commit: str | None) ->
     from remora.reconcile import replay
 
     with replay.rewound(project, db, commit) as (earlier, _):
-        broken_calls.set_baseline(earlier)
+        broken_call_store.set_baseline(earlier)
         notes.sync(project, earlier)
         before = {note.note_id: notes.code_digest(earlier, note.agent_id, note.kind) for note in notes.select(earlier)}
         replay.forward(project, earlier)
@@ -69,7 +69,7 @@ def _introduced(project: Project, db: sqlite3.Connection, commit: str | None) ->
 def _warn_of_unchecked(db: sqlite3.Connection) -> None:
     """A file that has never parsed is most likely a fixture or a template, and is not worth a warning each time."""
     for path, record in files.load(db, None).items():
-        if record.error and agents.select(db, "file_path = ? AND status = 'active' AND node_type != 'file'", (path,)):
+        if record.error and any(agent.node_type != "file" for agent in agents.active_in(db, path)):
             message = "%s does not parse, so its latest changes are not checked. Mend it and check again."
             logging.getLogger("remora").warning(message, printable(path))
 
@@ -83,9 +83,9 @@ def _unhide_uncommitted(project: Project, db: sqlite3.Connection) -> None:
     keys = []
     if (hidden := broken_calls.baseline(db)) and (head := git.head(project.root)):
         with replay.rewound(project, db, head) as (earlier, _):
-            old = {problem.key for problem in broken_calls.current(earlier) + broken_calls.baseline(earlier)}
+            old = {call.key for call in broken_calls.current(earlier) + broken_calls.baseline(earlier)}
             callers = {agent.agent_id for agent in agents.list_agents(earlier, "active")}
-        keys = [problem.key for problem in hidden if problem.key not in old and problem.agent_id in callers]
+        keys = [call.key for call in hidden if call.key not in old and call.agent_id in callers]
     with transaction(db):
-        broken_calls.unhide(db, keys)
+        broken_call_store.unhide(db, keys)
         set_meta(db, "baseline_checked", "1")

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 from remora.base.errors import RemoraError
 from remora.base.wording import counted
 from remora.daemon.limits import watch_limit
-from remora.operations.access import is_copy, open_despite_settings, stored
+from remora.operations.access import open_despite_settings, stored
 from remora.project import Project, trust, worktree
 from remora.project.settings_files import settings_files
 from remora.reconcile import provision
+from remora.registry import SCHEMA_VERSION, database
+from remora.registry.database import is_copy
 from remora.registry.tables import agents
 from remora.turns import roles
 
@@ -81,14 +83,11 @@ def _registry(project: Project) -> _Verdict:
     if not os.path.lexists(project.registry_path):
         return _Verdict("There is none yet; `remora apply` or `remora serve` makes it.")
     with stored(project) as db:
-        faults = [row[0] for row in db.execute("PRAGMA integrity_check(3)") if row[0] != "ok"]
-        if db.execute("PRAGMA foreign_key_check").fetchone():
-            faults.append("rows refer to rows that are gone")
-        if faults:
+        if faults := database.damage(db):
             return _Verdict(f"{project.registry_path} is damaged: {'; '.join(faults)}.", _REBUILD)
         if is_copy(db):
             return _Verdict("Intact, in an older format. The next `remora apply` backs it up and migrates it.")
-        return _Verdict(f"Intact, version {db.execute('PRAGMA user_version').fetchone()[0]}.")
+        return _Verdict(f"Intact, version {SCHEMA_VERSION}.")
 
 
 def _folders(project: Project) -> _Verdict:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from remora.base.wording import counted
-from remora.operations.access import is_copy, stored
+from remora.operations.access import stored
 from remora.project import Project
 from remora.registry import database
+from remora.registry.database import is_copy
 from remora.registry.tables import events
 
 _POLL_SECONDS = 0.005

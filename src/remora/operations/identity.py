@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
+from remora.base import fqns
 from remora.operations.access import caught_up, stored
 from remora.operations.notes import memory_of
 from remora.project import Project
@@ -39,13 +40,13 @@ def _past_fqn(db: sqlite3.Connection, agent: Agent, typed: str) -> str | None:
     if agent.agent_id.startswith(typed):
         return None
     past = (link.before["fqn"] for link in lives.links(db, agent.agent_id))
-    return next((fqn for fqn in past if fqn.endswith((f"::{typed}", f".{typed}"))), typed)
+    return next((fqn for fqn in past if fqns.ends_with(fqn, typed)), typed)
 
 
 def old_orphans(project: Project, days: int) -> list[dict[str, Any]]:
     """The agents orphaned at least `days` ago, each with the memory that it holds."""
     with stored(project) as db:
-        found = agents.select(db, "status = 'orphaned' AND updated_at <= ?", (time.time() - days * 86_400,))
+        found = agents.orphaned_before(db, time.time() - days * 86_400)
         memory = memory_of(project, db, [agent.agent_id for agent in found])
     return [{"agent_id": each.agent_id, "fqn": each.fqn, "memory": memory.get(each.agent_id, [])} for each in found]
 

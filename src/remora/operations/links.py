@@ -79,7 +79,7 @@ def impact(project: Project, ref: str | None = None, base: str | None = None) ->
             if distances.get(agent.agent_id)
         ],
         "tests": [test.fqn for test in tests],
-        "test_ids": list(dict.fromkeys(map(graph.pytest_id, tests))),
+        "test_ids": list(dict.fromkeys(map(graph.test_id, tests))),
     }
 
 
@@ -88,6 +88,4 @@ def _fqns(db: sqlite3.Connection, agent: Agent) -> dict[str, list[str]]:
 
 
 def _with_nested(db: sqlite3.Connection, agent: Agent) -> list[Agent]:
-    prefix = agent.fqn + ("::" if agent.node_type == "file" else ".")
-    in_file = agents.select(db, "file_path = ? AND status = 'active'", (agent.file_path,))
-    return [agent, *(each for each in in_file if each.fqn.startswith(prefix))]
+    return [agent, *agents.nested_in(db, agent)]

@@ -9,7 +9,7 @@ from remora.memory import findings, notes
 from remora.operations.access import caught_up, stored
 from remora.project import Project
 from remora.registry import refs
-from remora.registry.tables import agents
+from remora.registry.tables import agents, note_store, proposal_store
 from remora.registry.tables.agents import Agent
 from remora.tasks import checkpoints
 
@@ -45,7 +45,7 @@ def agent(project: Project, agent_id: str) -> str:
 def note(project: Project, note_id: str) -> str:
     with caught_up(project) as db:
         notes.sync(project, db)
-        if db.execute("SELECT 1 FROM notes WHERE note_id = ?", (note_id,)).fetchone():
+        if note_store.attached(db, note_id):
             return note_id
     raise _unknown("note", note_id)
 
@@ -59,7 +59,7 @@ def finding(project: Project, finding_id: str) -> str:
 
 def proposal(project: Project, proposal_id: str) -> str:
     with stored(project) as db:
-        if db.execute("SELECT 1 FROM proposals WHERE proposal_id = ?", (proposal_id,)).fetchone():
+        if proposal_store.exists(db, proposal_id):
             return proposal_id
     raise _unknown("proposal", proposal_id)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
+from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.wording import printable
 from remora.memory import note_files, notes
@@ -12,7 +13,8 @@ from remora.memory.notes import Note
 from remora.operations.access import caught_up
 from remora.project import Project
 from remora.reconcile import forget
-from remora.registry import refs
+from remora.registry import database, refs
+from remora.registry.tables import agents, note_store
 
 _SHORTEST_PREFIX = 4
 
@@ -64,9 +66,7 @@ def memory_of(project: Project, db: sqlite3.Connection, agent_ids: Iterable[str]
     """`forget.memory_of`, counting notes that are not indexed yet too. `db` is only read."""
     if not any(folder.is_dir() for folder in note_files.folders(project)):
         return forget.memory_of(db, project.state_dir, agent_ids)
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
-        db.backup(copy)
-        copy.execute("PRAGMA foreign_keys = ON")
+    with closing(database.copy_in_memory(db)) as copy:
         notes.sync(project, copy)
         return forget.memory_of(copy, project.state_dir, agent_ids)
 
@@ -84,11 +84,11 @@ def _one(project: Project, db: sqlite3.Connection, note_id: str) -> Note:
 
 def _is_name(db: sqlite3.Connection, typed: str) -> bool:
     """Words such as `face` could start an id too."""
-    return typed.isidentifier() and bool(db.execute("SELECT 1 FROM agents WHERE name = ?", (typed,)).fetchone())
+    return typed.isidentifier() and bool(agents.with_name(db, typed))
 
 
 def _by_id(db: sqlite3.Connection, typed: str, shortest_prefix: int | None) -> list[Note]:
-    ids = [note_id for (note_id,) in db.execute("SELECT note_id FROM notes ORDER BY 1") if note_id.startswith(typed)]
+    ids = [note_id for note_id in note_store.ids(db) if note_id.startswith(typed)]
     if typed in ids:
         ids = [typed]
     elif shortest_prefix is None or len(typed) < shortest_prefix:
@@ -100,17 +100,16 @@ def _by_id(db: sqlite3.Connection, typed: str, shortest_prefix: int | None) -> l
 
 def _at(project: Project, db: sqlite3.Connection, ref: str, *, nested: bool) -> list[Note]:
     """Removed code may have no agent here, so its notes also answer to the name that they remember."""
-    path, separator, names = ref.partition("::")
-    fqns = [each + separator + names for each in refs.project_paths(project, path)] if "\0" not in ref else []
+    spelled = refs.typed_fqns(project, ref) if "\0" not in ref else []
     every = notes.select(db)
 
     def is_under(note: Note, fqn: str) -> bool:
-        return note.fqn == fqn or (nested and note.fqn.startswith((f"{fqn}::", f"{fqn}.")))
+        return note.fqn == fqn or (nested and fqns.contains(fqn, note.fqn))
 
     gone = [
         note
         for note in every
-        if note.removed and (note.fqn.endswith((f"::{ref}", f".{ref}")) or any(is_under(note, fqn) for fqn in fqns))
+        if note.removed and (fqns.ends_with(note.fqn, ref) or any(is_under(note, fqn) for fqn in spelled))
     ]
     try:
         agent = refs.resolve(db, project, ref)

@@ -5,7 +5,7 @@ from typing import Any
 from remora.operations.access import caught_up, stored
 from remora.project import Project
 from remora.proposals import proposals
-from remora.reconcile import writes
+from remora.registry.tables import proposal_store
 
 TEST_SECONDS = 600
 
@@ -13,12 +13,14 @@ TEST_SECONDS = 600
 def list_proposals(project: Project, status: str | None = None) -> list[dict[str, Any]]:
     """Oldest first. Those that are open are compared with the files as they are now."""
     with stored(project) as db:
-        found = proposals.select(db)
-        is_settled = not writes.is_recorded(db) and not any(each.status in proposals.OPEN for each in found)
+        found = proposal_store.select(db)
+        is_settled = not proposal_store.write_stage(db) and not any(
+            each.status in proposal_store.OPEN for each in found
+        )
     if not is_settled:
         with caught_up(project) as db:
-            proposals.review(project, db, (each.agent_id for each in found if each.status in proposals.OPEN))
-            found = proposals.select(db)
+            proposals.review(project, db, (each.agent_id for each in found if each.status in proposal_store.OPEN))
+            found = proposal_store.select(db)
     return [each.to_json() for each in found if status in (None, each.status)]
 
 

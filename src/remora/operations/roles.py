@@ -1,6 +1,5 @@
 """Listing, adding, trying and trusting a project's roles."""
 
-import json
 import os
 import sqlite3
 import time
@@ -20,6 +19,7 @@ from remora.links import graph
 from remora.operations.access import caught_up
 from remora.project import Project, trust
 from remora.registry import refs
+from remora.registry.tables import inbox
 from remora.registry.tables.agents import Agent
 from remora.turns import roles
 from remora.turns.effects import Effects
@@ -167,8 +167,7 @@ def _trusted_role(project: Project, name: str) -> Role:
 
 def _occasion(db: sqlite3.Connection, role: Role, agent: Agent, message: str | None) -> tuple[list[Event], str | None]:
     """The waiting events that the role would answer, with the old source. Without any, an event is made up."""
-    query = "SELECT event, old_source FROM inbox WHERE agent_id = ? ORDER BY seq, inbox_id"
-    waiting = [(json.loads(event), old) for event, old in db.execute(query, (agent.agent_id,))]
+    waiting = [(each.event, each.old_source) for each in inbox.of_agent(db, agent.agent_id)]
     if message is None and (real := [each for each in waiting if role.applies(agent, [each[0]])]):
         return [event for event, _ in real], next((old for _, old in real if old), None)
     kind = "message" if message is not None else role.on[0]

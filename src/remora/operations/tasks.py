@@ -15,6 +15,7 @@ from remora.base.wording import counted
 from remora.operations.access import caught_up, refuse_foreign_state, stored
 from remora.project import Project, processes
 from remora.proposals import proposals
+from remora.registry.tables import proposal_store
 from remora.tasks import checkpoints, constitution
 from remora.tasks.phases import Run, awaited, require_model
 from remora.tasks.state import TaskState
@@ -40,8 +41,7 @@ def new(project: Project, description: str, report: Report = _unheard, started: 
     require_model(project)
     constitution.governing(project.root)
     with caught_up(project) as db:
-        used = [task_id for (task_id,) in db.execute("SELECT DISTINCT task_id FROM proposals WHERE task_id NOTNULL")]
-        path = checkpoints.create(project.state_dir, state, used)
+        path = checkpoints.create(project.state_dir, state, proposal_store.task_ids(db))
         report(f"Started task {checkpoints.id_of(path)}.")
         with checkpoints.claimed(path) as state:
             return _run(project, db, path, state, report, started)
@@ -106,14 +106,14 @@ def accept(project: Project, task_id: str) -> dict[str, Any]:
     """Apply all of a complete task's proposals, or none."""
     with _opened(project, task_id, "acceptance") as (db, path, state):
         task_id = checkpoints.id_of(path)
-        made = proposals.select(db, task_id=task_id)
+        made = proposal_store.select(db, task_id=task_id)
         again = f"Nothing was changed. Run `remora task reject {task_id}`, and start the task again."
         standing = {each.proposal_id for each in made if each.status != "rejected"}
         if any(result["proposal_id"] not in (None, *standing) for result in state["results"].values()):
             raise RemoraError(f"Some of the task's proposals are gone, and the rest must not stand alone. {again}")
         try:
             # After a kill they may be applied already, with only the checkpoint behind.
-            proposals.accept(project, db, [each.proposal_id for each in made if each.status in proposals.OPEN])
+            proposals.accept(project, db, [each.proposal_id for each in made if each.status in proposal_store.OPEN])
         except proposals.Outdated as outdated:
             fqn = proposals.find(db, outdated.proposal_id).fqn
             raise RemoraError(f"{fqn} has changed or gone since its step ran. {again}") from None
@@ -126,10 +126,10 @@ def reject(project: Project, task_id: str, reason: str | None = None) -> dict[st
     """End a task in any phase. Its agents are told the reason."""
     reason = _checked(project, reason, "reason") if reason else None
     with _opened(project, task_id) as (db, path, state):
-        made = proposals.select(db, task_id=checkpoints.id_of(path))
+        made = proposal_store.select(db, task_id=checkpoints.id_of(path))
         if any(each.status == "accepted" for each in made):
             raise RemoraError(f"Its proposals are applied already. `remora task accept {task_id}` records that.")
-        proposals.reject(project, db, [each.proposal_id for each in made if each.status in proposals.OPEN], reason)
+        proposals.reject(project, db, [each.proposal_id for each in made if each.status in proposal_store.OPEN], reason)
         state["outcome"], state["error"] = "rejected", None
         checkpoints.save_checkpoint(state, path)
         return _details(db, path, state)
@@ -204,5 +204,5 @@ def _details(db: sqlite3.Connection, path: Path, state: TaskState, is_running: b
             for n, batch in enumerate(state["parallel_batches"], 1)
             for each in batch
         ],
-        "proposals": [each.to_json() for each in proposals.select(db, task_id=checkpoints.id_of(path))],
+        "proposals": [each.to_json() for each in proposal_store.select(db, task_id=checkpoints.id_of(path))],
     }

@@ -18,17 +18,20 @@ def ask(project: Project, ref: str, text: str) -> dict[str, Any]:
     import anyio
 
     from remora.turns import direct, execution
+    from remora.workers import handover
 
     messages.check(text)
     if not project.settings.has_model:
         raise RemoraError(execution.no_model(project))
     with caught_up(project) as db:
         agent = refs.resolve(db, project, ref)
-        busy = turn_queue.select(db, "agent_id = ? AND status = 'running'", (agent.agent_id,))
-        if any(turn.is_remote for turn in busy) and not running(project):
+        busy = turn_queue.running_for(db, agent.agent_id)
+        if busy and busy.is_remote and not running(project):
             raise RemoraError(turn_queue.AWAY)
-        outcome = anyio.run(direct.take_turn, project, agent.agent_id, text)
-        remark = next((turn.error for turn in turn_queue.select(db, "turn_id = ?", (outcome.turn_id,))), None)
+        outcome = anyio.run(
+            lambda: direct.take_turn(project, agent.agent_id, text, workers=handover.for_project(project))
+        )
+        remark = turn.error if (turn := turn_queue.get(db, outcome.turn_id)) else None
     return {"agent_id": agent.agent_id, "fqn": agent.fqn, **outcome._asdict(), "remark": remark}
 
 
@@ -84,7 +87,7 @@ def _set_paused(project: Project, paused: bool) -> dict[str, Any]:
     refuse_foreign_state(project)
     with database.explained(project.registry_path), closing(database.open_registry(project)) as db:
         turn_queue.set_paused(db, paused)
-        away = [turn for turn in turn_queue.select(db, "status = 'running'") if turn.is_remote]
+        away = [turn for turn in turn_queue.running(db) if turn.is_remote]
         if paused and away and project.settings.turns_url and not running(project):
             from remora.workers import handover
 

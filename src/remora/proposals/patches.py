@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from remora import languages
 from remora.base.errors import RemoraError
-from remora.languages.python.source import decode, encoding_of
 
 
 class Edit(NamedTuple):
@@ -20,12 +19,12 @@ class Edit(NamedTuple):
 def splice(path: str, data: bytes, edits: Iterable[Edit]) -> bytes:
     """Apply edits that do not overlap. A line that stays keeps its bytes, and a new one ends as its neighbour does."""
     mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-    encoding = text_encoding(data)
+    encoding = text_encoding(path, data)
     raw = data.removeprefix(mark).splitlines(keepends=True)
     is_open_ended = bool(raw) and not _end(raw[-1])
     if is_open_ended:
         raw[-1] += _end(raw[-2]) if len(raw) > 1 else b"\n"
-    lines = decode(data).split("\n")[: len(raw)]
+    lines = languages.of(path).reader.decode(data).split("\n")[: len(raw)]
     for start_line, end_line, source in sorted(edits, reverse=True):
         place = slice(start_line - 1, end_line)
         new = source.split("\n")[:-1]
@@ -47,9 +46,9 @@ def splice(path: str, data: bytes, edits: Iterable[Edit]) -> bytes:
     return result
 
 
-def text_encoding(data: bytes) -> str:
+def text_encoding(path: str, data: bytes) -> str:
     """The file's encoding, in which a byte order mark is a character."""
-    return encoding_of(data).removesuffix("-sig")
+    return languages.of(path).reader.encoding_of(data).removesuffix("-sig")
 
 
 def diff(path: str, old: str, new: str) -> str:

@@ -6,55 +6,24 @@ A proposal holds its agent's source before and after, and no position. Each use 
 import logging
 import os
 import sqlite3
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import pairwise
-from typing import Any
 
 from remora import languages
-from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
+from remora.base.nodes import CSTNode
 from remora.base.sqlite import transaction
 from remora.folders import agentfs
 from remora.project import Project, worktree
 from remora.proposals import patches, rewrites
+from remora.proposals.rewrites import Rewrite, Seen
 from remora.reconcile import provision, writes
 from remora.reconcile.reconciler import reconcile
-from remora.registry.tables import agents, files, memories, sources
-from remora.turns.effects import Rewrite
-from remora.turns.snapshot import AgentView
-
-OPEN = ("pending", "outdated")
-_CLOSED_KEPT = 20
-_SHOWN = ("proposal_id", "agent_id", "fqn", "file_path", "status", "reason", "rejection", "task_id", "turn_id", "diff")
-
-
-@dataclass(frozen=True)
-class Proposal:
-    proposal_id: str
-    agent_id: str
-    fqn: str
-    file_path: str
-    turn_id: str
-    task_id: str | None
-    depth: int
-    status: str
-    reason: str
-    rejection: str | None
-    name: str
-    """The agent's name in `base` and `source`."""
-    base: str
-    source: str
-    diff: str
-    encoding: str
-    created_at: float
-
-    def to_json(self) -> dict[str, Any]:
-        shown = {key: getattr(self, key) for key in _SHOWN}
-        return shown | {"encoding": self.encoding, "created_at": iso_time(self.created_at)}
+from remora.registry.tables import agents, files, memories, proposal_store, sources
+from remora.registry.tables.proposal_store import OPEN, Draft, Proposal
 
 
 class Outdated(RemoraError):
@@ -72,7 +41,7 @@ class Staged:
 
     old: bytes
     status: os.stat_result
-    nodes: list[languages.CSTNode]
+    nodes: list[CSTNode]
     edits: list[tuple[patches.Edit, str]] = field(default_factory=list)
     new: bytes = b""
 
@@ -80,7 +49,7 @@ class Staged:
 def create(
     project: Project,
     db: sqlite3.Connection,
-    agent: AgentView,
+    agent: Seen,
     rewrite: Rewrite,
     *,
     turn_id: str,
@@ -88,53 +57,23 @@ def create(
     task_id: str | None = None,
 ) -> str:
     """Within the caller's transaction. A turn that has made its proposal already gets the same id again."""
-    if row := db.execute("SELECT proposal_id FROM proposals WHERE turn_id = ?", (turn_id,)).fetchone():
-        return str(row[0])
+    if made := proposal_store.made_by(db, turn_id):
+        return made
     source = rewrites.check(agent, rewrite["source"])
     owner = agents.get_agent(db, agent.agent_id)
     if owner is None:
         raise RemoraError(f"The agent of {agent.fqn} has been removed, so it cannot propose anything.")
-    if task_id is None:
-        own = "agent_id = ?1 AND task_id IS NULL"
-        db.execute(f"UPDATE proposals SET status = 'superseded' WHERE {own} AND status IN {OPEN}", (owner.agent_id,))
-        surplus = f"SELECT number FROM proposals WHERE {own} ORDER BY number DESC LIMIT -1 OFFSET {_CLOSED_KEPT}"
-        db.execute(f"DELETE FROM proposals WHERE number IN ({surplus})", (owner.agent_id,))
-    proposal_id = os.urandom(6).hex()
     reason = rewrite["reason"].encode(errors="backslashreplace").decode()
     # This diff stands only if the code has changed during the turn, when there is no file to make one against.
     diff = patches.diff(agent.file_path, agent.source, source)
-    db.execute(
-        "INSERT INTO proposals VALUES (NULL, ?, ?, ?, ?, ?, 'pending', ?, NULL, ?, ?, ?, ?, 'utf-8', ?)",
-        (
-            proposal_id,
-            owner.agent_id,
-            turn_id,
-            task_id,
-            depth,
-            reason,
-            agent.name,
-            agent.source,
-            source,
-            diff,
-            time.time(),
-        ),
-    )
+    draft = Draft(owner.agent_id, turn_id, task_id, depth, reason, agent.name, agent.source, source, diff)
+    proposal_id = proposal_store.add(db, draft)
     review(project, db, [owner.agent_id])
     return proposal_id
 
 
-def select(
-    db: sqlite3.Connection, *, task_id: str | None = None, status: str | None = None, agent_id: str | None = None
-) -> list[Proposal]:
-    """Oldest first."""
-    given = {
-        key: value for key, value in {"task_id": task_id, "p.status": status, "agent_id": agent_id}.items() if value
-    }
-    return _select(db, " AND ".join(f"{key} = ?" for key in given) or "1", *given.values())
-
-
 def find(db: sqlite3.Connection, prefix: str) -> Proposal:
-    found = _select(db, "substr(proposal_id, 1, length(?1)) = ?1", prefix) if prefix else []
+    found = proposal_store.starting_with(db, prefix) if prefix else []
     if len(found) > 1:
         ids = ", ".join(each.proposal_id for each in found[:5])
         raise RemoraError(f"More than one proposal starts with '{prefix}' ({ids}). Give more of the id.")
@@ -147,7 +86,7 @@ def open_set(db: sqlite3.Connection, proposal: Proposal) -> list[Proposal]:
     """The proposal with the rest of its task's, if it has a task."""
     _require_open(proposal)
     return (
-        [each for each in select(db, task_id=proposal.task_id) if each.status in OPEN]
+        [each for each in proposal_store.select(db, task_id=proposal.task_id) if each.status in OPEN]
         if proposal.task_id
         else [proposal]
     )
@@ -167,7 +106,8 @@ def stage(project: Project, db: sqlite3.Connection, proposals: Iterable[Proposal
         if node is None or agent.status != "active":
             raise Outdated(proposal, "has been removed")
         now = sources.cut(file.nodes[0].source.split("\n"), node.start_line, node.end_line)
-        source = rewrites.carry_over(proposal.base, proposal.source, proposal.name, now, node.name, node.node_type)
+        editor = languages.of(agent.file_path).editor
+        source = editor.carry_over(proposal.base, proposal.source, proposal.name, now, node.name, node.node_type)
         if source is None:
             raise Outdated(proposal, "has changed")
         file.edits.append((patches.Edit(node.start_line, node.end_line, source), agent.fqn))
@@ -186,7 +126,7 @@ def review(project: Project, db: sqlite3.Connection, agent_ids: Iterable[str]) -
     """Bring the status and diff of these agents' open proposals, and their workspaces, in step with the files."""
     for agent_id in set(agent_ids):
         copies = {}
-        for proposal in _select(db, f"agent_id = ? AND p.status IN {OPEN}", agent_id):
+        for proposal in proposal_store.open_of(db, agent_id):
             status, diff, encoding = "pending", proposal.diff, proposal.encoding
             try:
                 ((path, file),) = stage(project, db, [proposal]).items()
@@ -195,15 +135,11 @@ def review(project: Project, db: sqlite3.Connection, agent_ids: Iterable[str]) -
             except RemoraError:  # Its file is broken or cannot hold it, which `accept` will say.
                 continue
             else:
-                encoding = patches.text_encoding(file.old)
+                encoding = patches.text_encoding(path, file.old)
                 diff = patches.diff(path, file.old.decode(encoding), file.new.decode(encoding))
                 copies[path] = agentfs.Copy(file.new, file.status)
             if (status, diff, encoding) != (proposal.status, proposal.diff, proposal.encoding):
-                db.execute(
-                    "UPDATE proposals SET status = ?, diff = ?, encoding = ? "
-                    f"WHERE proposal_id = ? AND status IN {OPEN}",
-                    (status, diff, encoding, proposal.proposal_id),
-                )
+                proposal_store.update_open(db, proposal.proposal_id, status, diff, encoding)
         try:
             agentfs.set_files(project.state_dir, agent_id, copies)
         except (RemoraError, OSError) as error:
@@ -225,7 +161,9 @@ def accept(project: Project, db: sqlite3.Connection, proposal_ids: Sequence[str]
                 review(project, db, (each.agent_id for each in chosen))
                 raise
             known = {path: record.digest for path, record in files.load(db, staged).items()}
-            if writes.is_recorded(db) or any(known.get(p) != sha256(f.old).hexdigest() for p, f in staged.items()):
+            if proposal_store.write_stage(db) or any(
+                known.get(p) != sha256(f.old).hexdigest() for p, f in staged.items()
+            ):
                 continue
             changes = {path: (file.old, file.new) for path, file in staged.items()}
             depth = max(each.depth for each in chosen) + 1
@@ -243,21 +181,12 @@ def reject(project: Project, db: sqlite3.Connection, proposal_ids: Sequence[str]
         with transaction(db):
             chosen = _whole_sets(db, proposal_ids, "reject")
             for each in chosen:
-                query = "UPDATE proposals SET status = 'rejected', rejection = ? WHERE proposal_id = ?"
-                db.execute(query, (reason or None, each.proposal_id))
+                proposal_store.reject(db, each.proposal_id, reason or None)
                 why = f"Reason: {reason}" if reason else "No reason was given."
                 said = f"I rejected your proposal {each.proposal_id}. {why}\nYou had proposed: {each.reason}"
                 memories.add_chat(db, each.agent_id, [{"role": "user", "content": said}])
         provision.provision(db, project.state_dir, [each.agent_id for each in chosen])
     review(project, db, (each.agent_id for each in chosen))
-
-
-def _select(db: sqlite3.Connection, where: str, *values: str) -> list[Proposal]:
-    query = (
-        "SELECT proposal_id, agent_id, fqn, file_path, turn_id, task_id, depth, p.status, reason, rejection, p.name, "
-        "base, source, diff, encoding, p.created_at FROM proposals p JOIN agents USING (agent_id)"
-    )
-    return [Proposal(*row) for row in db.execute(f"{query} WHERE {where} ORDER BY number", values)]
 
 
 def _require_open(proposal: Proposal) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import anyio
 
+from remora import languages
 from remora.base.errors import RemoraError
 from remora.base.regular_files import read_or_empty
 from remora.project import STATE_DIR_NAME, Project, git, processes
@@ -29,7 +30,11 @@ def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds
         env = processes.environment(project)
         # An editable install, or the user's own PYTHONPATH, would lead the tests back to the real files.
         inherited = [_in_copy(each, project.root, copy) for each in env.get("PYTHONPATH", "").split(os.pathsep) if each]
-        roots = [copy, copy / "src", *filter(None, (_import_root(copy, copy / path) for path in changed))]
+        roots = [
+            copy,
+            copy / "src",
+            *filter(None, (languages.DEFAULT.testing.import_root(copy, copy / path) for path in changed)),
+        ]
         env["PYTHONPATH"] = os.pathsep.join(
             dict.fromkeys([*(str(each) for each in roots if each.is_dir()), *inherited])
         )
@@ -80,12 +85,6 @@ def _is_left_out(project: Project, path: Path) -> bool:
     # A temporary folder inside the project would otherwise be copied into itself.
     is_state = path == project.state_dir or path.name.startswith("remora-test-")
     return is_state or path.name in (".git", STATE_DIR_NAME, "__pycache__") or os.path.exists(path / "pyvenv.cfg")
-
-
-def _import_root(copy: Path, file: Path) -> Path | None:
-    """The folder above the outermost package that holds the file."""
-    packages = [each for each in file.parents if copy in each.parents and (each / "__init__.py").exists()]
-    return packages[-1].parent if packages else None
 
 
 def _in_copy(word: str, root: Path, copy: Path) -> str:

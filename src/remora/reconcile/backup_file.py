@@ -17,8 +17,7 @@ from remora.base.errors import RemoraError
 from remora.base.whole_files import flush_folder
 from remora.base.wording import printable, shortened
 from remora.folders.paths import InvalidAgentId, validate_id
-from remora.registry import SCHEMA_VERSION
-from remora.registry.migrate import migrate
+from remora.registry import SCHEMA_VERSION, backups
 
 REGISTRY = "registry.db"
 
@@ -113,25 +112,6 @@ def _refuse_newer(found: int, known: int) -> None:
 def _check_registry(path: Path) -> None:
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         db.row_factory = sqlite3.Row
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        _refuse_newer(version, SCHEMA_VERSION)
-        db.execute("SELECT 1 FROM agents")
-        if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+        _refuse_newer(backups.format_of(db), SCHEMA_VERSION)
+        if not backups.make_current(db, path):
             raise _Unusable("its registry is damaged")
-        if version < SCHEMA_VERSION:
-            migrate(db, path)
-        if db.execute("PRAGMA foreign_key_check").fetchone() or not _blank_columns(path) <= _columns(db):
-            raise _Unusable("its registry is damaged")
-        for (agent_id,) in db.execute("SELECT agent_id FROM agents UNION ALL SELECT alias_id FROM aliases"):
-            validate_id(agent_id if isinstance(agent_id, str) else "")
-
-
-def _blank_columns(path: Path) -> set[tuple[str, str]]:
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as blank:
-        migrate(blank, path / "nowhere")
-        return _columns(blank)
-
-
-def _columns(db: sqlite3.Connection) -> set[tuple[str, str]]:
-    query = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
-    return {(table, column) for table, column in db.execute(query)}

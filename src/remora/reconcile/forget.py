@@ -9,32 +9,24 @@ from pathlib import Path
 
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
-from remora.base.sqlite import transaction
+from remora.base.sqlite import is_sound, transaction
+from remora.base.wording import counted
 from remora.folders import state_file
 from remora.folders.paths import STATE_FILE, WORKSPACE_FILE, agent_folder, get_agent_dir
 from remora.project import Project
 from remora.reconcile import writes
+from remora.registry import forgetting
 from remora.registry.database import connect, explained
-from remora.registry.tables import agents, files
-
-_HELD = {
-    "note": "SELECT holder, count(*) FROM attached_notes WHERE kind = 'note' GROUP BY holder",
-    "guard": "SELECT holder, count(*) FROM attached_notes WHERE kind = 'guard' GROUP BY holder",
-    "chat message": "SELECT agent_id, json_array_length(chat_history) FROM memories",
-    "connection": "SELECT agent_id, count(*) FROM memories, json_each(connections) GROUP BY agent_id",
-    "custom subscription": "SELECT agent_id, count(*) FROM subscriptions GROUP BY agent_id",
-    "open proposal": "SELECT agent_id, count(*) FROM proposals WHERE status IN ('pending', 'outdated') GROUP BY 1",
-    "unread message": "SELECT agent_id, count(*) FROM inbox WHERE topic IS NULL GROUP BY agent_id",
-}
+from remora.registry.tables import agents, aliases, files
 
 
 def memory_of(db: sqlite3.Connection, state_dir: Path, agent_ids: Iterable[str]) -> dict[str, list[str]]:
     """What each of these agents holds that no pass could make again. Those that hold nothing are left out."""
-    counts = {noun: dict(db.execute(query).fetchall()) for noun, query in _HELD.items()}
+    counts = forgetting.held(db)
     held = {}
     for agent_id in agent_ids:
-        items = [f"{n} {noun}{'s' * (n > 1)}" for noun, by_agent in counts.items() if (n := by_agent.get(agent_id))]
-        folders = [agent_folder(os.fspath(state_dir), each) for each in (agent_id, *agents.aliases_of(db, agent_id))]
+        items = [counted(number, noun) for number, noun in counts.get(agent_id, ())]
+        folders = [agent_folder(os.fspath(state_dir), each) for each in (agent_id, *aliases.aliases_of(db, agent_id))]
         items += ["memory saved in its state.jsonl"] * has_unabsorbed_memory(f"{folders[0]}/{STATE_FILE}")
         if items := items + ["a workspace with content"] * any(map(_is_used, folders)):
             held[agent_id] = items
@@ -65,7 +57,7 @@ def remove_agents(
     with pass_lock(project.state_dir):
         doomed = [agent for agent_id in agent_ids if (agent := agents.get_agent(db, agent_id))]
         doomed = [agent for agent in doomed if status in (None, agent.status)]
-        folders = [each for agent in doomed for each in (agent.agent_id, *agents.aliases_of(db, agent.agent_id))]
+        folders = [each for agent in doomed for each in (agent.agent_id, *aliases.aliases_of(db, agent.agent_id))]
         with transaction(db):
             for agent in doomed:
                 agents.delete(db, agent.agent_id)
@@ -93,9 +85,9 @@ def reset(project: Project, *, only_if_damaged: bool = False) -> None:
             for shard in folders.glob("*"):
                 if len(shard.name) <= 2 and not shard.is_symlink():
                     _remove_folder(shard)
-            with closing(connect(path)) as db:
+            with explained(path), closing(connect(path)) as db:
                 writes.recover(project.root, db)
-            _empty(path)
+                forgetting.empty(db)
             return
         aside = next(each for n in range(1, 10_000) if not (each := Path(f"{path}.unreadable-{n}")).exists())
         # Folders go first: a new registry would take their agents over.
@@ -109,22 +101,9 @@ def reset(project: Project, *, only_if_damaged: bool = False) -> None:
 def _is_sound(path: Path) -> bool:
     try:
         with closing(sqlite3.connect(path)) as db:
-            return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
+            return is_sound(db)
     except sqlite3.DatabaseError:
         return False
-
-
-def _empty(path: Path) -> None:
-    """Empty the tables in place, so that a running daemon's connection stays good and event numbers keep rising."""
-    with explained(path), closing(connect(path)) as db:
-        db.execute("PRAGMA foreign_keys = OFF")
-        with transaction(db):
-            # A full-text index keeps tables of its own, whose names SQLite stores in single quotes.
-            tables = (
-                "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND sql NOT LIKE ?"
-            )
-            for (table,) in db.execute(tables, ("CREATE TABLE '%",)).fetchall():
-                db.execute(f'DELETE FROM "{table}"')
 
 
 def _remove_folder(folder: Path) -> None:

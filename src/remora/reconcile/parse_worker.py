@@ -15,7 +15,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Tuples cross a pipe several times faster than instances do.
     as_row = attrgetter(*(field.name for field in fields(CSTNode)))
-    parse("ready.py", b"")
+    parse("ready", b"")
     _answer("ready")
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         for path, data in pickle.load(sys.stdin.buffer):

@@ -1,6 +1,5 @@
 """Making agents' folders follow the registry. It is idempotent, so a later pass finishes what an earlier one began."""
 
-import json
 import logging
 import os
 import sqlite3
@@ -15,28 +14,19 @@ from remora.base.wording import counted
 from remora.folders import creation, state_file
 from remora.folders.paths import STATE_FILE, agent_folder
 from remora.folders.state_file import Snapshot
-from remora.links import graph
 from remora.reconcile.scan import Progress
-from remora.registry.tables import agents, memories
+from remora.registry.tables import agents, aliases, link_store, memories
 from remora.registry.tables.agents import Agent
 
 _FORMAT = 1
 """Marks a snapshot as written from the registry. Any other may hold memory that the registry lacks."""
-_WANTED = "agent_id IN (SELECT value FROM json_each(?1))"
 _AGENTS_PER_REPORT = 512
-_HOLDINGS = ("memories", "subscriptions", "aliases")
 
 
 def missing_folders(db: sqlite3.Connection, state_dir: Path) -> list[str]:
     root = os.fspath(state_dir)
-    # Left to itself, SQLite would go by the index of hashes, and so read the table at random.
-    rows = db.execute("SELECT agent_id FROM agents NOT INDEXED WHERE status = 'active'").fetchall()
-    return [agent_id for (agent_id,) in rows if not creation.is_complete(agent_folder(root, agent_id))]
-
-
-def unfinished(db: sqlite3.Connection) -> dict[str, str | None]:
-    """The agents whose folders are behind, each with the error of its last attempt."""
-    return dict(db.execute("SELECT agent_id, error FROM unfinished").fetchall())
+    active = agents.ids_with_status(db, "active")
+    return [agent_id for agent_id in active if not creation.is_complete(agent_folder(root, agent_id))]
 
 
 def refresh(db: sqlite3.Connection, state_dir: Path, agent_ids: Iterable[str]) -> None:
@@ -57,15 +47,13 @@ def provision(
     The folders of those in `blank` have just been made, with both files empty.
     """
     root = os.fspath(state_dir)
-    wanted = (json.dumps(list(agent_ids)),)
-    todo = agents.select(db, _WANTED, wanted)
-    # Few agents hold anything, and one query finds those far sooner than three for each.
-    query = " UNION ".join(f"SELECT agent_id FROM {table} WHERE {_WANTED}" for table in _HOLDINGS)
-    holders = {agent_id for (agent_id,) in db.execute(query, wanted)}
+    wanted = list(agent_ids)
+    todo = agents.with_ids(db, wanted)
+    holders = memories.holders_among(db, wanted)
     errors = {}
     foreign = 0
     # The agents come file by file.
-    connections = lru_cache(maxsize=1)(partial(graph.connections, db))
+    connections = lru_cache(maxsize=1)(partial(link_store.connections, db))
     for done, agent in enumerate(todo, 1):
         try:
             folder = agent_folder(root, agent.agent_id)
@@ -88,8 +76,7 @@ def provision(
         )
     if todo:
         with transaction(db):
-            db.execute(f"DELETE FROM unfinished WHERE {_WANTED}", wanted)
-            db.executemany("INSERT INTO unfinished VALUES (?, ?)", errors.items())
+            agents.mark_finished(db, wanted, errors)
     return errors
 
 
@@ -130,7 +117,7 @@ def _snapshot(db: sqlite3.Connection, agent: Agent, linked: dict[str, str], is_h
         "range": [agent.start_line, agent.end_line],
         "status": agent.status,
         "hash": agent.hash,
-        "aliases": agents.aliases_of(db, agent.agent_id) if is_holder else [],
+        "aliases": aliases.aliases_of(db, agent.agent_id) if is_holder else [],
         **memory,
         "connections": linked | own,
         "linked": len(linked),

@@ -1,7 +1,6 @@
 """A user's corrections to who is who. Each plans its files again with dictated matches, and commits like a pass."""
 
 import sqlite3
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from operator import itemgetter
@@ -16,9 +15,9 @@ from remora.project import Project
 from remora.reconcile import provision
 from remora.reconcile.commit import commit, orphan
 from remora.reconcile.scan import Scan
-from remora.registry import plan
+from remora.registry import merging, plan
 from remora.registry.plan import Action, Step
-from remora.registry.tables import agents, aliases, files, history, sources
+from remora.registry.tables import agents, aliases, bindings, files, history, sources
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.history import Link
 from remora.registry.tables.lookup import StoredArchive
@@ -45,16 +44,11 @@ def rebind(project: Project, db: sqlite3.Connection, old: Agent, new: Agent) -> 
         steps = _replan(db, {new.file_path, *[old.file_path] * (old.status == "active")}, owners, {})
         for taker, taken in pairs:
             if taker.status != "active":
-                aliases.merge(db, taken.agent_id, taker.agent_id)
+                merging.merge(db, taken.agent_id, taker.agent_id)
         _commit(db, steps, [])
         for step in steps:
             if step.node and step.node.fqn in owners:
-                place = (step.action.agent_id, step.node.fqn)
-                db.execute("DELETE FROM kept_apart WHERE agent_id = ? AND fqn = ?", place)
-                db.execute(
-                    "INSERT OR REPLACE INTO bindings (agent_id, fqn, hash, left_at, by_git) VALUES (?, ?, ?, ?, 1)",
-                    (*place, step.node.hash, time.time()),
-                )
+                bindings.dictate(db, step.action.agent_id, step.node.fqn, step.node.hash)
     return [step.action for step in steps if step.action.kinds]
 
 
@@ -82,7 +76,7 @@ def split(project: Project, db: sqlite3.Connection, agent: Agent, back_to: str |
         removals = [_send_back(db, each, its) for each, its in parting]
         _commit(db, steps, removals)
         for alias_id in revived.values():
-            aliases.undo(db, alias_id)
+            merging.undo(db, alias_id)
     return [step.action for step in steps + removals if step.action.kinds]
 
 
@@ -93,18 +87,14 @@ def _correcting(project: Project, db: sqlite3.Connection, *named: Agent) -> Iter
             if any(agents.get_agent(db, agent.agent_id) != agent for agent in named):
                 raise RemoraError("That code has just changed, so nothing was done. Try again.")
             yield
-        provision.provision(db, project.state_dir, provision.unfinished(db))
-
-
-def _children(db: sqlite3.Connection, parent: Agent) -> list[Agent]:
-    return agents.select(db, "file_path = ? AND parent_id = ?", (parent.file_path, parent.agent_id))
+        provision.provision(db, project.state_dir, agents.unfinished(db))
 
 
 def _with_namesakes(db: sqlite3.Connection, old: Agent, new: Agent) -> Iterator[tuple[Agent, Agent]]:
     """A missed class was usually missed with its methods. A method that came from elsewhere keeps its own agent."""
     yield old, new
-    lost = {child.fqn.removeprefix(old.fqn): child for child in _children(db, old) if child.status != "active"}
-    for child in _children(db, new) if old.status != "active" else ():
+    lost = {child.fqn.removeprefix(old.fqn): child for child in agents.children_of(db, old) if child.status != "active"}
+    for child in agents.children_of(db, new) if old.status != "active" else ():
         namesake = lost.get(child.fqn.removeprefix(new.fqn))
         if namesake and child.status == "active" and not history.links(db, child.agent_id):
             yield from _with_namesakes(db, namesake, child)
@@ -113,7 +103,7 @@ def _with_namesakes(db: sqlite3.Connection, old: Agent, new: Agent) -> Iterator[
 def _with_companions(db: sqlite3.Connection, agent: Agent, link: Link) -> Iterator[tuple[Agent, Link]]:
     """What was carried along by a wrong link is wrong too."""
     yield agent, link
-    for child in _children(db, agent):
+    for child in agents.children_of(db, agent):
         for its in history.links(db, child.agent_id) if child.status == "active" else ():
             if its.time == link.time and its.before["parent_id"] == agent.agent_id:
                 yield from _with_companions(db, child, its)
@@ -135,23 +125,11 @@ def _replan(
 def _send_back(db: sqlite3.Connection, agent: Agent, link: Link) -> Step:
     """Orphan the agent as it was before the link, and bar it from everywhere that it has been since."""
     agent_id, before = agent.agent_id, link.before
-    since = "FROM history WHERE agent_id = ? AND entry_id >= ?"
-    db.execute(f"INSERT OR IGNORE INTO kept_apart SELECT agent_id, fqn {since}", (agent_id, link.entry_id))
-    db.execute("INSERT OR IGNORE INTO kept_apart VALUES (?, ?)", (agent_id, agent.fqn))
-    db.execute(
-        f"UPDATE history SET before = NULL WHERE entry_id IN (SELECT entry_id {since})", (agent_id, link.entry_id)
-    )
-    db.execute(
-        "DELETE FROM bindings WHERE agent_id = ?1 AND fqn IN (SELECT fqn FROM kept_apart WHERE agent_id = ?1)",
-        (agent_id,),
-    )
+    bindings.keep_apart(db, agent_id, [*history.undo_links(db, agent_id, link), agent.fqn])
     source = before.get("source") or sources.of_agent(db, agent_id)
     row = itemgetter("agent_id", "node_type", "file_path", "parent_id", "start_line", "end_line", "name", "fqn", "hash")
     agents.store(db, [cast(Any, row(before))])
-    db.execute(
-        "UPDATE agent_code SET signature = ?, fingerprint = coalesce(?, fingerprint) WHERE agent_id = ?",
-        (before["signature"], before.get("fingerprint"), agent_id),
-    )
+    sources.revert_code(db, agent_id, before["signature"], before.get("fingerprint"))
     orphan(db, {agent_id: source})
     action = Action("delete", agent_id, before["fqn"], None, ["removed"], before["node_type"])
     return Step(action, StoredArchive(db).by_id(agent_id), None)

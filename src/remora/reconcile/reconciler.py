@@ -12,7 +12,7 @@ from remora.base.errors import RemoraError
 from remora.base.events import Event
 from remora.base.locks import pass_lock
 from remora.base.nodes import CSTNode
-from remora.base.sqlite import transaction
+from remora.base.sqlite import reading, transaction
 from remora.languages import uncollected
 from remora.project import Project, causes, git
 from remora.reconcile import provision, writes
@@ -21,7 +21,7 @@ from remora.reconcile.scan import Progress, Scan, scan_disk, scan_nodes
 from remora.registry import plan
 from remora.registry.database import explained, large_cache
 from remora.registry.plan import Action, Report, Step
-from remora.registry.tables import agents, events, files
+from remora.registry.tables import agents, events, files, proposal_store
 from remora.registry.tables.lookup import StoredArchive, record_births
 from remora.registry.tables.meta import get_meta, set_meta
 
@@ -33,14 +33,10 @@ def preview(project: Project, db: sqlite3.Connection) -> Report:
     """What `reconcile` would do."""
     with explained(project.registry_path):
         check_root(project, db)
-        # One snapshot, so that a pass that commits meanwhile is seen whole or not at all.
-        db.execute("BEGIN")
-        try:
+        with reading(db):
             scan = scan_disk(project, db)
             by_git = causes.is_by_git(project.root, scan.changed | scan.gone)
             return _plan(project, db, scan, None, by_git=by_git, check_folders=True)[1]
-        finally:
-            db.execute("ROLLBACK")
 
 
 @uncollected()
@@ -85,7 +81,7 @@ def _follow_accepted(project: Project, db: sqlite3.Connection) -> list[Event]:
         return []
     logged = _apply(project, db, scan_disk(project, db, paths), paths, "proposal", False, None).events if paths else []
     writes.drop_copies(project.state_dir, db)
-    writes.forget(db)
+    proposal_store.forget_writes(db)
     return logged
 
 
@@ -112,7 +108,7 @@ def _relative(node: CSTNode, root: Path) -> CSTNode:
 
 
 def check_root(project: Project, db: sqlite3.Connection) -> None:
-    """Either fault would orphan every agent."""
+    """Refuse a missing project, or another project's state folder: a pass would orphan every agent."""
     if not project.root.is_dir():
         raise RemoraError(f"The project folder {project.root} is gone.")
     owner = get_meta(db, "root")
@@ -142,7 +138,7 @@ def _plan(
     actions = [step.action for step in steps]
     actions += _repairs(project, db, {action.agent_id for action in actions}, check_folders)
     # Counting every agent would make a save slower in a larger project, so a partial pass counts its own files' only.
-    active = len(old) if scope else db.execute("SELECT count(*) FROM agents WHERE status = 'active'").fetchone()[0]
+    active = len(old) if scope else agents.count_active(db)
     noop = max(0, active - sum(action.action != "create" for action in actions))
     elsewhere = {path: why for path, why in files.skipped(db).items() if scope and not files.is_within(path, scope)}
     return steps, Report(actions, noop, elsewhere | scan.skipped, not get_meta(db, "root"), scan.held, scan.folders)
@@ -151,7 +147,7 @@ def _plan(
 def _repairs(project: Project, db: sqlite3.Connection, planned: set[str], check_folders: bool) -> list[Action]:
     missing = provision.missing_folders(db, project.state_dir) if check_folders else []
     reasons = dict.fromkeys(missing, "its folder is missing")
-    for agent_id, error in provision.unfinished(db).items():
+    for agent_id, error in agents.unfinished(db).items():
         reasons[agent_id] = "retrying after a failure" if error else "its folder is behind"
     return [
         Action("update", agent_id, agent.fqn, None, [], agent.node_type, reason=reason)
@@ -183,7 +179,7 @@ def _apply(
     if scan.records or scan.gone or report.skipped != files.skipped(db) or get_meta(db, "root") != root:
         news = [] if report.first_scan else plan.content_events(steps, scan.changed | scan.gone, scan.skipped, cause)
         for event in news:
-            event.depth = writes.depth(db, cause)
+            event.depth = proposal_store.write_depth(db, cause)
         head = git.head(project.root)
         with _folders_ahead(project, steps, report) as blank, large_cache(db), transaction(db):
             report.events = commit(db, scan, steps, news, cause, head)
@@ -193,7 +189,7 @@ def _apply(
             events.trim(db, project.settings.event_retention)
             files.store_skipped(db, report.skipped)
             set_meta(db, "root", root)
-    behind = provision.unfinished(db).keys() | {action.agent_id for action in report.actions}
+    behind = agents.unfinished(db).keys() | {action.agent_id for action in report.actions}
     errors = provision.provision(db, project.state_dir, behind, progress, blank)
     for action in report.actions:
         action.error = errors.get(action.agent_id)

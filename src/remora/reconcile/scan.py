@@ -54,7 +54,7 @@ def scan_disk(
     for path, status in listing.files.items():
         record = scan.before.get(path)
         is_hinted = paths is not None and path in paths
-        if not record or record.parser != languages.VERSION or record.stamp != _stamp(status) or is_hinted:
+        if not record or record.parser != languages.of(path).version or record.stamp != _stamp(status) or is_hinted:
             data = _read(project, scan, path, hold)
             if data is not None:
                 unparsed.append((path, data))
@@ -125,12 +125,13 @@ def _read(project: Project, scan: Scan, path: str, hold: Container[str] | None) 
         return None
     # A file written again within one tick of its file system's clock would keep its stamp. Windows has no change time.
     is_settled = time.time_ns() - status.st_ctime_ns > _COARSEST_CLOCK_NS and sys.platform != "win32"
-    record = old._replace(stamp=_stamp(status) if is_settled else "", digest=digest, parser=languages.VERSION)
+    version = languages.of(path).version
+    record = old._replace(stamp=_stamp(status) if is_settled else "", digest=digest, parser=version)
     if record != old:
         scan.records[path] = record
     if digest != old.digest and (old.digest or path not in scan.before):
         scan.changed.add(path)
-    return data if (digest, languages.VERSION) != (old.digest, old.parser) else None
+    return data if (digest, version) != (old.digest, old.parser) else None
 
 
 def _take(scan: Scan, path: str, nodes: list[CSTNode]) -> None:

@@ -5,7 +5,6 @@ does each take its file's place. Every pass starts by finishing a set that it fi
 longer as it was, the others are put back instead. The caller holds the pass lock throughout.
 """
 
-import json
 import logging
 import os
 import sqlite3
@@ -19,6 +18,8 @@ from remora.base.errors import RemoraError
 from remora.base.regular_files import read_or_empty
 from remora.base.sqlite import transaction
 from remora.base.whole_files import flush_folder
+from remora.registry.database import durable
+from remora.registry.tables import proposal_store
 
 
 class _Write(NamedTuple):
@@ -44,23 +45,17 @@ def replace(
         if not os.stat(root / path).st_mode & stat.S_IWUSR or not os.access(root / path, os.W_OK):
             raise RemoraError(f"{path} is read-only, so nothing was changed. Make it writable and try again.")
     draft = f".remora-{os.urandom(6).hex()}"
-    rows = [
-        (path, old, new, f"{draft}-{number}.tmp", json.dumps(proposal_ids), depth)
-        for number, (path, (old, new)) in enumerate(files.items())
-    ]
+    rows = [(path, old, new, f"{draft}-{number}.tmp") for number, (path, (old, new)) in enumerate(files.items())]
     # The record must outlast a power cut that the files outlast.
-    db.execute("PRAGMA synchronous = FULL")
-    try:
+    with durable(db):
         with transaction(db):
-            db.executemany("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?, 'planned')", rows)
+            proposal_store.plan_writes(db, rows, proposal_ids, depth)
         _finish(root, db)
-    finally:
-        db.execute("PRAGMA synchronous = NORMAL")
 
 
 def recover(root: Path, db: sqlite3.Connection) -> set[str] | None:
-    """Finish the recorded set, if there is one. Returns its files that are as it left them; `forget` it after that."""
-    if not is_recorded(db):
+    """Finish the recorded set, if there is one. Returns its files that are as it left them, and keeps the record."""
+    if not proposal_store.write_stage(db):
         return None
     try:
         _finish(root, db)
@@ -69,36 +64,22 @@ def recover(root: Path, db: sqlite3.Connection) -> set[str] | None:
     return {write.path for write in _recorded(root, db) if write.found() == write.new}
 
 
-def is_recorded(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM writes").fetchone() is not None
-
-
 def drop_copies(state_dir: Path, db: sqlite3.Connection) -> None:
     """Empty the overlays of the agents whose set is written. A review puts back what they still propose."""
     from remora.folders import agentfs
 
-    query = "SELECT agent_id FROM proposals WHERE proposal_id IN (SELECT value FROM writes, json_each(proposal_ids))"
-    for (agent_id,) in db.execute(query).fetchall():
+    for agent_id in proposal_store.writing_agents(db):
         with suppress(RemoraError, OSError):  # The review says what is wrong with a workspace.
             agentfs.set_files(state_dir, agent_id, {})
 
 
-def forget(db: sqlite3.Connection) -> None:
-    db.execute("DELETE FROM writes")
-
-
-def depth(db: sqlite3.Connection, cause: str) -> int:
-    """The chain depth of the events of a pass with this cause."""
-    return int(db.execute("SELECT coalesce(max(depth), 0) FROM writes").fetchone()[0]) if cause == "proposal" else 0
-
-
 def _recorded(root: Path, db: sqlite3.Connection) -> list[_Write]:
-    rows = db.execute("SELECT path, old, new, draft FROM writes ORDER BY path")
+    rows = proposal_store.planned_writes(db)
     return [_Write(path, root / path, old, new, (root / path).with_name(draft)) for path, old, new, draft in rows]
 
 
 def _finish(root: Path, db: sqlite3.Connection) -> None:
-    stage, proposal_ids = db.execute("SELECT stage, proposal_ids FROM writes").fetchone()
+    stage = proposal_store.write_stage(db)
     if stage == "written":
         return
     writes = _recorded(root, db)
@@ -106,18 +87,16 @@ def _finish(root: Path, db: sqlite3.Connection) -> None:
     done = [each for each in writes if stage == "drafted" and not each.draft.exists() and each.found() != each.old]
     obstacle = "It had failed"
     if stage == "undoing" or (obstacle := _go_on(db, [each for each in writes if each not in done], done)):
-        db.execute("UPDATE writes SET stage = 'undoing'")
+        proposal_store.set_write_stage(db, "undoing")
         left = _undo([each for each in writes if stage == "undoing" and each.found() == each.new] or done)
         for write in writes:
             with suppress(OSError):
                 write.draft.unlink()
-        forget(db)
+        proposal_store.forget_writes(db)
         outcome = f"The change could not be taken back out of {', '.join(left)}" if left else "Nothing was changed"
         raise RemoraError(f"{obstacle}. {outcome}. Look into that, then accept the proposal again.")
     with transaction(db):
-        query = "UPDATE proposals SET status = 'accepted' WHERE proposal_id IN (SELECT value FROM json_each(?))"
-        db.execute(query, (proposal_ids,))
-        db.execute("UPDATE writes SET stage = 'written'")
+        proposal_store.accept_written(db)
 
 
 def _go_on(db: sqlite3.Connection, todo: list[_Write], done: list[_Write]) -> str:
@@ -127,7 +106,7 @@ def _go_on(db: sqlite3.Connection, todo: list[_Write], done: list[_Write]) -> st
             if write.found() != write.old:
                 return f"{write.path} was changed meanwhile"
             _draft(write, write.new)
-        db.execute("UPDATE writes SET stage = 'drafted'")
+        proposal_store.set_write_stage(db, "drafted")
         for write in todo:
             if write.found() != write.old:
                 return f"{write.path} was changed meanwhile"

@@ -13,6 +13,7 @@ from remora.registry import SCHEMA_VERSION
 
 _BUSY_SECONDS = 30
 _LARGE_CACHE_KIB = 128 * 1024
+_REMEMBERED_QUERIES = 200
 _WAL_BYTES = 4 * 1024 * 1024
 
 
@@ -99,6 +100,41 @@ def large_cache(db: sqlite3.Connection) -> Iterator[None]:
         yield
     finally:
         db.execute(f"PRAGMA cache_size = {usual}")
+
+
+@contextmanager
+def durable(db: sqlite3.Connection) -> Iterator[None]:
+    """What commits in this block outlasts a power cut."""
+    db.execute("PRAGMA synchronous = FULL")
+    try:
+        yield
+    finally:
+        db.execute("PRAGMA synchronous = NORMAL")
+
+
+def wait_at_most(db: sqlite3.Connection, milliseconds: int) -> None:
+    """Set how long this connection waits for another's lock."""
+    db.execute(f"PRAGMA busy_timeout = {milliseconds}")
+
+
+def shrink(db: sqlite3.Connection) -> None:
+    """Free the connection's memory. It keeps its last statements and cursors, and only newer ones push them out."""
+    for number in range(_REMEMBERED_QUERIES + 1):
+        db.execute(f"SELECT {number}")
+    db.execute("PRAGMA shrink_memory")
+
+
+def is_copy(db: sqlite3.Connection) -> bool:
+    """Whether `read_registry` gave a copy in memory, as it does for a registry that is absent, half made or older."""
+    return not db.execute("PRAGMA database_list").fetchone()["file"]
+
+
+def damage(db: sqlite3.Connection) -> list[str]:
+    """The first things that a thorough check finds wrong."""
+    found = [row[0] for row in db.execute("PRAGMA integrity_check(3)") if row[0] != "ok"]
+    if db.execute("PRAGMA foreign_key_check").fetchone():
+        found.append("rows refer to rows that are gone")
+    return found
 
 
 def data_version(db: sqlite3.Connection) -> int:

@@ -7,7 +7,8 @@ from pathlib import Path, PurePath
 
 from remora.base.errors import RemoraError
 from remora.folders import state_file
-from remora.registry.tables import agents, aliases, memories
+from remora.registry import merging
+from remora.registry.tables import agents, memories
 from remora.registry.tables.agents import AgentMetadata
 
 _BARE_COLUMNS = ("agent_id", "node_type", "file_path", "parent_id", "start_line", "end_line")
@@ -23,10 +24,7 @@ def adopt_rows(db: sqlite3.Connection, path: Path, rows: Iterable[sqlite3.Row]) 
                 f"The registry {path} cannot be migrated, because of agent {row.get('agent_id')!r} ({error}). It was "
                 "left as it is: mend that row, or move the file away."
             ) from error
-        db.execute(
-            "UPDATE agents SET created_at = coalesce(?, created_at) WHERE agent_id = ?",
-            (row.get("created_at"), metadata.agent_id),
-        )
+        agents.backdate(db, metadata.agent_id, row.get("created_at"))
 
 
 def adopt_folders(db: sqlite3.Connection, state_dir: Path) -> int:
@@ -54,7 +52,7 @@ def adopt_folders(db: sqlite3.Connection, state_dir: Path) -> int:
     for alias_id, agent_id in claims:
         alias, agent = agents.get_agent(db, alias_id), agents.get_agent(db, agent_id)
         if alias and agent and alias.agent_id == alias_id != agent.agent_id:
-            aliases.merge(db, alias_id, agent.agent_id)
+            merging.merge(db, alias_id, agent.agent_id)
             adopted -= 1
     return adopted
 
@@ -64,4 +62,4 @@ def _adopt(db: sqlite3.Connection, state_dir: Path, metadata: AgentMetadata, sta
     metadata.file_path = (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
     agents.upsert(db, metadata)
     if status == "orphaned":
-        db.execute("UPDATE agents SET status = 'orphaned' WHERE agent_id = ?", (metadata.agent_id,))
+        agents.orphan(db, [metadata.agent_id])

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from remora.base.events import ContentChangedEvent, Event
+from remora.base.fqns import without_ordinals
 from remora.base.nodes import CSTNode
-from remora.identity import Known, Match, without_ordinals
+from remora.identity import Known, Match
 
 
 @dataclass(slots=True)

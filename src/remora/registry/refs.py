@@ -6,6 +6,8 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
+from remora import languages
+from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.wording import counted, printable
 from remora.project import Project
@@ -33,7 +35,7 @@ def resolve(db: sqlite3.Connection, project: Project, ref: str) -> Agent:
                 f"'{printable(ref)}' matches {len(found):,} agents. Name one by its fqn or id:{_listed(found)}"
             )
     skipped = files.skipped(db)
-    for path in project_paths(project, _without_line(ref).partition("::")[0]):
+    for path in project_paths(project, fqns.split_typed(_without_line(ref))[0]):
         if path in skipped:
             raise RemoraError(
                 printable(f"No agent matches '{ref}': {path} is skipped ({skipped[path]}). Mend it first.")
@@ -63,11 +65,15 @@ def project_paths(project: Project, typed: str) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
+def typed_fqns(project: Project, ref: str) -> list[str]:
+    """The fqns that `ref` may spell out, one for each reading of its path."""
+    path = fqns.split_typed(ref)[0]
+    return [each + ref.removeprefix(path) for each in project_paths(project, path)]
+
+
 def _readings(db: sqlite3.Connection, project: Project, ref: str) -> Iterator[list[Agent]]:
     """The agents that each reading of `ref` gives, the strongest reading first."""
-    path, separator, qualname = ref.partition("::")
-    fqns = [candidate + separator + qualname for candidate in project_paths(project, path)]
-    by_fqn = [agents.select(db, "fqn = ?", (fqn,)) for fqn in fqns]
+    by_fqn = [agents.with_fqn(db, fqn) for fqn in typed_fqns(project, ref)]
     yield from (_with_status(found, "active") for found in by_fqn)
     yield _at_line(db, project, ref)
     by_name = _named(db, ref)
@@ -76,7 +82,7 @@ def _readings(db: sqlite3.Connection, project: Project, ref: str) -> Iterator[li
     yield by_name
     # Last, because words such as `facade` are hex too.
     if re.fullmatch("[0-9a-f]{6,}", ref):
-        yield agents.select(db, "agent_id >= ? AND agent_id < ?", (ref, ref + "g"))
+        yield agents.with_id_prefix(db, ref)
 
 
 def _with_status(found: list[Agent], status: str) -> list[Agent]:
@@ -89,7 +95,7 @@ def _at_line(db: sqlite3.Connection, project: Project, ref: str) -> list[Agent]:
         return []
     line = int(match[2])
     for path in project_paths(project, match[1]):
-        if in_file := _with_status(agents.select(db, "file_path = ?", (path,)), "active"):
+        if in_file := agents.active_in(db, path):
             around = [agent for agent in in_file if agent.start_line <= line <= agent.end_line]
             if not around:
                 length = counted(max(agent.end_line for agent in in_file), "line")
@@ -100,10 +106,9 @@ def _at_line(db: sqlite3.Connection, project: Project, ref: str) -> list[Agent]:
 
 def _named(db: sqlite3.Connection, ref: str) -> list[Agent]:
     """Agents called `name`, or whose fqn ends in `Outer.name`."""
-    found = agents.select(db, "name = ?", (ref,))
-    if (name := _last_name(ref)) != ref:
-        tails = (f"::{ref}", f".{ref}")
-        found += [agent for agent in agents.select(db, "name = ?", (name,)) if agent.fqn.endswith(tails)]
+    found = agents.with_name(db, ref)
+    if (name := fqns.last_name(ref)) != ref:
+        found += [agent for agent in agents.with_name(db, name) if fqns.ends_with(agent.fqn, ref)]
     return found
 
 
@@ -111,24 +116,19 @@ def _without_line(ref: str) -> str:
     return re.sub(r":[0-9]{1,18}(:[0-9]{0,18})?$", "", ref)
 
 
-def _last_name(ref: str) -> str:
-    return ref.rpartition("::")[2].rpartition(".")[2].partition("#")[0]
-
-
 def _near_misses(db: sqlite3.Connection, ref: str) -> list[Agent]:
     import difflib
 
     ref = _without_line(ref)
-    names_file = "::" not in ref and ("/" in ref or ref.endswith(".py"))
-    name = ref.rpartition("/")[2] if names_file else _last_name(ref)
-    rows = db.execute("SELECT DISTINCT name FROM agents WHERE length(name) BETWEEN ? / 2 AND ? * 2", (len(name),) * 2)
+    names_file = fqns.split_typed(ref)[1] is None and ("/" in ref or languages.is_source(ref))
+    name = ref.rpartition("/")[2] if names_file else fqns.last_name(ref)
     spellings: dict[str, list[str]] = {}
-    for (known,) in rows:
+    for known in agents.names_of_about(db, len(name)):
         spellings.setdefault(known.lower(), []).append(known)
     near = []
     for close in difflib.get_close_matches(name.lower(), spellings, _MAX_NEAR_NAMES, cutoff=0.7):
         for known in spellings[close]:
-            found = agents.select(db, "name = ?", (known,))
+            found = agents.with_name(db, known)
             near += sorted(found, key=lambda agent: -difflib.SequenceMatcher(None, ref, agent.fqn).quick_ratio())
     return near
 

@@ -13,8 +13,7 @@ from remora.base.errors import RemoraError
 from remora.base.wording import counted, shortened
 from remora.memory import notes
 from remora.project import Project
-from remora.proposals import proposals
-from remora.registry.tables import turn_queue
+from remora.registry.tables import proposal_store, turn_queue
 from remora.tasks import constitution, prompts, research
 from remora.tasks.checkpoints import id_of, save_checkpoint
 from remora.tasks.schedule import Unworkable, scheduled
@@ -25,6 +24,7 @@ from remora.turns.effects import Effects
 from remora.turns.model.runner import ModelSettings, ask_for
 from remora.turns.model.task_answers import Plan, Specification
 from remora.turns.views import LocalSurroundings
+from remora.workers import handover
 
 _Answer = TypeVar("_Answer", bound=BaseModel)
 
@@ -129,8 +129,6 @@ class Run:
             question = (instructions, request, output_type)
             if not settings.turns_url and (model := ModelSettings.of(settings)):
                 return await ask_for(model, *question, token_limit=tokens, surroundings=surroundings, meter=meter)
-            from remora.workers import handover
-
             return await handover.ask_for(settings, *question, token_limit=tokens, meter=meter)
 
         with budget.metered(self.db) as meter:
@@ -145,7 +143,7 @@ class Run:
         done = set(state["completed_tasks"])
         failures: list[str] = []
         task_id, shared = id_of(self.path), prompts.background(state)
-        made = {proposal.agent_id: proposal for proposal in proposals.select(self.db, task_id=task_id)}
+        made = {proposal.agent_id: proposal for proposal in proposal_store.select(self.db, task_id=task_id)}
 
         async def take(step: Step) -> Result:
             # A kill can fall between a turn's landing and its checkpoint. The proposal outlasts the log of turns.
@@ -155,10 +153,13 @@ class Run:
             earlier = {proposal.fqn: proposal.source for proposal in needed if proposal}
             text = prompts.brief(step, state["constitution"], shared, earlier)
             key = f"task {task_id} {state['created_at']} {step['id']}"
-            outcome = await direct.take_turn(self.project, step["agent_id"], text, task_id=task_id, key=key)
+            workers = handover.for_project(self.project)
+            outcome = await direct.take_turn(
+                self.project, step["agent_id"], text, task_id=task_id, key=key, workers=workers
+            )
             if outcome.proposal_id:
                 # By agent, since that is indexed.
-                for proposal in proposals.select(self.db, agent_id=step["agent_id"]):
+                for proposal in proposal_store.select(self.db, agent_id=step["agent_id"]):
                     if proposal.proposal_id == outcome.proposal_id:
                         made[step["agent_id"]] = proposal
             return Result(reply=shortened(outcome.reply, _MAX_REPLY), proposal_id=outcome.proposal_id)

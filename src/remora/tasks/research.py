@@ -9,7 +9,7 @@ from remora.base.wording import shortened
 from remora.links import graph
 from remora.memory import notes
 from remora.memory.search import search
-from remora.registry.tables import agents, sources
+from remora.registry.tables import agents, link_store, sources
 from remora.registry.tables.agents import Agent
 
 MAX_LENGTH = 16_000
@@ -53,7 +53,7 @@ def _described(db: sqlite3.Connection, agent: Agent) -> Iterator[str]:
         source = sources.of_agent(db, agent.agent_id)[:4000]
         if head := re.search(r"^[ \t]*((async +)?def|class) .*?:(?=\s*$|\s+#| \.\.\.)", source, re.M | re.S):
             yield "  " + shortened(" ".join(head[0].split()), 200)
-    callers = sorted({source for _, source, kinds in graph.incoming(db, [agent.fqn]) if "c" in kinds})
+    callers = sorted({source for _, source, kinds in link_store.incoming(db, [agent.fqn]) if "c" in kinds})
     if callers:
         more = f", and {len(callers) - _MAX_CALLERS:,} more" * (len(callers) > _MAX_CALLERS)
         yield f"  called by: {', '.join(callers[:_MAX_CALLERS])}{more}"

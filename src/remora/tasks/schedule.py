@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.wording import shortened
-from remora.links import graph
 from remora.memory import notes
 from remora.project import Project
 from remora.registry import refs
-from remora.registry.tables import agents
+from remora.registry.tables import agents, link_store
 from remora.registry.tables.agents import Agent
 from remora.tasks.state import Step
 from remora.turns.model.task_answers import PlannedStep
@@ -79,10 +79,8 @@ def scheduled(project: Project, db: sqlite3.Connection, planned: Sequence[Planne
 
 def _around(fqn: str) -> Iterator[str]:
     """The fqns of all that holds this code."""
-    path, scope = graph.split(fqn)
-    while scope:
-        scope = scope.rpartition(".")[0]
-        yield graph.join(path, scope)
+    while fqn := fqns.parent(fqn):
+        yield fqn
 
 
 def _overlap(one: str, other: str) -> bool:
@@ -95,10 +93,10 @@ def _calls(db: sqlite3.Connection, owners: list[Agent]) -> Iterator[tuple[str, s
     owner_of = {
         agent.fqn: owner
         for path in {agent.file_path for agent in owners}
-        for agent in agents.select(db, "file_path = ? AND status = 'active'", (path,))
+        for agent in agents.active_in(db, path)
         for owner in fqns.intersection([agent.fqn, *_around(agent.fqn)])
     }
-    for target, source, kinds in graph.incoming(db, owner_of):
+    for target, source, kinds in link_store.incoming(db, owner_of):
         if source in owner_of and ("c" in kinds or "b" in kinds):
             yield owner_of[source], owner_of[target]
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from remora.base.sqlite import transaction
 from remora.project import Project
+from remora.registry.tables import turn_queue
 from remora.turns.effects import Effects
 
 _LARGEST_GRANT = 100_000
@@ -14,8 +15,7 @@ _SMALLEST_GRANT = 20_000
 
 
 def spent(db: sqlite3.Connection) -> int:
-    row = db.execute("SELECT input_tokens + output_tokens FROM spending WHERE day = ?", (_today(),)).fetchone()
-    return row[0] if row else 0
+    return turn_queue.spent_on(db, _today())
 
 
 def remaining(project: Project, db: sqlite3.Connection) -> int:
@@ -24,11 +24,7 @@ def remaining(project: Project, db: sqlite3.Connection) -> int:
 
 def spend(db: sqlite3.Connection, input_tokens: int, output_tokens: int) -> None:
     """Count tokens against today, within the caller's transaction."""
-    db.execute(
-        "INSERT INTO spending VALUES (?1, ?2, ?3) "
-        "ON CONFLICT DO UPDATE SET input_tokens = input_tokens + ?2, output_tokens = output_tokens + ?3",
-        (_today(), max(0, input_tokens), max(0, output_tokens)),
-    )
+    turn_queue.spend_on(db, _today(), max(0, input_tokens), max(0, output_tokens))
 
 
 @contextmanager
@@ -45,7 +41,7 @@ def metered(db: sqlite3.Connection) -> Iterator[Effects]:
 def grant(project: Project, db: sqlite3.Connection) -> int:
     """How many tokens a turn that starts now may use. Zero while the running turns might use all that is left."""
     left = remaining(project, db)
-    (reserved,) = db.execute("SELECT total(reserved_tokens) FROM turns WHERE status = 'running'").fetchone()
+    reserved = turn_queue.reserved_tokens(db)
     share = min(left, _LARGEST_GRANT, max(_SMALLEST_GRANT, left // project.settings.parallel_turns))
     return share if share + reserved <= left else 0
 

@@ -21,6 +21,7 @@ from remora.turns import budget, execution, landing, leases, messages
 from remora.turns.effects import Effects
 from remora.turns.snapshot import Snapshot
 
+Answerer = Callable[[Project, sqlite3.Connection, Turn, Snapshot], Awaitable[Effects]]
 _T = TypeVar("_T")
 _TICK = 0.1
 _SHORTEST_WAIT = 60.0
@@ -33,9 +34,18 @@ class Outcome(NamedTuple):
 
 
 async def take_turn(
-    project: Project, agent_id: str, text: str, *, task_id: str | None = None, key: str | None = None
+    project: Project,
+    agent_id: str,
+    text: str,
+    *,
+    task_id: str | None = None,
+    key: str | None = None,
+    workers: Answerer | None = None,
 ) -> Outcome:
-    """Run one turn as soon as the agent is free, and land it. One that has landed under `key` is not run again."""
+    """Run one turn as soon as the agent is free, and land it. One that has landed under `key` is not run again.
+
+    A project with a `turns_url` needs `workers`, which `workers.handover.for_project` gives.
+    """
     with explained(project.registry_path), closing(await run_sync(open_registry, project)) as db, ExitStack() as held:
         text = processes.without_keys(project, text)
         give_up_at = time.monotonic() + max(_SHORTEST_WAIT, 2 * project.settings.turn_seconds)
@@ -46,7 +56,7 @@ async def take_turn(
         turn, message = begun
         if message:
             held.callback(leases.give_back, db, turn, meter := Effects())
-            effects = await _answer(project, db, turn, message, meter)
+            effects = await _answer(project, db, turn, message, meter, workers)
             await run_sync(landing.land, project, db, turn, effects)
         return await run_sync(_finish, project, db, turn)
 
@@ -63,8 +73,8 @@ def _begin(
     """A leased turn and its message, or a turn that has landed already. None means: wait."""
     leases.reap(project, db)
     with transaction(db):
-        if landed := turn_queue.select(db, "key = ? AND status = 'done'", (key,)):
-            return landed[0], None
+        if landed := turn_queue.done_under(db, key):
+            return landed, None
         if not project.settings.has_model:
             raise RemoraError(execution.no_model(project))
         if turn_queue.is_paused(db):
@@ -84,7 +94,7 @@ def _begin(
 
 def _give_up(db: sqlite3.Connection, agent_id: str) -> None:
     """Turns here end in time, and free their shares of the budget. Those on the workers may not."""
-    running = turn_queue.select(db, "status = 'running'")
+    running = turn_queue.running(db)
     in_the_way = [turn for turn in running if turn.agent_id == agent_id] or running
     if in_the_way and all(turn.is_remote for turn in in_the_way):
         raise RemoraError(turn_queue.AWAY)
@@ -92,25 +102,18 @@ def _give_up(db: sqlite3.Connection, agent_id: str) -> None:
         raise RemoraError("The agent is busy with another turn. `remora turns` shows it; try again later.")
 
 
-async def _answer(project: Project, db: sqlite3.Connection, turn: Turn, message: Event, meter: Effects) -> Effects:
+async def _answer(
+    project: Project, db: sqlite3.Connection, turn: Turn, message: Event, meter: Effects, workers: Answerer | None
+) -> Effects:
     try:
         snapshot = await run_sync(execution.prepare, project, db, turn, message)
-        if project.settings.turns_url:
-            return await _answer_remotely(project, db, turn, snapshot)
+        if workers:
+            return await workers(project, db, turn, snapshot)
     except (RemoraError, OSError) as error:
         if turn_queue.is_paused(db):
             raise
         return execution.failure(project, error)
     return await unless_paused(db, lambda: execution.execute(project, turn, None, snapshot, meter))
-
-
-async def _answer_remotely(project: Project, db: sqlite3.Connection, turn: Turn, snapshot: Snapshot) -> Effects:
-    from remora.workers import handover, payloads
-
-    box = await run_sync(handover.Mailbox.of, project, db)
-    order = await run_sync(payloads.for_turn, project, db, turn, None, snapshot)
-    place = (box.workflow_id(turn), box.partition(turn))
-    return (await unless_paused(db, lambda: handover.answer_now(box.url, order, *place)))[0]
 
 
 async def unless_paused(db: sqlite3.Connection, work: Callable[[], Awaitable[_T]]) -> _T:
@@ -132,11 +135,11 @@ async def unless_paused(db: sqlite3.Connection, work: Callable[[], Awaitable[_T]
 
 
 def _finish(project: Project, db: sqlite3.Connection, turn: Turn) -> Outcome:
-    found = turn_queue.select(db, "turn_id = ?", (turn.turn_id,))
+    found = turn_queue.get(db, turn.turn_id)
     if not found:
         raise RemoraError("The agent was deleted during its turn. Ask again.")
-    landing.write_out(project, db, found[0].agent_id)
-    if found[0].status != "done":
-        raise RemoraError(f"The turn failed. {found[0].error}")
-    provision.refresh(db, project.state_dir, [found[0].agent_id])
-    return Outcome(turn.turn_id, found[0].reply, found[0].proposal_id)
+    landing.write_out(project, db, found.agent_id)
+    if found.status != "done":
+        raise RemoraError(f"The turn failed. {found.error}")
+    provision.refresh(db, project.state_dir, [found.agent_id])
+    return Outcome(turn.turn_id, found.reply, found.proposal_id)

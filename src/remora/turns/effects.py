@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, NotRequired, TypedDict
 
+from remora.proposals.rewrites import Rewrite
+
 
 class Message(TypedDict):
     to: str
@@ -13,12 +15,6 @@ class Message(TypedDict):
 class Raised(TypedDict):
     message: str
     line: int | None
-
-
-class Rewrite(TypedDict):
-    source: str
-    """The whole of the agent's new source, at any indentation."""
-    reason: str
 
 
 class ToolCall(TypedDict):

@@ -1,6 +1,5 @@
 """The steps between taking a lease and landing: make the snapshot, and have it answered."""
 
-import json
 import sqlite3
 from dataclasses import asdict
 
@@ -26,7 +25,7 @@ def prepare(project: Project, db: sqlite3.Connection, turn: Turn, message: Event
         raise RemoraError("Its agent was deleted.")
     events, old_source = ([message], None) if message else turn_queue.asked(db, turn.turn_id)
     snapshot = views.snapshot_of(project, db, agent, events, old_source)
-    db.execute("UPDATE turns SET seen = ? WHERE turn_id = ?", (json.dumps(asdict(snapshot.agent)), turn.turn_id))
+    turn_queue.set_seen(db, turn.turn_id, asdict(snapshot.agent))
     return snapshot
 
 

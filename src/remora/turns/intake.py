@@ -1,6 +1,5 @@
 """Which inbox rows become turns. All that keeps a swarm from running away with itself is decided here."""
 
-import json
 import logging
 import os
 import sqlite3
@@ -8,12 +7,11 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from remora.base.clock import iso_time
 from remora.base.events import Event
 from remora.base.sqlite import transaction
 from remora.memory import findings
 from remora.project import Project
-from remora.registry.tables import agents, events, inbox, sources, turn_queue, verdicts
+from remora.registry.tables import agents, bindings, inbox, sources, turn_queue, verdicts
 from remora.registry.tables.agents import Agent
 from remora.turns.views import Glance
 
@@ -32,7 +30,6 @@ _LONGEST_CHANGE = 60.0
 _RETURN_SECONDS = 3600
 _FILE_CLOCK_LAG = 0.02
 _END = 2**63 - 1
-_COLUMNS = "inbox_id, agent_id, topic, seq, event, old_source"
 
 
 class _Wanted(NamedTuple):
@@ -76,30 +73,26 @@ class Intake:
             self.is_behind = False
             return
         db = self._db
-        rows = db.execute(
-            f"SELECT {_COLUMNS} FROM inbox WHERE (seq, inbox_id) > (?, ?) AND seq <= ? AND topic IS NOT NULL "
-            "AND claimed_by IS NULL ORDER BY seq, inbox_id LIMIT ?",
-            (*self._read, latest, _ROWS_PER_ROUND),
-        ).fetchall()
+        rows = inbox.unclaimed_changes(db, self._read, latest, _ROWS_PER_ROUND)
         needless, self._found = [], None
         for row in rows:
-            self._wanted.pop(row["inbox_id"], None)
-            event, agent = json.loads(row["event"]), agents.get_agent(db, row["agent_id"])
-            names = [name for name in self._applying(agent, event) if row["seq"] > self._since[name]]
+            self._wanted.pop(row.inbox_id, None)
+            event, agent = row.event, agents.get_agent(db, row.agent_id)
+            names = [name for name in self._applying(agent, event) if row.seq > self._since[name]]
             if not (agent and names):
                 continue
             if names := self._needed(agent, self._with_news(agent, row, event, names)):
                 self._changed_at = time.monotonic()
-                self._wanted[row["inbox_id"]] = _Wanted(row["seq"], self._changed_at, names, event["path"])
+                self._wanted[row.inbox_id] = _Wanted(row.seq, self._changed_at, names, event["path"])
                 self.expects_model |= any(self._roles[name].needs_model for name in names)
             else:
-                needless.append((row["inbox_id"], row["seq"]))
+                needless.append(row)
         if needless:
             with transaction(db):
-                db.executemany("DELETE FROM inbox WHERE inbox_id = ? AND seq = ?", needless)
+                inbox.discard(db, needless)
                 verdicts.touch(db)
         self.is_behind = len(rows) == _ROWS_PER_ROUND
-        self._read = (rows[-1]["seq"], rows[-1]["inbox_id"]) if self.is_behind else (latest, _END)
+        self._read = (rows[-1].seq, rows[-1].inbox_id) if self.is_behind else (latest, _END)
 
     def _needed(self, agent: Agent, names: list[str]) -> list[str]:
         """Those of the roles that have something to do. What the others had found no longer stands."""
@@ -121,18 +114,18 @@ class Intake:
             return []
         return [name for name, role in self._roles.items() if role.applies(agent, [event])]
 
-    def _with_news(self, agent: Agent, row: sqlite3.Row, event: Event, names: list[str]) -> list[str]:
+    def _with_news(self, agent: Agent, row: inbox.Delivery, event: Event, names: list[str]) -> list[str]:
         """Those of the roles to which this change is new, and a person's doing."""
         db = self._db
         changes = event.get("changes") or [event["dependency"]]
-        is_own = row["topic"] == inbox.OWN_CODE
+        is_own = row.topic == inbox.OWN_CODE
         if event["cause"] in ("git", "start-up") or (is_own and event["cause"] == "proposal"):
             return []
         if all(_is_back_from_git(db, change["agent_id"]) for change in changes if change["kinds"] != ["shifted"]):
             return []
         if not is_own or len(changes) > 1:
             return names
-        if changes[0]["kinds"] == ["edited"] and row["old_source"] == sources.of_agent(db, agent.agent_id):
+        if changes[0]["kinds"] == ["edited"] and row.old_source == sources.of_agent(db, agent.agent_id):
             return []
         return [name for name in names if not verdicts.has_handled(db, name, agent)]
 
@@ -162,22 +155,17 @@ class Intake:
 
     def _is_echo(self, paths: set[str]) -> bool:
         """Whether the files were written during turns of commands or handlers, whose writes look like any save."""
-        local = json.dumps([name for name, role in self._roles.items() if not role.needs_model])
-        query = (
-            "SELECT 1 FROM turns WHERE role IN (SELECT value FROM json_each(?1)) AND attempts > 0 "
-            "AND created_at <= ?2 + ?3 AND coalesce(finished_at, ?2) >= ?2"
-        )
+        local = [name for name, role in self._roles.items() if not role.needs_model]
         try:
             written = (os.stat(self._project.root / path).st_mtime for path in paths)
-            return all(self._db.execute(query, (local, each, _FILE_CLOCK_LAG)).fetchone() for each in written)
+            return all(turn_queue.was_any_under_way(self._db, local, each, _FILE_CLOCK_LAG) for each in written)
         except OSError:
             return False
 
     def _queue_due(self, due: dict[int, _Wanted]) -> None:
         """Rows past the limit stay in the inbox, like those that no role wants."""
-        query = f"SELECT {_COLUMNS} FROM inbox WHERE inbox_id = ? AND seq = ? AND claimed_by IS NULL"
         for done, (inbox_id, wanted) in enumerate(due.items()):
-            row = self._db.execute(query, (inbox_id, wanted.seq)).fetchone()
+            row = inbox.unclaimed(self._db, inbox_id, wanted.seq)
             names = [name for name in wanted.roles if name in self._roles]
             if row and not self._queue(row, names, "change", self._chain):
                 logging.getLogger("remora").warning(
@@ -191,67 +179,37 @@ class Intake:
         if not (self._roles or self._has_model):
             return
         db, self._found = self._db, None
-        query = (
-            f"SELECT {_COLUMNS} FROM inbox INDEXED BY inbox_messages WHERE topic IS NULL AND inbox_id > ? "
-            "AND inbox_id NOT IN (SELECT inbox_id FROM answers)"
-        )
         # With a model, only an orphan's messages are left over, and its code may come back.
-        for row in db.execute(query, (0 if self._has_model else self._messages_read,)).fetchall():
-            event, agent = json.loads(row["event"]), agents.get_agent(db, row["agent_id"])
+        for row in inbox.unassigned_messages(db, 0 if self._has_model else self._messages_read):
+            event, agent = row.event, agents.get_agent(db, row.agent_id)
             needed = self._needed(agent, self._applying(agent, event)) if agent else []
             names: Sequence[str | None] = needed or [None] * self._has_model
             if names and agent and agent.status == "active":
                 with transaction(db):
-                    self._queue(
-                        row, names, "agent" if event.get("from_agent") else "user", event.get("chain", row["seq"])
-                    )
-            self._messages_read = row["inbox_id"]
+                    self._queue(row, names, "agent" if event.get("from_agent") else "user", event.get("chain", row.seq))
+            self._messages_read = row.inbox_id
 
-    def _queue(self, row: sqlite3.Row, names: Sequence[str | None], origin: str, chain: int) -> bool:
+    def _queue(self, row: inbox.Delivery, names: Sequence[str | None], origin: str, chain: int) -> bool:
         """Give a row to a turn of each role. Returns whether the chain had room for them all."""
         db = self._db
-        event = json.loads(row["event"])
+        event = row.event
         stopped = {}
         has_room = True
         for name in names:
-            turn_id = _joinable(db, row["agent_id"], name, origin, chain)
+            turn_id = turn_queue.joinable(db, row.agent_id, name, origin, chain, _ROWS_PER_TURN)
             if turn_id is None:
-                turn_id = turn_queue.add(db, row["agent_id"], name, event, origin=origin, chain=chain)
-                query = "SELECT count(*) FROM turns WHERE chain = ? AND status != 'skipped'"
-                if db.execute(query, (chain,)).fetchone()[0] > MAX_CHAIN_TURNS:
+                turn_id = turn_queue.add(db, row.agent_id, name, event, origin=origin, chain=chain)
+                if turn_queue.count_in_chain(db, chain) > MAX_CHAIN_TURNS:
                     stopped[turn_id] = f"One change or message leads to at most {MAX_CHAIN_TURNS} turns."
                     has_room = False
                 elif event.get("depth", 0) >= MAX_DEPTH:
                     stopped[turn_id] = f"A chain of turns is at most {MAX_DEPTH} deep."
-            turn_queue.assign(db, turn_id, row["inbox_id"])
+            turn_queue.assign(db, turn_id, row.inbox_id)
         for turn_id, reason in stopped.items():
             turn_queue.close(db, turn_id, "skipped", reason)
         return has_room
 
 
-def last_seq_before(db: sqlite3.Connection, when: str) -> int:
-    """An event from the future was logged before the clock was set back, and so is an old one too."""
-    query = "SELECT coalesce(max(seq), 0) FROM events WHERE time NOT BETWEEN ? AND ?"
-    query = f"SELECT min(seq) FROM events WHERE seq > ({query})"
-    (first,) = db.execute(query, (when, iso_time(time.time()))).fetchone()
-    return int(first) - 1 if first else events.last_seq(db)
-
-
-def _joinable(db: sqlite3.Connection, agent_id: str, role: str | None, origin: str, chain: int) -> str | None:
-    """A turn that has not begun, and can answer one more row."""
-    found = turn_queue.select(
-        db,
-        "agent_id = ? AND role IS ? AND origin = ? AND (origin != 'agent' OR chain = ?) AND status = 'queued' "
-        "AND attempts = 0 AND (SELECT count(*) FROM answers WHERE answers.turn_id = turns.turn_id) < ?",
-        (agent_id, role, origin, chain, _ROWS_PER_TURN),
-    )
-    return found[-1].turn_id if found else None
-
-
 def _is_back_from_git(db: sqlite3.Connection, agent_id: str) -> bool:
     """Whether git took this very code away a short while ago. `git apply` brings it back looking like a save."""
-    query = (
-        "SELECT 1 FROM agents JOIN bindings USING (agent_id, fqn, hash) "
-        "WHERE agent_id = ? AND status = 'active' AND by_git AND left_at > ?"
-    )
-    return db.execute(query, (agent_id, time.time() - _RETURN_SECONDS)).fetchone() is not None
+    return bindings.was_taken_by_git(db, agent_id, time.time() - _RETURN_SECONDS)

@@ -35,7 +35,7 @@ def land(project: Project, db: sqlite3.Connection, turn: Turn, effects: Effects)
         if not leases.is_held(db, turn):
             return
         # Its agent may have adopted another id meanwhile, and other code the one that it had.
-        (turn,) = turn_queue.select(db, "turn_id = ?", (turn.turn_id,))
+        turn = turn_queue.get(db, turn.turn_id) or turn
         if (agent := agents.get_agent(db, turn.agent_id)) is None:
             return
         unwritten: dict[str, Any] = {"notes": [], "store": None, "tool_calls": effects.tool_calls}
@@ -57,24 +57,15 @@ def land(project: Project, db: sqlite3.Connection, turn: Turn, effects: Effects)
             }
             for call in effects.tool_calls[:_MAX_ITEMS]
         ]
-        db.execute(
-            "UPDATE turns SET input_tokens = input_tokens + ?, output_tokens = output_tokens + ?, tool_calls = ?, "
-            "reply = ?, unwritten = coalesce(?, unwritten) WHERE turn_id = ?",
-            (
-                effects.input_tokens,
-                effects.output_tokens,
-                json.dumps(calls),
-                shortened(effects.reply, _MAX_REPLY),
-                json.dumps(unwritten) if any(unwritten.values()) or unwritten["store"] is not None else None,
-                turn.turn_id,
-            ),
-        )
+        turn_queue.add_tokens(db, turn.turn_id, effects.input_tokens, effects.output_tokens)
+        has_files = any(unwritten.values()) or unwritten["store"] is not None
+        reply = shortened(effects.reply, _MAX_REPLY)
+        turn_queue.set_outcome(db, turn.turn_id, reply, calls, unwritten if has_files else None)
 
 
 def _apply(project: Project, db: sqlite3.Connection, turn: Turn, agent: Agent, effects: Effects) -> list[str]:
     """Returns a sentence for each effect that was refused."""
-    (stored,) = db.execute("SELECT seen FROM turns WHERE turn_id = ?", (turn.turn_id,)).fetchone()
-    seen = AgentView.from_json(json.loads(stored))
+    seen = AgentView.from_json(turn_queue.seen(db, turn.turn_id))
     memories.add_chat(db, agent.agent_id, effects.chat)
     faults = [] if turn.task_id else messages.send_all(project, db, turn, agent, effects.messages)
     if turn.role:
@@ -91,7 +82,7 @@ def _apply(project: Project, db: sqlite3.Connection, turn: Turn, agent: Agent, e
             proposal_id = proposals.create(
                 project, db, seen, effects.rewrite, turn_id=turn.turn_id, depth=turn.depth, task_id=turn.task_id
             )
-            db.execute("UPDATE turns SET proposal_id = ? WHERE turn_id = ?", (proposal_id, turn.turn_id))
+            turn_queue.set_proposal(db, turn.turn_id, proposal_id)
         except RemoraError as error:
             faults.append(f"Its rewrite was refused: {error}")
     return faults
@@ -99,15 +90,15 @@ def _apply(project: Project, db: sqlite3.Connection, turn: Turn, agent: Agent, e
 
 def write_out(project: Project, db: sqlite3.Connection, agent_id: str) -> None:
     """Write the notes and workspace records of an agent's landed turns. Doing so twice does no harm."""
-    query = "SELECT turn_id, role, holder, status, unwritten FROM turns WHERE agent_id = ? AND unwritten IS NOT NULL"
-    for turn_id, role, holder, status, stored in db.execute(f"{query} ORDER BY number", (agent_id,)).fetchall():
+    for turn, stored in turn_queue.unwritten(db, agent_id):
+        turn_id, author = turn.turn_id, turn.role or "model"
         unwritten, agent = json.loads(stored), agents.get_agent(db, agent_id)
         for number, text in enumerate(unwritten["notes"]):
             if agent and text.strip():
                 text = shortened(text, notes.MAX_TEXT)[: notes.MAX_TEXT]
-                notes.add(project, db, agent, text, author=role or "model", note_id=f"turn {turn_id} note {number}")
+                notes.add(project, db, agent, text, author=author, note_id=f"turn {turn_id} note {number}")
         if unwritten["store"] is not None or unwritten["tool_calls"]:
             # A failed attempt has a record of its own, so that it cannot stand in for the one that succeeds.
-            record = turn_id if status == "done" else f"{turn_id}-{holder}"
+            record = turn_id if turn.status == "done" else f"{turn_id}-{turn.holder}"
             record_turn(project.state_dir, agent_id, record, unwritten["store"], unwritten["tool_calls"])
-        db.execute("UPDATE turns SET unwritten = NULL WHERE turn_id = ? AND unwritten = ?", (turn_id, stored))
+        turn_queue.mark_written(db, turn_id, stored)

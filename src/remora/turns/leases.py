@@ -20,7 +20,7 @@ from remora.turns.effects import Effects
 
 
 def is_free(db: sqlite3.Connection, agent_id: str) -> bool:
-    return not turn_queue.select(db, "agent_id = ? AND status = 'running'", (agent_id,))
+    return not turn_queue.running_for(db, agent_id)
 
 
 def take(project: Project, db: sqlite3.Connection, turn_id: str, tokens: int, held: ExitStack | None) -> Turn:
@@ -34,17 +34,13 @@ def take(project: Project, db: sqlite3.Connection, turn_id: str, tokens: int, he
         path.parent.mkdir(exist_ok=True)
         held.callback(_remove, path)
         held.enter_context(locked(path))
-    db.execute(
-        "UPDATE turns SET status = 'running', holder = ?, reserved_tokens = ?, attempts = attempts + 1 "
-        "WHERE turn_id = ?",
-        (holder, tokens, turn_id),
-    )
-    return turn_queue.select(db, "turn_id = ?", (turn_id,))[0]
+    return turn_queue.begin(db, turn_id, holder, tokens)
 
 
 def is_held(db: sqlite3.Connection, turn: Turn) -> bool:
     """Whether this attempt is still the one that counts."""
-    return bool(turn_queue.select(db, "turn_id = ? AND holder = ? AND status = 'running'", (turn.turn_id, turn.holder)))
+    now = turn_queue.get(db, turn.turn_id)
+    return now is not None and now.status == "running" and now.holder == turn.holder
 
 
 def give_back(db: sqlite3.Connection, turn: Turn, meter: Effects | None = None) -> None:
@@ -54,25 +50,22 @@ def give_back(db: sqlite3.Connection, turn: Turn, meter: Effects | None = None) 
             return
         if meter:
             budget.spend(db, meter.input_tokens, meter.output_tokens)
-            db.execute(
-                "UPDATE turns SET input_tokens = input_tokens + ?, output_tokens = output_tokens + ? WHERE turn_id = ?",
-                (meter.input_tokens, meter.output_tokens, turn.turn_id),
-            )
+            turn_queue.add_tokens(db, turn.turn_id, meter.input_tokens, meter.output_tokens)
         if turn.is_direct:
             turn_queue.close(db, turn.turn_id, "skipped", "It was interrupted.")
         else:
-            db.execute("UPDATE turns SET status = 'queued', attempts = attempts - 1 WHERE turn_id = ?", (turn.turn_id,))
+            turn_queue.put_back(db, turn.turn_id)
 
 
 def reap(project: Project, db: sqlite3.Connection) -> None:
     """Free the leases of the dead."""
-    for turn in turn_queue.select(db, "status = 'running'"):
+    for turn in turn_queue.running(db):
         if not is_alive(project, turn):
             with transaction(db):
                 if is_held(db, turn):
                     turn_queue.fail(db, turn, "Its process ended before it did.")
     # A process can die with a file and no running turn: just before its turn begins, or just after it lands.
-    running = {turn.holder for turn in turn_queue.select(db, "status = 'running'")}
+    running = {turn.holder for turn in turn_queue.running(db)}
     if strays := [path for path in project.state_dir.glob("leases/*.lock") if path.stem not in running]:
         # `take` makes and locks its file within a transaction, so none is caught between the two.
         with transaction(db):

@@ -57,9 +57,9 @@ def send_all(
 
 def _recipients(project: Project, db: sqlite3.Connection, sender: Agent, to: str) -> list[Agent]:
     if to == "parent":
-        found = agents.select(db, "agent_id = ?", (sender.parent_id,))
+        found = agents.with_ids(db, [sender.parent_id or ""])
     elif to == "children":
-        found = agents.select(db, "file_path = ? AND parent_id = ?", (sender.file_path, sender.agent_id))
+        found = agents.children_of(db, sender)
     elif to == "callers":
         found = [each for each in graph.of_agent(db, sender.agent_id)["callers"] if each.agent_id != sender.agent_id]
     else:

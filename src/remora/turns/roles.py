@@ -1,16 +1,15 @@
 """A project's roles: which agents act on which events, and how."""
 
-import ast
 import re
-import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from remora.base import globs
+from remora import languages
+from remora.base import fqns, globs
 from remora.base.errors import RemoraError
-from remora.identity import without_ordinals
+from remora.base.fqns import without_ordinals
 from remora.project import Project, trust
 from remora.registry.tables.agents import Agent
 from remora.turns.snapshot import AgentView
@@ -39,8 +38,8 @@ class Role:
         return self.prompt is not None
 
     def covers(self, agent: Agent) -> bool:
-        fqns = () if agent.node_type == "file" else (agent.fqn, without_ordinals(agent.fqn))
-        names = [fqn.rpartition("::")[2] for fqn in fqns]
+        spellings = () if agent.node_type == "file" else (agent.fqn, without_ordinals(agent.fqn))
+        names = [fqns.label(fqn) for fqn in spellings]
         return any(
             covers_path(agent.file_path) and (glob is None or any(globs.matches(glob, name) for name in names))
             for covers_path, glob in self._patterns
@@ -52,7 +51,9 @@ class Role:
 
     def lacks(self, agent: "AgentView | Glance") -> str | None:
         """What the role is for, if the agent has none of it."""
-        if self.when == "docstring" and not _has_docstring(agent.source, agent.node_type):
+        if self.when == "docstring" and not languages.of(agent.file_path).editor.has_docstring(
+            agent.source, agent.node_type
+        ):
             return "docstring"
         if self.when == "stale-note" and not any(note.stale for note in agent.notes):
             return "stale note"
@@ -64,8 +65,7 @@ class Role:
 
     @cached_property
     def _patterns(self) -> list[tuple[Any, str | None]]:
-        parts = (pattern.partition("::") for pattern in self.agents)
-        return [(globs.covering([path]), names if separator else None) for path, separator, names in parts]
+        return [(globs.covering([path]), names) for path, names in map(fqns.split_typed, self.agents)]
 
 
 class Roles(NamedTuple):
@@ -121,16 +121,3 @@ def _kinds(agent: Agent, event: Mapping[str, Any]) -> Iterator[str]:
         # An event that does not name the agent has reached it through a subscription.
         for change in [change for change in changes if change["agent_id"] == agent.agent_id] or changes:
             yield from change["kinds"]
-
-
-def _has_docstring(source: str, node_type: str) -> bool:
-    is_indented = node_type != "file" and source.lstrip("\f").startswith((" ", "\t"))
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            node: Any = ast.parse(f"if 1:\n{source}" if is_indented else source)
-        for _ in range((node_type != "file") + is_indented):
-            node = node.body[0]
-        return bool(ast.get_docstring(node))
-    except (SyntaxError, ValueError, RecursionError, TypeError, IndexError, AttributeError):
-        # The code may be written for a newer Python than this one.
-        return '"""' in source or "'''" in source

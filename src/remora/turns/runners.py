@@ -2,18 +2,16 @@
 
 import json
 import os
-import re
-import shutil
 import sys
 import tempfile
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache, partial
-from importlib.util import find_spec
 
 import anyio
 
+from remora import languages
 from remora.base.clock import clock_offset
 from remora.base.errors import RemoraError
 from remora.project import Project, processes, trust
@@ -48,19 +46,12 @@ async def run_local(project: Project, role: Role, snapshot: Snapshot) -> Effects
 
 
 def test_command(project: Project) -> list[str]:
-    """The `test_command` setting, or else the project's pytest."""
+    """The `test_command` setting, or else the language's usual runner."""
     if project.settings.test_command:
         return list(project.settings.test_command)
     if "test_command" in project.settings.awaiting_trust:
         raise RemoraError("This project's test_command is not trusted. Run `remora trust`.")
-    options = ["-q", "--tb=short"]
-    # Unlike the script, `python -m pytest` finds a project that is not installed.
-    if script := shutil.which("pytest", path=processes.environment(project).get("PATH")):
-        python = shutil.which("python", path=os.path.dirname(os.path.realpath(script)))
-        return [python, "-m", "pytest", *options] if python else [script, *options]
-    if find_spec("pytest"):
-        return [sys.executable, "-m", "pytest", *options]
-    raise RemoraError("pytest is neither in the project's .venv nor on PATH. Install it, or set test_command.")
+    return languages.DEFAULT.testing.command(processes.environment(project).get("PATH"))
 
 
 def _is_allowed(project: Project, role: Role, survey: trust.Survey) -> bool:
@@ -86,7 +77,7 @@ def _arguments(project: Project, template: tuple[str, ...], agent: AgentView) ->
         elif word == "{tests}":
             tests = agent.test_ids
             if sum(len(test) + 3 for test in tests) > _MAX_TEST_CHARACTERS:
-                tests = list(dict.fromkeys(test.partition("::")[0] for test in tests))
+                tests = list(dict.fromkeys(map(languages.of(agent.file_path).testing.file_of, tests)))
             argv += map(_not_an_option, tests)
         else:
             filled = PLACEHOLDER.sub(lambda found: values[found[1]], word)
@@ -148,8 +139,8 @@ async def _run_command(project: Project, role: Role, snapshot: Snapshot, seconds
 
 
 def _gist(output: str) -> str:
-    """A finding is one line: the tests that pytest lists as failed, or else the last lines."""
-    failed = re.findall(r"(?m)^(?:FAILED|ERROR) \S+\.py.*", output)
+    """A finding is one line: the tests that the runner lists as failed, or else the last lines."""
+    failed = languages.DEFAULT.testing.failures(output)
     lines = failed or [line.strip() for line in output.splitlines() if line.strip()]
     text = " | ".join(lines[-_MAX_GIST_LINES:])
     return text if len(text) <= _MAX_GIST_CHARACTERS else f"...{text[-_MAX_GIST_CHARACTERS:]}"

@@ -93,7 +93,7 @@ class Scheduler:
         self._waits = {key: until for key, until in self._waits.items() if until > now}
         leases.reap(self._project, self._db)
         is_untidy = self._tidy()
-        turns = turn_queue.select(self._db, "status IN ('queued', 'running')")
+        turns = turn_queue.queued_or_running(self._db)
         self._has_work = bool(turns) or is_untidy
         self._startable = self._jobs(turns)
         return next(self._startable, None)
@@ -151,7 +151,7 @@ class Scheduler:
                 tokens = budget.grant(project, db) if needs_model else 0
                 if (needs_model and not tokens) or not leases.is_free(db, turn.agent_id) or turn_queue.is_paused(db):
                     return None
-                if not turn_queue.select(db, "turn_id = ? AND status = 'queued'", (turn.turn_id,)):
+                if not (now := turn_queue.get(db, turn.turn_id)) or now.status != "queued":
                     return None
                 turn = leases.take(project, db, turn.turn_id, tokens, None if self._goes_away(turn) else held)
             if turn.is_remote:
@@ -190,7 +190,7 @@ class Scheduler:
     def _tidy(self) -> bool:
         """Write what landed turns keep in files, a dead process's included. Returns whether any is left."""
         db, project = self._db, self._project
-        owing = {turn.agent_id for turn in turn_queue.select(db, "unwritten IS NOT NULL")}
+        owing = set(turn_queue.owing_agents(db))
         for agent_id in owing - self._waits.keys():
             from remora.turns import landing
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import decode_source
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+from remora import languages
 from remora.base.errors import RemoraError
+from remora.base.nodes import SourceError
 from remora.base.regular_files import SYMLINK, Unreadable, read_regular
 from remora.base.wording import printable, shortened
 from remora.folders import agentfs
@@ -19,7 +20,7 @@ from remora.memory import findings, notes
 from remora.memory.findings import Finding
 from remora.project import STATE_DIR_NAME, Project, git
 from remora.registry import database, refs
-from remora.registry.tables import agents, memories, sources
+from remora.registry.tables import agents, files, memories, sources
 from remora.registry.tables.agents import Agent
 from remora.turns.snapshot import AgentView, NoteView, Snapshot
 
@@ -41,6 +42,10 @@ class Glance:
         return self.agent.node_type
 
     @property
+    def file_path(self) -> str:
+        return self.agent.file_path
+
+    @property
     def source(self) -> str:
         return sources.of_agent(self.db, self.agent.agent_id)
 
@@ -51,7 +56,7 @@ class Glance:
     @property
     def test_ids(self) -> list[str]:
         itself = [self.agent] * (self.agent.status == "active" and graph.is_test(self.agent))
-        return list(dict.fromkeys(map(graph.pytest_id, itself + self.linked["tests"])))
+        return list(dict.fromkeys(map(graph.test_id, itself + self.linked["tests"])))
 
     @property
     def notes(self) -> list[NoteView]:
@@ -72,7 +77,7 @@ def view_of(
 ) -> AgentView:
     glance = Glance(db, agent, findings.current(project, db) if found is None else found)
     parent = agents.get_agent(db, agent.parent_id or "")
-    in_file = agents.select(db, "file_path = ? AND status = 'active'", (agent.file_path,))
+    in_file = agents.active_in(db, agent.file_path)
     return AgentView(
         agent_id=agent.agent_id,
         fqn=agent.fqn,
@@ -122,9 +127,9 @@ class LocalSurroundings:
             raise _refusal(path, error.reason) from None
         if b"\0" in data:
             raise _refusal(path, "it is not text")
-        if name.endswith(".py"):
-            with suppress(SyntaxError, LookupError, UnicodeError):
-                return decode_source(data)
+        if languages.is_source(name):
+            with suppress(SourceError):
+                return languages.of(name).reader.decode(data)
         return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
     def look_up(self, ref: str) -> AgentView:
@@ -141,7 +146,7 @@ class LocalSurroundings:
 
     def _is_registered(self, name: str) -> bool:
         with self._registry() as db:
-            return bool(db.execute("SELECT 1 FROM files WHERE path = ? AND source_digest NOTNULL", (name,)).fetchone())
+            return files.has_parsed(db, name)
 
     def _is_in_git(self, name: str) -> bool:
         """A file that was committed by mistake and is ignored now, as happens to `.env`, does not count."""

@@ -19,7 +19,9 @@ from remora.project import Project
 from remora.project.settings import Settings
 from remora.registry.tables.meta import get_meta, set_meta
 from remora.registry.tables.turn_queue import Turn
+from remora.turns.direct import Answerer, unless_paused
 from remora.turns.effects import Effects
+from remora.turns.snapshot import Snapshot
 from remora.workers import payloads, turns_database
 
 if TYPE_CHECKING:
@@ -152,3 +154,15 @@ def cancel_queued(mailbox: Mailbox, turns: list[Turn]) -> None:
         courier_for(mailbox.url).cancel_queued([mailbox.workflow_id(turn) for turn in turns])
     except Exception as error:
         _log.warning("%s Turns that are queued there may still run.", turns_database.explain(mailbox.url, error))
+
+
+def for_project(project: Project) -> Answerer | None:
+    """What has the workers answer a turn that a command takes, if the project uses workers."""
+    return _answer_turn if project.settings.turns_url else None
+
+
+async def _answer_turn(project: Project, db: sqlite3.Connection, turn: Turn, snapshot: Snapshot) -> Effects:
+    box = await run_sync(Mailbox.of, project, db)
+    order = await run_sync(payloads.for_turn, project, db, turn, None, snapshot)
+    place = (box.workflow_id(turn), box.partition(turn))
+    return (await unless_paused(db, lambda: answer_now(box.url, order, *place)))[0]

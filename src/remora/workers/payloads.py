@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.wording import printable, shortened
 from remora.memory import findings
@@ -42,7 +43,7 @@ class Excerpt:
 
     def look_up(self, ref: str) -> AgentView:
         found = [each for each in self.agents if ref in (each.agent_id, each.fqn)] or [
-            each for each in self.agents if each.fqn.endswith((f"::{ref}", f".{ref}", f"/{ref}"))
+            each for each in self.agents if fqns.is_named_by(each.fqn, ref)
         ]
         if len(found) != 1:
             names = ", ".join(each.fqn for each in found or self.agents)
@@ -78,7 +79,7 @@ def for_turn(project: Project, db: sqlite3.Connection, turn: Turn, role: Role | 
     names = dict.fromkeys(group[rank] for rank in range(_MAX_LINKED) for group in groups if rank < len(group))
     found = findings.current(project, db)
     for fqn in [name for name in names if name != own.fqn][:_MAX_LINKED]:
-        for agent in agents.select(db, "fqn = ? AND status = 'active'", (fqn,)):
+        for agent in agents.active_among(db, [fqn]):
             view = views.view_of(project, db, agent, found)
             if (size := len(repr(view))) <= room:
                 linked.append(view)

@@ -1,6 +1,7 @@
 import pytest
 
 from remora.links import broken_calls
+from remora.registry.tables import broken_call_store
 
 TOTAL = "def total(items, tax=0):\n    return sum(items) + tax\n"
 CART = (
@@ -210,9 +211,9 @@ def test_the_baseline_hides_what_was_broken_at_first_until_it_is_mended(repo):
     assert not found(repo)
     with repo.registry() as db:
         (hidden,) = broken_calls.baseline(db)
-        broken_calls.unhide(db, [hidden.key])
+        broken_call_store.unhide(db, [hidden.key])
         assert broken_calls.current(db) == [hidden]
-        broken_calls.set_baseline(db)
+        broken_call_store.set_baseline(db)
     for call, count in (("\ntotal()", 0), ("total([])", 0), ("total()", 1)):
         repo.write("app.py", TOTAL + call)
         assert len(found(repo)) == count

@@ -9,9 +9,10 @@ from dataclasses import replace
 import pytest
 
 from remora.folders.paths import get_agent_state_path
-from remora.links import broken_calls, graph
+from remora.links import broken_calls
 from remora.reconcile.reconciler import reconcile
 from remora.registry.database import open_registry
+from remora.registry.tables import link_store
 from remora.registry.tables.agents import list_agents
 from trees import Tree
 
@@ -21,7 +22,7 @@ def observe(project, **options):
     with closing(open_registry(project)) as db:
         assert not reconcile(project, db, cause="save", **options).failed
         ids = {agent.fqn: agent.agent_id for agent in list_agents(db, "active")}
-        found = {(source, target, "".join(sorted(kinds))) for target, source, kinds in graph.incoming(db, ids)}
+        found = {(source, target, "".join(sorted(kinds))) for target, source, kinds in link_store.incoming(db, ids)}
         # Where a missing name is reported depends on what used to be there, which a fresh scan cannot know.
         broken = {(p.fqn, p.line) for p in broken_calls.current(db) + broken_calls.baseline(db) if " pass" in p.message}
     connected = set()

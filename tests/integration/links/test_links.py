@@ -6,7 +6,7 @@ import pytest
 from remora.base.wording import describe_event
 from remora.core.agent_state import AgentState
 from remora.folders.paths import STATE_FILE, get_agent_dir
-from remora.languages.python import linking
+from remora.languages.python.linking import uses
 from remora.links import graph
 from remora.reconcile import forget, rebind
 from remora.registry.tables import agents, inbox, subscriptions
@@ -147,8 +147,8 @@ def test_a_package_means_its_own_submodule_and_not_a_star_imported_one(repo):
 
 
 def test_only_the_files_that_could_differ_are_resolved_again(shop, monkeypatch):
-    resolved, link = [], linking.link
-    monkeypatch.setattr(linking, "link", lambda *args: resolved.append(args[1]) or link(*args))
+    resolved, link = [], uses.link
+    monkeypatch.setattr(uses, "link", lambda *args: resolved.append(args[1]) or link(*args))
     for text, expected in [
         ("def total(items):\n    return 2\n\ndef other(): ...\n", ["lib.py"]),
         ("def total(items):\n    return 2\n\ndef other(x): ...\n", ["lib.py"]),

@@ -5,6 +5,7 @@ from remora.base.sqlite import transaction
 from remora.memory import search as full_text
 from remora.operations import notes, state
 from remora.operations.search import search
+from remora.registry.tables import search_index
 
 CODE = "class HTTPCart:\n    def grand_total(self):\n        return 1\n"
 CODE += "def total():\n    return 2\ndef größe():\n    pass\n"
@@ -56,7 +57,7 @@ def test_only_new_names_make_a_search_write(repo, found):
 
 @pytest.mark.parametrize("batch", [1, 2, 3])
 def test_a_save_and_another_search_get_in_between_batches(repo, found, monkeypatch, batch):
-    monkeypatch.setattr(full_text, "_BATCH", 2)
+    monkeypatch.setattr(search_index, "_BATCH", 2)
     repo.apply()
     begun = []
 

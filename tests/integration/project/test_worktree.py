@@ -216,9 +216,7 @@ def test_undecodable_names(repo):
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere names do not depend on the locale")
 def test_a_command_in_an_ascii_locale_orphans_nobody(repo):
     touch(repo, "é.py")
-    code = (
-        "from remora.core import project as p, worktree as w; print(ascii(w.list_files(p.open_project()).unreadable))"
-    )
+    code = "from remora.project import open_project as o, worktree as w; print(ascii(w.list_files(o()).unreadable))"
     environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
     assert subprocess.check_output([sys.executable, "-c", code], cwd=repo.root, env=environment) == b"{'\\xe9.py'}\n"
 

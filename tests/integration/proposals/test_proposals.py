@@ -13,9 +13,9 @@ from remora.base.errors import RemoraError
 from remora.base.sqlite import transaction
 from remora.folders import agentfs
 from remora.folders.paths import get_agent_workspace_path
-from remora.proposals import proposals
 from remora.reconcile import forget
-from remora.registry.tables import aliases, events
+from remora.registry import merging
+from remora.registry.tables import events, proposal_store
 
 F = "def f(items):\n    # Keep this.\n    total = sum(item.price for item in items)\n    return round(total, 2)\n"
 G = "def g():\n    return 'g'\n"
@@ -242,8 +242,9 @@ def test_one_outdated_proposal_stops_its_set(repo, pair):
 ACCEPT = """
 import os, sys
 from contextlib import closing
-from remora.core import database, project
-from remora.turns import proposals
+from remora import project
+from remora.proposals import proposals
+from remora.registry import database
 
 event, count, act, *ids = sys.argv[1:]
 seen = []
@@ -295,5 +296,7 @@ def test_open_proposals_are_memory_and_follow_aliases(repo):
     with repo.registry() as db:
         assert "1 open proposal" in forget.memory_of(db, repo.project.state_dir, [young])[young]
         with transaction(db):
-            aliases.merge(db, young, elder)
-        assert [each.proposal_id for each in proposals.select(db, agent_id=elder, status="pending")] == [proposal_id]
+            merging.merge(db, young, elder)
+        assert [each.proposal_id for each in proposal_store.select(db, agent_id=elder, status="pending")] == [
+            proposal_id
+        ]

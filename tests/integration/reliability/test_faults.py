@@ -15,7 +15,7 @@ from remora.operations import backup, notes, turns
 from remora.project import trust
 from remora.reconcile import parsing
 from remora.registry.tables import events
-from remora.turns.intake import last_seq_before
+from remora.registry.tables.events import last_seq_before
 from support import REMORA
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and capabilities")

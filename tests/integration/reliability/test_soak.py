@@ -2,8 +2,7 @@ import sys
 
 import pytest
 
-from remora.reconcile import commit
-from remora.registry.tables import inbox
+from remora.registry.tables import bindings, inbox
 from soak import soak
 
 
@@ -13,7 +12,7 @@ def test_saves_leave_the_daemon_within_its_bounds(repo):
 
 
 def test_ever_new_names_fill_no_table(repo, monkeypatch):
-    monkeypatch.setattr(commit, "_VERSIONS_PER_AGENT", 3)
+    monkeypatch.setattr(bindings, "_VERSIONS_PER_AGENT", 3)
     monkeypatch.setattr(inbox, "_TOPICS_KEPT", 3)
     monkeypatch.setattr(inbox, "_CHANGES_KEPT", 3)
 

@@ -15,10 +15,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 from remora.folders.paths import get_agent_state_path
-from remora.links import graph
 from remora.reconcile.reconciler import reconcile
 from remora.registry.database import open_registry
-from remora.registry.tables import agents, events
+from remora.registry.tables import agents, events, link_store
 from support import Repo
 from trees import PATHS, Tree
 
@@ -60,7 +59,7 @@ def picture(project, db):
             for source, record in (("registry", agent.to_json()), ("state.jsonl", state)):
                 parent = record["parent_id"] and fqns[record["parent_id"]]
                 found[agent.fqn, source] = record | {"agent_id": None, "parent_id": parent}
-    return found | {(source, target): sorted(kinds) for target, source, kinds in graph.incoming(db, fqns.values())}
+    return found | {(source, target): sorted(kinds) for target, source, kinds in link_store.incoming(db, fqns.values())}
 
 
 class Life(RuleBasedStateMachine):

@@ -304,7 +304,8 @@ async def test_a_structured_answer_is_corrected_until_it_fits(server, around):
 def test_the_extra_is_imported_late_and_named_when_missing(server):
     script = f"""
 import sys, anyio
-from remora.turns import model, views
+from remora.turns import views
+from remora.turns.model import runner as model
 assert "pydantic" not in sys.modules
 sys.modules["pydantic_ai"] = None
 settings = model.ModelSettings("x", {server.url!r})

@@ -186,7 +186,7 @@ def test_doctor_says_what_awaits_trust_and_which_role_is_faulty(repo):
 def test_preloading_leaves_a_turn_no_library_to_import_and_sends_nothing(model):
     script = f"""
 import sys
-from remora.turns import model
+from remora.turns.model import runner as model
 model.preload(model.ModelSettings("x", {model.url!r}))
 assert {{"pydantic_ai.direct", "openai.resources.chat", "remora.turns.model.compatible"}} <= sys.modules.keys()
 """

@@ -1,6 +1,11 @@
-"""Python, as CPython's own parser reads it."""
+"""Python, as CPython's own parser reads it and as pytest runs it."""
 
-from remora.languages.python.definitions import read
-from remora.languages.python.source import decode
+from typing import TYPE_CHECKING
 
-__all__ = ["decode", "read"]
+if TYPE_CHECKING:
+    from remora.languages import seam
+    from remora.languages.python import editor, features, linker, reader, testing
+
+    # The parts are imported by name, so this is where mypy holds each to its protocol.
+    _PARTS: tuple[seam.Reader, seam.Features, seam.Linking, seam.Editor, seam.Testing]
+    _PARTS = (reader, features, linker, editor, testing)

@@ -8,6 +8,9 @@ from typing import Any
 
 from remora.base.clock import iso_time
 from remora.base.events import Event
+from remora.registry.tables import Backup, Table
+
+TABLES = (Table("events", backup=Backup.REPLACED, mentions=("body",)),)
 
 
 def append(db: sqlite3.Connection, event_type: str, body: Mapping[str, Any]) -> Event:
@@ -36,3 +39,17 @@ def last_seq(db: sqlite3.Connection) -> int:
 def oldest_seq(db: sqlite3.Connection) -> int:
     """The first event still kept. A reader that has seen up to `since` missed some if `since + 1` is less."""
     return db.execute("SELECT min(seq) FROM events").fetchone()[0] or last_seq(db) + 1
+
+
+def last_seq_before(db: sqlite3.Connection, when: str) -> int:
+    """The last event before `when`. One dated in the future counts as old: the clock has been set back since."""
+    query = "SELECT coalesce(max(seq), 0) FROM events WHERE time NOT BETWEEN ? AND ?"
+    query = f"SELECT min(seq) FROM events WHERE seq > ({query})"
+    (first,) = db.execute(query, (when, iso_time(time.time()))).fetchone()
+    return int(first) - 1 if first else last_seq(db)
+
+
+def number_from(db: sqlite3.Connection, seq: int) -> None:
+    """Have the next event follow this number."""
+    db.execute("DELETE FROM main.sqlite_sequence WHERE name = 'events'")
+    db.execute("INSERT INTO main.sqlite_sequence VALUES ('events', ?)", (seq,))

@@ -4,6 +4,10 @@ import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from remora.registry.tables import Backup, Table
+
+TABLES = (Table("files", backup=Backup.REPLACED), Table("skipped", backup=Backup.REPLACED))
+
 
 class FileRecord(NamedTuple):
     path: str
@@ -30,6 +34,15 @@ def store(db: sqlite3.Connection, records: Iterable[FileRecord]) -> None:
         "ON CONFLICT (path) DO UPDATE SET stamp = ?2, digest = ?3, parser = ?4, error = ?5, source_digest = ?6",
         records,
     )
+
+
+def remove(db: sqlite3.Connection, paths: Iterable[str]) -> None:
+    db.executemany("DELETE FROM files WHERE path = ?", zip(paths))
+
+
+def has_parsed(db: sqlite3.Connection, path: str) -> bool:
+    """Whether this is a tracked file that has parsed at some time."""
+    return bool(db.execute("SELECT 1 FROM files WHERE path = ? AND source_digest NOTNULL", (path,)).fetchone())
 
 
 def parse_again(db: sqlite3.Connection, paths: Iterable[str]) -> None:

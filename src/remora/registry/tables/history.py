@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 from remora.base.clock import iso_time
 from remora.identity import Known
 from remora.registry.plan import Step
+from remora.registry.tables import Backup, Forget, Merge, Rekey, Table
 from remora.registry.tables.agents import Agent
+
+TABLES = (Table("history", Merge.DROPPED, Rekey.WITH_MEMORY, Forget.DELETED, Backup.REPLACED, mentions=("before",)),)
 
 _EDITS_KEPT = 50
 _ENTRIES_KEPT = 500
@@ -80,3 +83,26 @@ def links(db: sqlite3.Connection, agent_id: str) -> list[Link]:
     """The links that can still be undone, the latest first."""
     query = "SELECT entry_id, time, fqn, before FROM history WHERE agent_id = ? AND before IS NOT NULL ORDER BY 1 DESC"
     return [Link(entry_id, when, fqn, json.loads(old)) for entry_id, when, fqn, old in db.execute(query, (agent_id,))]
+
+
+def undo_links(db: sqlite3.Connection, agent_id: str, first: Link) -> list[str]:
+    """Mark this link and all later ones as undone. Returns the fqns that the agent has had since."""
+    query = "UPDATE history SET before = NULL WHERE agent_id = ? AND entry_id >= ? RETURNING fqn"
+    return [fqn for (fqn,) in db.execute(query, (agent_id, first.entry_id)).fetchall()]
+
+
+def follow_new_ids(db: sqlite3.Connection) -> None:
+    """After a re-keying, have each link's record name the agent whose row it is."""
+    db.execute("UPDATE history SET before = json_set(before, '$.agent_id', agent_id) WHERE before IS NOT NULL")
+
+
+def latest(db: sqlite3.Connection) -> list[tuple[str, float, str, str]]:
+    """Each agent's last entry, as its id, the time, the cause and the kinds."""
+    rows = db.execute("SELECT agent_id, time, cause, kinds, max(entry_id) FROM history GROUP BY agent_id")
+    return [tuple(row)[:4] for row in rows]
+
+
+def pass_times(db: sqlite3.Connection) -> list[float]:
+    """When the first scan was, and each pass that has left an entry, in order."""
+    query = "SELECT time FROM history UNION SELECT min(created_at) FROM agents HAVING count(*) ORDER BY 1"
+    return [when for (when,) in db.execute(query)]

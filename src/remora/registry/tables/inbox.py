@@ -7,11 +7,26 @@ Messages have no topic, and are never merged or dropped.
 
 import json
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from remora.base.events import Event
-from remora.registry.tables import subscriptions
+from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table, subscriptions
 from remora.registry.tables.meta import set_meta
+
+TABLES = (
+    Table(
+        "inbox",
+        Merge.LENT,
+        Rekey.WITH_MEMORY,
+        Forget.DELETED,
+        Backup.REPLACED,
+        key="inbox_id",
+        lent_where="topic IS NULL",
+        mentions=("event", "topic"),
+        holdings=(Holding("unread message", "SELECT agent_id, event FROM inbox WHERE topic IS NULL"),),
+    ),
+)
 
 OWN_CODE = "self"
 
@@ -20,9 +35,61 @@ _TOPICS_KEPT = 100
 _CHANGES_KEPT = 100
 
 
+class Delivery(NamedTuple):
+    """A row of an inbox."""
+
+    inbox_id: int
+    agent_id: str
+    topic: str | None
+    seq: int
+    event: Event
+    old_source: str | None
+    """The agent's code before the first of the changes that this row holds."""
+
+
+def _select(db: sqlite3.Connection, clauses: str, *params: object) -> list[Delivery]:
+    rows = db.execute(f"SELECT inbox_id, agent_id, topic, seq, event, old_source FROM inbox {clauses}", params)
+    return [Delivery(number, agent, topic, seq, json.loads(text), old) for number, agent, topic, seq, text, old in rows]
+
+
+def of_agent(db: sqlite3.Connection, agent_id: str) -> list[Delivery]:
+    return _select(db, "WHERE agent_id = ? ORDER BY seq, inbox_id", agent_id)
+
+
 def pending(db: sqlite3.Connection, agent_id: str) -> list[Event]:
-    rows = db.execute("SELECT event FROM inbox WHERE agent_id = ? ORDER BY seq, inbox_id", (agent_id,))
-    return [json.loads(event) for (event,) in rows]
+    return [each.event for each in of_agent(db, agent_id)]
+
+
+def unclaimed_changes(db: sqlite3.Connection, after: tuple[int, int], up_to: int, limit: int) -> list[Delivery]:
+    """Those after a (seq, inbox_id), in that order, from the events up to `up_to`."""
+    where = "(seq, inbox_id) > (?, ?) AND seq <= ? AND topic IS NOT NULL AND claimed_by IS NULL"
+    return _select(db, f"WHERE {where} ORDER BY seq, inbox_id LIMIT ?", *after, up_to, limit)
+
+
+def unclaimed(db: sqlite3.Connection, inbox_id: int, seq: int) -> Delivery | None:
+    """This row, unless a turn has claimed it or a later event has been merged into it."""
+    return next(iter(_select(db, "WHERE inbox_id = ? AND seq = ? AND claimed_by IS NULL", inbox_id, seq)), None)
+
+
+def unassigned_messages(db: sqlite3.Connection, after: int) -> list[Delivery]:
+    """The messages with a later `inbox_id` that no turn is to answer."""
+    where = "topic IS NULL AND inbox_id > ? AND inbox_id NOT IN (SELECT inbox_id FROM answers)"
+    return _select(db, f"INDEXED BY inbox_messages WHERE {where}", after)
+
+
+def claim(db: sqlite3.Connection, inbox_id: int, turn_id: str) -> None:
+    db.execute("UPDATE inbox SET claimed_by = ? WHERE inbox_id = ?", (turn_id, inbox_id))
+
+
+def discard(db: sqlite3.Connection, rows: Iterable[Delivery]) -> None:
+    """Delete these rows, unless a later event has been merged into them."""
+    db.executemany("DELETE FROM inbox WHERE inbox_id = ? AND seq = ?", ((each.inbox_id, each.seq) for each in rows))
+
+
+def discard_answered(db: sqlite3.Connection, inbox_ids: Iterable[int]) -> None:
+    """Delete those of these rows that no turn is to answer any more."""
+    query = "DELETE FROM inbox WHERE inbox_id = ?1 AND NOT EXISTS (SELECT 1 FROM answers WHERE inbox_id = ?1)"
+    db.executemany(query, zip(inbox_ids))
 
 
 def deliver_change(db: sqlite3.Connection, event: Event, old_source: Callable[[str], str | None]) -> None:

@@ -1,15 +1,23 @@
-"""The registry as the matcher sees it, and the indexes that are kept for it."""
+"""Looking up agents that some code may once have been, and the two indexes that are kept for that."""
 
+import json
 import sqlite3
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import count
+from typing import NamedTuple
 
+from remora.base import fqns
 from remora.base.nodes import CSTNode
 from remora.identity import Archive, Binding, Known, index_keys
-from remora.registry.tables import aliases
+from remora.registry.tables import Backup, Forget, Merge, Rekey, Table, bindings
+
+TABLES = (
+    Table("orphan_keys", Merge.DROPPED, Rekey.DROPPED, Forget.DELETED, Backup.REPLACED),
+    Table("births", Merge.DROPPED, Rekey.WITH_CODE, Forget.DELETED, Backup.REPLACED),
+)
 
 _COLUMNS = (
     "agent_id, node_type, name, agents.fqn, file_path, parent_id, start_line, end_line, status, agents.hash, "
@@ -94,7 +102,7 @@ class StoredArchive(Archive):
 
     def kept_apart(self, agent_id: str) -> Collection[str]:
         if agent_id not in self._kept_apart:
-            self._kept_apart[agent_id] = aliases.kept_apart(self._db, agent_id) or ()
+            self._kept_apart[agent_id] = bindings.kept_apart(self._db, agent_id) or ()
         return self._kept_apart[agent_id]
 
     def new_id(self, fqn: str) -> str:
@@ -118,6 +126,10 @@ def index_orphans(db: sqlite3.Connection, agent_ids: Iterable[str]) -> None:
     db.executemany("INSERT OR IGNORE INTO orphan_keys VALUES (?, ?, ?)", rows)
 
 
+def unindex_orphans(db: sqlite3.Connection, agent_ids: Iterable[str]) -> None:
+    db.executemany("DELETE FROM orphan_keys WHERE agent_id = ?", zip(agent_ids))
+
+
 def record_births(db: sqlite3.Connection, head: str | None, born: Iterable[tuple[str, CSTNode]]) -> None:
     """Also forget the births that are too old, and all of them once HEAD has moved."""
     now, head = time.time(), head or ""
@@ -127,3 +139,54 @@ def record_births(db: sqlite3.Connection, head: str | None, born: Iterable[tuple
     )
     rows = ((agent_id, now, head, node.hash, node.name) for agent_id, node in born)
     db.executemany("INSERT INTO births VALUES (?, ?, ?, ?, ?)", rows)
+
+
+class Clues(NamedTuple):
+    """What is known of some code that is being looked for among the active agents."""
+
+    node_types: list[str]
+    places: list[str]
+    tail: str
+    """How its fqn would end after a move."""
+    hash: str
+    name: str
+    path: str
+    words: list[str]
+    members: list[str]
+    """The names and hashes of what was nested in it."""
+
+
+def ids_fitting(db: sqlite3.Connection, clues: Clues, among: Sequence[str] | None, per_clue: int) -> set[str]:
+    """The agents that fit any one clue best: the same place, hash, name, file, long words or members."""
+    values = {key: each if isinstance(each, str) else json.dumps(each) for key, each in clues._asdict().items()}
+    values |= {f"w{n}": word for n, word in enumerate(clues.words)} | {"among": json.dumps(among)}
+    live = "status = 'active'" + ("" if among is None else " AND agent_id IN (SELECT value FROM json_each(:among))")
+    pool = f"{live} AND node_type IN (SELECT value FROM json_each(:node_types))"
+    shared_words = " + ".join(f"(instr(fingerprint, :w{n}) > 0)" for n in range(len(clues.words)))
+    by_words = f"SELECT agent_id FROM agents CROSS JOIN agent_code USING (agent_id) WHERE {pool}"
+    members = "(SELECT value FROM json_each(:members))"
+    queries = [
+        f"SELECT agent_id FROM agents WHERE {pool} AND fqn IN (SELECT value FROM json_each(:places))",
+        f"SELECT agent_id FROM agents WHERE {pool} AND hash = :hash ORDER BY name != :name, file_path != :path, fqn",
+        f"{by_words} AND name = :name ORDER BY substr('/' || fqn, -length(:tail)) != :tail, {shared_words} DESC, fqn",
+        f"{by_words} AND file_path = :path ORDER BY {shared_words} DESC, fqn",
+        f"{by_words} ORDER BY {shared_words} DESC, length(fingerprint), fqn",
+    ]
+    if clues.members:
+        queries.append(
+            f"SELECT parent_id FROM agents WHERE {live} AND (name IN {members} OR hash IN {members}) "
+            f"GROUP BY 1 ORDER BY sum((name IN {members}) + (hash IN {members})) DESC, min(fqn)"
+        )
+    return {row[0] for query in queries for row in db.execute(f"{query} LIMIT {per_clue}", values)}
+
+
+def nodes_of(db: sqlite3.Connection, path: str, fqn: str) -> list[CSTNode]:
+    """The active code at this fqn and all that is nested in it, as the registry has them."""
+    rows = db.execute(
+        "SELECT a.node_type, a.name, a.fqn, a.file_path, a.start_line, a.end_line, parent.fqn, a.hash, signature, "
+        "fingerprint FROM agents a JOIN agent_code USING (agent_id) LEFT JOIN agents parent "
+        "ON parent.agent_id = a.parent_id WHERE a.file_path = ?1 AND a.status = 'active' "
+        "AND (a.fqn = ?2 OR substr(a.fqn, 1, length(?3)) = ?3) ORDER BY a.fqn",
+        (path, fqn, fqns.prefix(fqn)),
+    )
+    return [CSTNode(*row) for row in rows]

@@ -2,13 +2,30 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from remora import languages
+from remora.base import fqns
 from remora.base.wording import shortened
 from remora.folders.state_file import Snapshot
-from remora.registry.tables import agents, subscriptions
+from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table, agents, subscriptions
 from remora.registry.tables.subscriptions import SubscriptionPattern
+
+TABLES = (
+    Table(
+        "memories",
+        Merge.COMBINED,
+        Rekey.COMBINED,
+        Forget.DELETED,
+        Backup.REPLACED,
+        mentions=("connections",),
+        holdings=(
+            Holding("chat message", "SELECT agent_id, value FROM memories, json_each(chat_history)"),
+            Holding("connection", "SELECT agent_id, key, value FROM memories, json_each(connections)"),
+        ),
+    ),
+)
 
 _CHAT_MESSAGES = 20
 _CHAT_CHARACTERS = 2000
@@ -21,6 +38,21 @@ def recall(db: sqlite3.Connection, agent_id: str) -> dict[str, Any]:
         "chat_history": json.loads(row["chat_history"]) if row else [],
         "custom_subscriptions": [custom.pattern.to_json() for custom in subscriptions.custom(db, agent_id)],
     }
+
+
+def said_by(db: sqlite3.Connection, agent_id: str) -> Snapshot:
+    """The chat history and the connections alone, for another agent to `absorb`."""
+    held = recall(db, agent_id)
+    return {key: held[key] for key in ("chat_history", "connections")}
+
+
+def holders_among(db: sqlite3.Connection, agent_ids: Iterable[str]) -> set[str]:
+    """Those that have anything to `recall`, or an alias. Few do, so one query is far quicker than asking each."""
+    wanted = "agent_id IN (SELECT value FROM json_each(?1))"
+    query = " UNION ".join(
+        f"SELECT agent_id FROM {name} WHERE {wanted}" for name in ("memories", "subscriptions", "aliases")
+    )
+    return {agent_id for (agent_id,) in db.execute(query, (json.dumps(list(agent_ids)),))}
 
 
 def add_chat(db: sqlite3.Connection, agent_id: str, messages: Sequence[Mapping[str, Any]]) -> None:
@@ -56,7 +88,7 @@ def links_in(snapshot: Snapshot) -> dict[str, str]:
     """The connections that only show links, and are no memory. They come first, and `linked` counts them."""
     count = snapshot.get("linked")
     shown = list(snapshot.get("connections", {}).items())[: count if isinstance(count, int) else 0]
-    return {name: target for name, target in shown if ".py" in name}
+    return {name: target for name, target in shown if languages.is_source(fqns.path_of(name))}
 
 
 def give_up(db: sqlite3.Connection, agent_id: str, snapshot: Snapshot) -> None:

@@ -1,9 +1,17 @@
-"""The last good source of every file and orphan, stored once for each distinct text."""
+"""Each agent's signature and fingerprint, and the last good source of every file and orphan, stored once a text."""
 
+import json
 import sqlite3
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
+
+from remora.registry.tables import Backup, Forget, Merge, Rekey, Table
+
+TABLES = (
+    Table("sources", backup=Backup.REPLACED),
+    Table("agent_code", Merge.DROPPED, Rekey.WITH_CODE, Forget.DELETED, Backup.REPLACED),
+)
 
 
 def digest_of(text: str) -> str:
@@ -51,3 +59,32 @@ def of_agent(db: sqlite3.Connection, agent_id: str) -> str:
 def cut(lines: list[str], start_line: int, end_line: int) -> str:
     """Lines of a text that was split at line feeds alone, since Python does not end a line at a form feed."""
     return "".join(f"{line}\n" for line in lines[start_line - 1 : end_line])
+
+
+def store_code(db: sqlite3.Connection, rows: Iterable[tuple[str, str, str]]) -> None:
+    """Store active agents' ids, signatures and fingerprints. Any own copy of their source is let go: `release` it."""
+    db.executemany("INSERT OR REPLACE INTO agent_code (agent_id, signature, fingerprint) VALUES (?, ?, ?)", rows)
+
+
+def revert_code(db: sqlite3.Connection, agent_id: str, signature: str, fingerprint: str | None) -> None:
+    db.execute(
+        "UPDATE agent_code SET signature = ?, fingerprint = coalesce(?, fingerprint) WHERE agent_id = ?",
+        (signature, fingerprint, agent_id),
+    )
+
+
+def fingerprint_of(db: sqlite3.Connection, agent_id: str) -> str:
+    row = db.execute("SELECT fingerprint FROM agent_code WHERE agent_id = ?", (agent_id,)).fetchone()
+    return row[0] if row else ""
+
+
+def keep_copies(db: sqlite3.Connection, texts: Mapping[str, str]) -> None:
+    """Give orphans, by id, their own copies of their last source."""
+    copies = [(put(db, text), agent_id) for agent_id, text in texts.items()]
+    db.executemany("UPDATE agent_code SET source_digest = ? WHERE agent_id = ?", copies)
+
+
+def own_copies(db: sqlite3.Connection, agent_ids: Iterable[str]) -> list[str | None]:
+    """The digests of these agents' own copies, which only orphans have."""
+    query = "SELECT source_digest FROM agent_code WHERE agent_id IN (SELECT value FROM json_each(?))"
+    return [digest for (digest,) in db.execute(query, (json.dumps(list(agent_ids)),))]

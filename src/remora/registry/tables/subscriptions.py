@@ -6,13 +6,29 @@ under its most selective field, and an event looks up only the keys that it carr
 
 import json
 import sqlite3
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from remora.base import globs
 from remora.base.errors import RemoraError
-from remora.registry.tables import agents
+from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table, agents, aliases
+
+TABLES = (
+    Table(
+        "subscriptions",
+        Merge.LENT,
+        Rekey.WITH_MEMORY,
+        Forget.DELETED,
+        Backup.REPLACED,
+        key="subscription_id",
+        mentions=("pattern",),
+        holdings=(Holding("custom subscription", "SELECT agent_id, pattern FROM subscriptions"),),
+    ),
+    Table("subscription_keys", backup=Backup.REPLACED, mentions=("key",)),
+)
+CUSTOM = "SELECT subscription_id, agent_id, pattern FROM subscriptions WHERE agent_id = ? ORDER BY 1"
+"""Its rows are for `from_rows`. `SubscriptionRegistry` runs it through aiosqlite."""
 
 
 @dataclass
@@ -58,11 +74,16 @@ class Subscription:
 def of_agent(db: sqlite3.Connection, agent_id: str) -> list[Subscription]:
     """The subscriptions in force. An orphan has none."""
     agent = agents.get_agent(db, agent_id)
-    if agent is None or agent.status != "active":
-        return []
-    defaults = (["AgentMessageEvent"], ["ContentChangedEvent", "DependencyChangedEvent"])
-    patterns = [SubscriptionPattern(event_types=types, to_agent=agent.agent_id) for types in defaults]
-    return [Subscription(None, agent.agent_id, pattern) for pattern in patterns] + custom(db, agent.agent_id)
+    return defaults(agent.agent_id) + custom(db, agent.agent_id) if agent and agent.status == "active" else []
+
+
+def defaults(agent_id: str) -> list[Subscription]:
+    heard = (["AgentMessageEvent"], ["ContentChangedEvent", "DependencyChangedEvent"])
+    return [Subscription(None, agent_id, SubscriptionPattern(event_types=each, to_agent=agent_id)) for each in heard]
+
+
+def from_rows(rows: Iterable[sqlite3.Row]) -> list[Subscription]:
+    return [Subscription(number, agent_id, SubscriptionPattern(**json.loads(text))) for number, agent_id, text in rows]
 
 
 def custom(db: sqlite3.Connection, agent_id: str) -> list[Subscription]:
@@ -103,7 +124,7 @@ def _keys(pattern: SubscriptionPattern) -> list[str]:
 
 
 def _with_aliases(db: sqlite3.Connection, agent_ids: Collection[str]) -> set[str]:
-    return {each for agent_id in agent_ids for each in (agent_id, *agents.aliases_of(db, agent_id))}
+    return {each for agent_id in agent_ids for each in (agent_id, *aliases.aliases_of(db, agent_id))}
 
 
 def subscribers(db: sqlite3.Connection, event: Mapping[str, Any], recipients: Collection[str]) -> set[str]:

@@ -5,10 +5,12 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 
-from remora.registry.tables import agents
+from remora.registry.tables import Backup, Forget, Merge, Rekey, Table, agents
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.inbox import OWN_CODE
 from remora.registry.tables.meta import get_meta, set_meta
+
+TABLES = (Table("verdicts", Merge.DROPPED, Rekey.WITH_MEMORY, Forget.DELETED, Backup.REPLACED),)
 
 _VERSIONS_KEPT = 16
 

@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from remora.base.caches import emptied_when_idle
+
 
 class Mismatch(NamedTuple):
     kind: str
@@ -12,6 +14,7 @@ class Mismatch(NamedTuple):
     taken: int = 0
 
 
+@emptied_when_idle
 @lru_cache(maxsize=4096)
 def mismatch(parameters: str, call: str, is_bound: bool) -> Mismatch | None:
     """`parameters` and `call` are as `syntax.python.interface` and `references` write them."""

@@ -5,16 +5,18 @@ that was searched for, and a word is any name that was looked up. An edit matter
 inputs and one of its words.
 """
 
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import cache, lru_cache
 
-from remora.languages.python.linking.model import Interface, short_name
+from remora.base.caches import emptied_when_idle
+from remora.languages.python.linking.model import short_name
+from remora.languages.seam import EVERYTHING, Interface, Workspace
 
-EVERYTHING = "*"
-"""The word that every file counts as having looked up."""
 HIERARCHY = "(classes)"
 """Among the changed words when a class may have other bases or subclasses than before."""
 
 
+@emptied_when_idle
 @lru_cache(maxsize=4096)
 def place_of(path: str) -> str:
     """`a/b` for `a/b.py` and for `a/b/__init__.py`."""
@@ -28,6 +30,40 @@ def top_level_input(name: str) -> str:
 def patch_input(name: str) -> str:
     """Recorded by a file that sets this attribute on a module or class, so that such files can be found."""
     return "//=" + name
+
+
+def changed_inputs(workspace: Workspace, before: Mapping[str, Interface | None]) -> dict[str, set[str]]:
+    """The words that changed in each input."""
+    changes: dict[str, set[str]] = {}
+
+    def note(key: str, *words: str) -> None:
+        changes.setdefault(key, set()).update(words)
+
+    arrived = {path for path, old in before.items() if old is None}
+
+    @cache
+    def came_or_went(folder: str) -> bool:
+        return arrived.issuperset(workspace.below(folder, len(arrived) + 1))
+
+    for path, old in before.items():
+        new, place = workspace.interface(path), place_of(path)
+        if old is not None and new is not None:
+            if old != new:
+                note("/" + place, *changed_words(old, new))
+        elif old is not new:
+            if place and path.endswith("/__init__.py"):
+                # Whether a folder is a package decides where the files below it look for their imports.
+                for each in workspace.below(place):
+                    note("/" + place_of(each), EVERYTHING)
+            while True:
+                folder, _, name = place.rpartition("/")
+                note("/" + place, EVERYTHING, HIERARCHY)
+                note("/" + folder, name)
+                note(top_level_input(name), EVERYTHING)
+                if not folder or not came_or_went(folder):
+                    break
+                place = folder
+    return changes
 
 
 def changed_words(old: Interface, new: Interface) -> set[str]:

@@ -1,22 +1,8 @@
 """What the resolver is given, and the values that it works with."""
 
-from typing import Any, NamedTuple, Protocol
-
-Interface = dict[str, Any]
-"""See `syntax.python.interface`."""
+from typing import NamedTuple
 
 MODULE, CLASS, INSTANCE, SUPER, FUNCTION, PROPERTY, COROUTINE, EXTERNAL, MISSING = range(9)
-
-
-class Workspace(Protocol):
-    def interface(self, path: str) -> Interface | None:
-        """None if there is no such file, or it has never parsed."""
-
-    def has_folder(self, path: str) -> bool:
-        """Whether any file with an interface lies below it."""
-
-    def former(self, fqn: str) -> str | None:
-        """The id of the agent that was last at a place which is now empty."""
 
 
 class Value(NamedTuple):

@@ -5,7 +5,8 @@ import sys
 
 from remora.languages.python.linking.changes import place_of, top_level_input
 from remora.languages.python.linking.memo import Memo
-from remora.languages.python.linking.model import EXTERNAL, MISSING, MODULE, Value, Workspace
+from remora.languages.python.linking.model import EXTERNAL, MISSING, MODULE, Value
+from remora.languages.seam import Workspace
 
 
 class Modules:

@@ -15,12 +15,11 @@ from remora.languages.python.linking.model import (
     MODULE,
     PROPERTY,
     SUPER,
-    Interface,
     Value,
-    Workspace,
     short_name,
 )
 from remora.languages.python.linking.modules import Modules
+from remora.languages.seam import Interface, Workspace
 
 _EMPTY_BASES = {"builtins.object", "abc.ABC", "typing.Generic"}
 _PLAIN_CLASS_DECORATORS = {"functools.total_ordering", "typing.final", "typing.runtime_checkable"}

@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Container
 from typing import Any, NamedTuple
 
+from remora.base import fqns
 from remora.languages.python.linking.arguments import Mismatch, mismatch
 from remora.languages.python.linking.changes import patch_input, place_of
 from remora.languages.python.linking.model import (
@@ -22,7 +23,7 @@ _LETTERS = {"import": "i", "base": "b", "use": "u"}
 _DEFINITIONS = (CLASS, FUNCTION, PROPERTY)
 
 
-class Fault(NamedTuple):
+class Failure(NamedTuple):
     kind: str
     """`arguments`, or what is missing: a `module`, a module's `export`, a bare `name` or a `member`."""
     target: str
@@ -36,19 +37,19 @@ class Fault(NamedTuple):
     """Where a file that Remora does not track could supply what is missing."""
 
 
-class Linked(NamedTuple):
+class Resolved(NamedTuple):
     links: dict[str, dict[str, str]]
     """By target fqn and then by scope, the kinds of link: c(all), b(ase), i(mport) and u(se)."""
-    faults: list[tuple[str, int, str, Fault]]
+    failures: list[tuple[str, int, str, Failure]]
     """Each with its scope, its line and how the target is used."""
     consulted: set[str]
 
 
-def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: Container[str]) -> Linked:
+def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: Container[str]) -> Resolved:
     """`once_bound` has the globals that the file is known to have had."""
     resolver.memo.consulted = consulted = {"/" + place_of(path)}
     consulted.update(map(patch_input, (resolver.workspace.interface(path) or {}).get("patches", ())))
-    linked = Linked({}, [], consulted)
+    linked = Resolved({}, [], consulted)
     walked: dict[str, tuple[Value | None, tuple[str, ...]]] = {}
 
     def walk(chain: str) -> tuple[Value | None, tuple[str, ...]]:
@@ -78,8 +79,8 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
                 continue
             is_bare = value is not None and value.path == path and chain.partition(" ")[0] == value.name
             for how, sites in hows.items():
-                targets, fault = _judge(resolver, is_bare, how, value, once_bound) if value else ([], None)
-                if not (targets or passed or fault or is_bare):
+                targets, failure = _judge(resolver, is_bare, how, value, once_bound) if value else ([], None)
+                if not (targets or passed or failure or is_bare):
                     continue
                 names = [scopes[number] for number in sites[::2]]
                 for fqn, letter in targets + [(fqn, "u") for fqn in passed]:
@@ -87,11 +88,11 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
                     for name in names:
                         if letter not in (letters := sources.get(name, "")):
                             sources[name] = letters + letter
-                if fault or (is_bare and value and value.kind == MISSING):
+                if failure or (is_bare and value and value.kind == MISSING):
                     for name, line in zip(names, sites[1::2], strict=True):
-                        found = fault or _lost_local(resolver, path, name, chain.partition(" ")[0])
+                        found = failure or _lost_local(resolver, path, name, chain.partition(" ")[0])
                         if found and line and not _is_excused(references, found, how, line):
-                            linked.faults.append((name, line, how, found))
+                            linked.failures.append((name, line, how, found))
         except RecursionError:
             continue  # Hundreds of aliases or bases in a row stay unresolved.
     # A removed module is reported where it is imported, and where it is used only if this file never imports it.
@@ -99,36 +100,36 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
         value.path for chain, (value, _) in walked.items() if value and value.kind == MISSING and chain[0] == "@"
     }
     walked.clear()  # `walk` refers to itself, so this would otherwise wait for the collector.
-    linked.faults[:] = [
-        (scope, line, how, fault)
-        for scope, line, how, fault in linked.faults
-        if fault.kind != "module" or how == "import" or fault.target not in imported
+    linked.failures[:] = [
+        (scope, line, how, failure)
+        for scope, line, how, failure in linked.failures
+        if failure.kind != "module" or how == "import" or failure.target not in imported
     ]
     return linked
 
 
-def _is_excused(references: dict[str, Any], fault: Fault, how: str, line: int) -> bool:
+def _is_excused(references: dict[str, Any], failure: Failure, how: str, line: int) -> bool:
     patched = references["patched"]
-    if fault.kind != "name" and fault.name in patched and (patched[fault.name] or fault.kind != "arguments"):
+    if failure.kind != "name" and failure.name in patched and (patched[failure.name] or failure.kind != "arguments"):
         return True
-    errors = ["", {"arguments": "TypeError", "name": "NameError"}.get(fault.kind, "AttributeError")]
+    errors = ["", {"arguments": "TypeError", "name": "NameError"}.get(failure.kind, "AttributeError")]
     if how == "import":
         errors = ["", "ImportError", "ModuleNotFoundError"]
     return any(first <= line <= last and error in errors for first, last, error in references["guards"])
 
 
-def _lost_local(resolver: Resolver, path: str, scope: str, name: str) -> Fault | None:
+def _lost_local(resolver: Resolver, path: str, scope: str, name: str) -> Failure | None:
     """A name that was a definition nested in this scope, or in one around it."""
     while scope:
         if agent_id := resolver.workspace.former(fqn := f"{path}::{scope}.{name}"):
-            return Fault("name", fqn, name, former_id=agent_id)
+            return Failure("name", fqn, name, former_id=agent_id)
         scope = scope.rpartition(".")[0]
     return None
 
 
 def _judge(
     resolver: Resolver, is_bare: bool, how: str, value: Value, once_bound: Container[str]
-) -> tuple[list[tuple[str, str]], Fault | None]:
+) -> tuple[list[tuple[str, str]], Failure | None]:
     kind = value.kind
     if kind == MISSING:
         return [], _missing(resolver, is_bare, how, value, once_bound) if value.is_sure else None
@@ -154,13 +155,13 @@ def _judge(
         # Taken from the class body by its bare name, a class method or a property is not the function.
         is_checked = callee.is_sure and function.is_plain and (function.binding in ("", "static") or callee.subject)
         if is_checked and (found := mismatch(function.parameters, how, callee.subject is not None)):
-            return targets, Fault("arguments", callee.fqn, short_name(callee.name), callee.overridable, found)
+            return targets, Failure("arguments", callee.fqn, short_name(callee.name), callee.overridable, found)
     elif kind == CLASS:
         fields = _generated_parameters(resolver, value)
         # A class without a constructor that is called through `cls` or `type[...]` only stands for its subclasses.
         if fields is not None and (fields or value.is_exact) and (found := mismatch(fields, how, False)):
             overridable = value.overridable + ((value.fqn, "__init__"),) * (not value.is_exact)
-            return targets, Fault("arguments", value.fqn, short_name(value.name), overridable, found)
+            return targets, Failure("arguments", value.fqn, short_name(value.name), overridable, found)
     return targets, None
 
 
@@ -207,22 +208,22 @@ def _generated_parameters(resolver: Resolver, value: Value) -> str | None:
     return ""
 
 
-def _missing(resolver: Resolver, is_bare: bool, how: str, value: Value, once_bound: Container[str]) -> Fault | None:
+def _missing(resolver: Resolver, is_bare: bool, how: str, value: Value, once_bound: Container[str]) -> Failure | None:
     former, name, owner = resolver.workspace.former, value.name, value.subject
     if owner is None:
-        return Fault("module", value.path, name.rpartition("/")[2], former_id=former(value.path), place=name)
+        return Failure("module", value.path, name.rpartition("/")[2], former_id=former(value.path), place=name)
     if owner.kind != MODULE:
         for ancestor in resolver.lineage(owner).order:
             if agent_id := former(f"{ancestor.path}::{ancestor.name}.{name}"):
                 target = f"{ancestor.path}::{ancestor.name}.{name}"
-                return Fault("member", target, name, value.overridable, former_id=agent_id)
+                return Failure("member", target, name, value.overridable, former_id=agent_id)
         return None
     paths = [value.path, *(each.path for each in resolver.star_sources(value.path, name)[0])]
     agent_id = next(filter(None, (former(f"{each}::{name}") for each in paths)), None)
     if is_bare:
         is_known = agent_id is not None or name in once_bound
-        return Fault("name", f"{value.path}::{name}", name, former_id=agent_id) if is_known else None
-    return Fault("export", f"{value.path}::{name}", name, value.overridable, None, agent_id, f"{owner.name}/{name}")
+        return Failure("name", f"{value.path}::{name}", name, former_id=agent_id) if is_known else None
+    return Failure("export", f"{value.path}::{name}", name, value.overridable, None, agent_id, f"{owner.name}/{name}")
 
 
 def is_overridden(resolver: Resolver, owner: str, member: str, subclass: str) -> bool:
@@ -245,5 +246,4 @@ def is_overridden(resolver: Resolver, owner: str, member: str, subclass: str) ->
 
 
 def _class(fqn: str) -> Value:
-    path, _, name = fqn.rpartition("::")
-    return Value(CLASS, path, name)
+    return Value(CLASS, *fqns.split(fqn))

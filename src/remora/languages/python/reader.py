@@ -1,0 +1,13 @@
+"""Python's `Reader`."""
+
+from remora.languages.python.definitions import read
+from remora.languages.python.source import decode, encoding_of
+
+__all__ = ["as_file", "decode", "encoding_of", "read"]
+
+
+def as_file(source: str, owner: str | None) -> tuple[str, int]:
+    """Indented code gets a header, since taking the indentation away would change strings of several lines."""
+    if not source[:1].isspace():
+        return source, 1
+    return (f"class {owner}:\n{source}", 2) if owner else (f"if 1:\n{source}", 1)

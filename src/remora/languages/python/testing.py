@@ -1,0 +1,63 @@
+"""Python's `Testing`: the default rules of pytest and unittest."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from remora.base import fqns
+from remora.base.errors import RemoraError
+from remora.languages.seam import Named
+
+_FIXTURE_NAMES = (
+    *("setUp", "setUpClass", "setUpTestData", "asyncSetUp", "setup_method", "setup_class"),
+    *("tearDown", "tearDownClass", "asyncTearDown", "teardown_method", "teardown_class"),
+)
+
+
+def is_test(code: Named) -> bool:
+    """Whether pytest or unittest would collect it, going by their default names."""
+    file = code.file_path.rpartition("/")[2]
+    if not code.name.startswith("test") or not (file.startswith("test") or file.endswith("_test.py")):
+        return False
+    owners = fqns.names_of(code.fqn)[:-1]
+    if code.node_type == "method":
+        return not any(owner.startswith("test") for owner in owners)
+    return code.node_type == "function" and not owners
+
+
+def test_id(test: Named) -> str:
+    return "::".join([test.file_path, *fqns.names_of(fqns.without_ordinals(test.fqn))])
+
+
+def file_of(test_id: str) -> str:
+    return test_id.partition("::")[0]
+
+
+def served_prefix(fqn: str) -> str | None:
+    names = fqns.names_of(fqn) if fqn.endswith(_FIXTURE_NAMES) else []
+    return fqns.child(fqns.parent(fqn), "test") if len(names) > 1 and names[-1] in _FIXTURE_NAMES else None
+
+
+def command(search_path: str | None) -> list[str]:
+    import shutil
+    from importlib.util import find_spec
+
+    options = ["-q", "--tb=short"]
+    # Unlike the script, `python -m pytest` finds a project that is not installed.
+    if script := shutil.which("pytest", path=search_path):
+        python = shutil.which("python", path=os.path.dirname(os.path.realpath(script)))
+        return [python, "-m", "pytest", *options] if python else [script, *options]
+    if find_spec("pytest"):
+        return [sys.executable, "-m", "pytest", *options]
+    raise RemoraError("pytest is neither in the project's .venv nor on PATH. Install it, or set test_command.")
+
+
+def failures(output: str) -> list[str]:
+    return re.findall(r"(?m)^(?:FAILED|ERROR) \S+\.py.*", output)
+
+
+def import_root(root: Path, file: Path) -> Path | None:
+    """The folder above the outermost package that holds the file."""
+    packages = [each for each in file.parents if root in each.parents and (each / "__init__.py").exists()]
+    return packages[-1].parent if packages else None

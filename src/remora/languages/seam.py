@@ -1,0 +1,239 @@
+"""What Remora asks of a language. Nothing above `languages` knows more of one than this.
+
+A language is a package with a module for each part: `reader`, `features`, `linker`, `editor` and `testing`. Each is
+imported when it is first needed, so a command that parses nothing loads no parser.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, cast
+
+from remora.base.nodes import CSTNode
+
+WORD = "\x01"
+"""Starts the features that say what code is about, and not how it is built."""
+LOCAL = "\x02"
+"""Starts the features that name a variable."""
+EVERYTHING = "*"
+"""The word that every file counts as having consulted."""
+
+Interface = dict[str, Any]
+"""What a file offers to others, as its language's own JSON."""
+
+
+class Named(Protocol):
+    """An agent or a node."""
+
+    @property
+    def node_type(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def fqn(self) -> str: ...
+    @property
+    def file_path(self) -> str: ...
+
+
+class Parsed(Named, Protocol):
+    @property
+    def signature(self) -> str: ...
+    @property
+    def fingerprint(self) -> str: ...
+
+
+class Written(Named, Protocol):
+    @property
+    def source(self) -> str: ...
+
+
+class Reader(Protocol):
+    """Bytes to nodes. Each function raises `SourceError` for a file that cannot be used."""
+
+    def decode(self, data: bytes) -> str: ...
+
+    def encoding_of(self, data: bytes) -> str: ...
+
+    def read(self, file: CSTNode) -> list[CSTNode]:
+        """Complete a file's node from its `source`, and return it followed by its definitions."""
+
+    def as_file(self, source: str, owner: str | None) -> tuple[str, int]:
+        """A text that parses and holds one definition, of the class `owner` if any, and how many nodes precede it."""
+
+
+class Features(Protocol):
+    """What the matcher compares code by."""
+
+    def features(self, code: Parsed) -> set[str]:
+        """Words start with `WORD`, and variables with `LOCAL`. Two features with a space between are a pair."""
+
+    def is_filler(self, feature: str) -> bool:
+        """Whether a body that does nothing could have the feature."""
+
+    def only_forwards(self, code: Parsed) -> bool:
+        """Whether it is a few calls and no logic, as what is left behind at an old name is."""
+
+    def is_special(self, name: str) -> bool:
+        """Whether the language dictates this name, so that sharing it says little."""
+
+
+class Workspace(Protocol):
+    """The project, as a linker reads it."""
+
+    def interface(self, path: str) -> Interface | None:
+        """None if there is no such file, or it has never parsed."""
+
+    def has_folder(self, path: str) -> bool:
+        """Whether any file with an interface lies below it."""
+
+    def below(self, folder: str, limit: int = -1) -> list[str]:
+        """The files with an interface that do."""
+
+    def former(self, fqn: str) -> str | None:
+        """The id of the agent that was last at a place which is now empty."""
+
+    def readers(self, changes: Mapping[str, set[str]]) -> set[str]:
+        """The files that consulted one of these inputs, and one of its words."""
+
+    def subclasses(self, places: Iterable[str]) -> set[str]:
+        """The fqns of the classes that directly extend one of these."""
+
+
+class BrokenUse(NamedTuple):
+    """A call or an import that provably fails, as a linker finds it. It is stored as a broken call."""
+
+    scope: str
+    line: int
+    target: str
+    """The fqn of what is called, or the one that the missing thing would have."""
+    name: str
+    has_wrong_arguments: bool
+    """If not, its target is missing."""
+    detail: str
+    """What is wrong, in a form that a move or a rename of either side leaves as it is. It is part of a stored key."""
+    once_worked: bool
+    message: str
+    message_if_once_worked: str
+    doubts: str
+    """What other files could do to make it work, for `Linker.is_doubted`."""
+    former_id: str | None
+    """The agent that was last at the target."""
+    place: str | None
+    """Where a file that Remora does not read could supply what is missing, for `Linking.could_supply`."""
+
+
+class Linked(NamedTuple):
+    links: dict[str, dict[str, str]]
+    """By target fqn and then by scope, the kinds of link: c(all), b(ase), i(mport) and u(se)."""
+    broken: list[BrokenUse]
+    """By line."""
+    consulted: set[str]
+    """Inputs, which start with a slash, and words. A change matters to a file that has one of each of its own."""
+
+
+class Linker(Protocol):
+    """Resolves one language's files after one change."""
+
+    def changes(self) -> dict[str, set[str]]:
+        """The words that changed in each input."""
+
+    def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
+        """`lost_names` are those that the file is known to have had before earlier changes."""
+
+    def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
+        """Whether `is_doubted` could answer otherwise now that these words have changed."""
+
+    def is_doubted(self, doubts: str) -> bool:
+        """Whether some other file may make the use work. All links are stored by now."""
+
+    def close(self) -> None: ...
+
+
+class Linking(Protocol):
+    NO_REFERENCES: str
+    """The `CSTNode.references` of a file of which nothing is known."""
+
+    def start(
+        self, workspace: Workspace, before: Mapping[str, Interface | None], old_code: Mapping[str, Parsed]
+    ) -> Linker:
+        """`before` has what each changed file offered, and `old_code` each changed agent as it was, by its new fqn."""
+
+    def could_supply(self, root: str, place: str) -> bool:
+        """Whether the disk holds something at a `BrokenUse.place` that Remora does not read."""
+
+
+class Editor(Protocol):
+    """Fitting new source to a definition's place."""
+
+    def fit(self, code: Written, source: str) -> str:
+        """`source` as it would stand in the place of `code`. A `RemoraError` says what to send instead."""
+
+    def unchanged_hint(self, code: Written) -> str:
+        """Why new source that differs may have come out the same, as a sentence after a space; or nothing."""
+
+    def carry_over(self, base: str, source: str, old_name: str, now: str, name: str, node_type: str) -> str | None:
+        """`source`, which was written to replace `base`, fitted to replace `now`.
+
+        None unless `now` is `base` but for its layout and its name.
+        """
+
+    def has_docstring(self, source: str, node_type: str) -> bool: ...
+
+
+class Testing(Protocol):
+    """Which code is a test, and how the language's usual runner names and runs it."""
+
+    def is_test(self, code: Named) -> bool: ...
+
+    def test_id(self, test: Named) -> str: ...
+
+    def file_of(self, test_id: str) -> str: ...
+
+    def served_prefix(self, fqn: str) -> str | None:
+        """If this is set-up or tear-down code, how the fqns of the tests beside it that it runs for start."""
+
+    def command(self, search_path: str | None) -> list[str]:
+        """The runner, looked for on this PATH. Raises a `RemoraError` if there is none."""
+
+    def failures(self, output: str) -> list[str]:
+        """The lines in which the runner names a failed test."""
+
+    def import_root(self, root: Path, file: Path) -> Path | None:
+        """The folder at or below `root` that must be searched first for tests to import this very file."""
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    suffixes: tuple[str, ...]
+    version: int
+    """Raise this when the same bytes would give other nodes, so that the language's files are parsed again."""
+
+    @cached_property
+    def reader(self) -> Reader:
+        return cast(Reader, self._part("reader"))
+
+    @cached_property
+    def features(self) -> Features:
+        return cast(Features, self._part("features"))
+
+    @cached_property
+    def linking(self) -> Linking:
+        return cast(Linking, self._part("linker"))
+
+    @cached_property
+    def editor(self) -> Editor:
+        return cast(Editor, self._part("editor"))
+
+    @cached_property
+    def testing(self) -> Testing:
+        return cast(Testing, self._part("testing"))
+
+    def load_for_a_pass(self) -> None:
+        """Import now the parts that a pass would import on its way."""
+        _ = self.reader, self.features, self.linking
+
+    def _part(self, module: str) -> object:
+        return import_module(f"remora.languages.{self.name}.{module}")
