@@ -16,7 +16,7 @@ from anyio.to_thread import run_sync
 
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
-from remora.daemon.live_config import Lineup
+from remora.daemon.live_config import LiveConfig
 from remora.daemon.state_folder import identity
 from remora.daemon.threads import in_thread
 from remora.project import Project
@@ -30,7 +30,7 @@ from remora.turns.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from remora.workers.handover import Mailbox
-    from remora.workers.queue_client import Courier
+    from remora.workers.queue_client import QueueClient
 
 _log = logging.getLogger("remora")
 
@@ -45,14 +45,14 @@ _SWEEP_SECONDS = 10.0
 
 async def dispatch(project: Project) -> None:
     """Run turns whenever this process is the project's daemon and has caught up."""
-    lineup = Lineup(project)
+    config = LiveConfig(project)
     while True:
         began = iso_time(time.time())
         while not _is_announced(project):
             await anyio.sleep(_READY_TICK)
         try:
             with explained(project.registry_path), closing(await run_sync(connect, project.registry_path)) as db:
-                shift = _Shift(lineup, db, await run_sync(last_seq_before, db, began))
+                shift = _Shift(config, db, await run_sync(last_seq_before, db, began))
                 await shift.run()
         except (RemoraError, OSError):  # The follower meets the same fault, and says what it is.
             await anyio.sleep(_RELOAD_SECONDS)
@@ -69,21 +69,21 @@ def _is_announced(project: Project) -> bool:
 class _Shift:
     """The work on one registry file, which ends when that is deleted, replaced or restored, or `turns_url` changes."""
 
-    def __init__(self, lineup: Lineup, db: sqlite3.Connection, since: int) -> None:
-        self._lineup = lineup
+    def __init__(self, config: LiveConfig, db: sqlite3.Connection, since: int) -> None:
+        self._config = config
         self._db = db
-        self._opened = identity(lineup.project.registry_path)
+        self._opened = identity(config.project.registry_path)
         self._restored, self._is_over = get_meta(db, "restored"), False
-        self._scheduler = Scheduler(lineup.project, db, since)
+        self._scheduler = Scheduler(config.project, db, since)
         self._one_at_a_time = anyio.CapacityLimiter(1)
         self._running: set[anyio.CancelScope] = set()
         self._reload_at = self._busy_until = 0.0
         self._must_switch = True
         self._has_preloaded = False
         self._failure = ""
-        self._url = lineup.project.settings.turns_url
+        self._url = config.project.settings.turns_url
         self._mailbox: Mailbox | None = None
-        self._courier: Courier | None = None
+        self._client: QueueClient | None = None
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
@@ -98,35 +98,35 @@ class _Shift:
             tasks.cancel_scope.cancel()
 
     async def _open_mailbox(self, url: str, tasks: TaskGroup) -> None:
-        def load() -> "Courier":
-            from remora.workers.handover import courier_for
+        def load() -> "QueueClient":
+            from remora.workers.handover import client_for
 
-            return courier_for(url)
+            return client_for(url)
 
         try:
-            self._courier = courier = await in_thread(load)
+            self._client = client = await in_thread(load)
         except RemoraError as error:  # Commands and handlers still run, and each model turn fails with these words.
             _log.error("%s", error)
-            courier = None
+            client = None
         from remora.workers.handover import Mailbox
 
-        self._mailbox = await self._blocking(lambda: Mailbox.of(self._lineup.project, self._db))
-        if courier:
-            tasks.start_soon(self._sweep, courier, self._mailbox)
+        self._mailbox = await self._blocking(lambda: Mailbox.of(self._config.project, self._db))
+        if client:
+            tasks.start_soon(self._sweep, client, self._mailbox)
 
-    async def _sweep(self, courier: "Courier", mailbox: "Mailbox") -> None:
+    async def _sweep(self, client: "QueueClient", mailbox: "Mailbox") -> None:
         """Delete the workflows that no lease waits for, as a process that is killed leaves them."""
         while True:
             # In this order, since a lease is older than its workflow.
-            if stored := await in_thread(lambda: courier.stored(mailbox.prefix)):
+            if stored := await in_thread(lambda: client.stored(mailbox.prefix)):
                 with suppress(RemoraError, OSError):
                     running = await self._blocking(lambda: turn_queue.running(self._db))
                     for workflow_id in stored - set(map(mailbox.workflow_id, running)):
-                        courier.delete(workflow_id)
+                        client.delete(workflow_id)
             await anyio.sleep(_SWEEP_SECONDS)
 
     def _is_intact(self) -> bool:
-        return identity(self._lineup.project.registry_path) == self._opened
+        return identity(self._config.project.registry_path) == self._opened
 
     async def _round(self, tasks: TaskGroup) -> bool:
         """Returns whether it started a turn."""
@@ -135,8 +135,8 @@ class _Shift:
         except Exception as error:
             self._complain(error)
             return False
-        if self._courier:
-            self._courier.is_paused = self._scheduler.is_paused
+        if self._client:
+            self._client.is_paused = self._scheduler.is_paused
         if job and job.turn.is_remote:
             tasks.start_soon(self._hand_over, job)
         elif job:
@@ -152,20 +152,20 @@ class _Shift:
             self._busy_until = time.monotonic() + _BUSY_SECONDS
         if is_stirred or time.monotonic() >= self._reload_at:
             self._reload_at = time.monotonic() + _RELOAD_SECONDS
-            self._must_switch |= self._lineup.reload()
+            self._must_switch |= self._config.reload()
             self._is_over = get_meta(self._db, "restored") != self._restored
-            self._is_over |= self._lineup.project.settings.turns_url != self._url
+            self._is_over |= self._config.project.settings.turns_url != self._url
         if self._is_over:
             return None
         if self._must_switch:
-            self._scheduler.switch(self._lineup.project, self._lineup.roles)
+            self._scheduler.switch(self._config.project, self._config.roles)
             self._must_switch = False
         job = self._scheduler.advance()
         if not (self._has_preloaded or self._url) and self._scheduler.expects_model:
             from remora.turns.model.runner import ModelSettings, preload
 
             self._has_preloaded = True
-            model = ModelSettings.of(self._lineup.project.settings)
+            model = ModelSettings.of(self._config.project.settings)
             threading.Thread(target=preload, args=(model,), daemon=True).start()
         return job
 
@@ -207,8 +207,8 @@ class _Shift:
         try:
             if self._is_intact():
                 await self._blocking(lambda: self._scheduler.settle(job, effects))
-                if mailbox and self._courier:
-                    self._courier.delete(mailbox.workflow_id(job.turn))
+                if mailbox and self._client:
+                    self._client.delete(mailbox.workflow_id(job.turn))
         except Exception as error:
             self._complain(error)
 
@@ -227,7 +227,7 @@ class _Shift:
         return prepare(job.project, self._db, job.turn)
 
     async def _blocking(self, work: Callable[[], _T]) -> _T:
-        with explained(self._lineup.project.registry_path):
+        with explained(self._config.project.registry_path):
             return await run_sync(work, limiter=self._one_at_a_time)
 
     def _complain(self, error: Exception) -> None:

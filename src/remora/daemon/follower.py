@@ -14,7 +14,7 @@ from remora.daemon.control import Address, AlreadyRunning, withdraw
 from remora.daemon.memory import release_memory
 from remora.daemon.output import Output
 from remora.daemon.pending import EVERYTHING, SETTLE, Pending, Stamps, stamps
-from remora.daemon.state_folder import Tenure
+from remora.daemon.state_folder import StateFolder
 from remora.daemon.watcher import Watcher
 from remora.project import Project, git
 from remora.project.settings import load_settings
@@ -58,7 +58,7 @@ class Follower:
         self._poll_at = self._check_at = 0.0
         self._ever_caught_up = False
         self._clock_offset = clock_offset()
-        self._take_tenure()
+        self._take_state_folder()
 
     def run(self) -> None:
         try:
@@ -70,12 +70,12 @@ class Follower:
             pass
         finally:
             self._watcher.close()
-            self._tenure.close()
+            self._state_folder.close()
 
-    def _take_tenure(self) -> None:
+    def _take_state_folder(self) -> None:
         self._began = time.monotonic()
-        self._tenure = Tenure(self._project)
-        self._output.seq = self._tenure.first_seq
+        self._state_folder = StateFolder(self._project)
+        self._output.seq = self._state_folder.first_seq
         self._caught_up = False
         self._failure = ""
         self._retry_at = self._backoff = 0.0
@@ -83,19 +83,19 @@ class Follower:
 
     def _attempt(self) -> None:
         """One step. Once the daemon is up, a failure is told once and tried again."""
-        replaced = not self._tenure.closed and not self._tenure.intact()
+        replaced = not self._state_folder.closed and not self._state_folder.intact()
         if not replaced and time.monotonic() < self._retry_at:
             return
         try:
             with explained(self._project.registry_path):
-                if replaced or self._tenure.closed:
+                if replaced or self._state_folder.closed:
                     self._rebuild()
                 self._step()
         except _StateVanishing:
             self._pending.outwait_deletion()
         except Exception as error:
             self._check_alive()
-            if not self._tenure.closed and not self._tenure.intact():
+            if not self._state_folder.closed and not self._state_folder.intact():
                 return  # The rebuild comes next, and says why.
             if not self._ever_caught_up or isinstance(error, AlreadyRunning):
                 raise
@@ -109,13 +109,13 @@ class Follower:
     def _step(self) -> None:
         pending = self._pending
         # `remora state reset` empties the tables in place.
-        if self._caught_up and not get_meta(self._tenure.db, "root"):
+        if self._caught_up and not get_meta(self._state_folder.db, "root"):
             _log.warning("The registry was reset. Rebuilding it.")
             withdraw(self._project)
             self._caught_up, self._began = False, time.monotonic()
         if self._caught_up and not os.path.exists(self._project.daemon_path):
             pending.outwait_deletion()
-            if not self._tenure.intact():
+            if not self._state_folder.intact():
                 return
             self._announce()
         self._check_rules()
@@ -128,15 +128,15 @@ class Follower:
         if pending.dirty:
             pending.settle(unprompted=sweep or poll)
             self._check_rules()
-            if not self._tenure.intact():
+            if not self._state_folder.intact():
                 return
             self._look(sweep=sweep)
-        self._output.show_events(self._tenure.db)
-        self._output.show_findings(self._project, self._tenure.db)
+        self._output.show_events(self._state_folder.db)
+        self._output.show_findings(self._project, self._state_folder.db)
         if self._failure:
             _log.info("Caught up again.")
         self._failure, self._backoff = "", 0.0
-        if self._mode != self._tenure.mode if self._caught_up else not pending.held:
+        if self._mode != self._state_folder.mode if self._caught_up else not pending.held:
             self._announce()
 
     def _look(self, *, sweep: bool) -> None:
@@ -146,7 +146,7 @@ class Follower:
         cost = -time.thread_time()
         report = reconcile(
             self._project,
-            self._tenure.db,
+            self._state_folder.db,
             paths=paths,
             cause="save" if self._caught_up else "start-up",
             check_folders=sweep,
@@ -155,7 +155,7 @@ class Follower:
         )
         cost += time.thread_time()
         pending.looked_at(paths, report.held)
-        self._output.show_events(self._tenure.db)
+        self._output.show_events(self._state_folder.db)
         self._output.show_problems(report)
         if sweep and self._caught_up and (report.events or self._watcher.polling):
             self._watcher.doubt()  # A watch may have died in silence, or watching may be possible again.
@@ -167,7 +167,7 @@ class Follower:
             pending.sweep_at = time.monotonic() + min(max(5, 800 * cost), 60 if report.actions else 600)
         if len(report.actions) >= _LARGE_PASS or (sweep and not self._caught_up):
             del report
-            release_memory(self._tenure.db)
+            release_memory(self._state_folder.db)
 
     def _cover(self, folders: list[str], under: set[str] | None) -> None:
         self._pending.dirty |= self._watcher.cover(folders, under, poll=self._poll or self._project.settings.poll)
@@ -178,10 +178,10 @@ class Follower:
 
     def _announce(self) -> None:
         mode = self._mode
-        self._tenure.announce(mode, self._address)
+        self._state_folder.announce(mode, self._address)
         if self._caught_up:
             return
-        counts = agents.counts(self._tenure.db)
+        counts = agents.counts(self._state_folder.db)
         _log.info(
             "%s %s: %s in %s, caught up in %.1f s.",
             mode.capitalize(),
@@ -236,11 +236,11 @@ class Follower:
             self._project = replace(self._project, settings=settings)
 
     def _rebuild(self) -> None:
-        if not self._tenure.closed:
+        if not self._state_folder.closed:
             self._pending.outwait_deletion()
             _log.warning("The state in %s was deleted or replaced. Rebuilding it.", self._project.state_dir)
-            self._tenure.close()
-        self._take_tenure()
+            self._state_folder.close()
+        self._take_state_folder()
         self._pending.held.clear()
         self._watcher.doubt()
 
@@ -249,7 +249,7 @@ class Follower:
             raise _Stopped
         if done < total and time.monotonic() >= self._check_at:
             self._check_at = time.monotonic() + SETTLE
-            if not self._tenure.intact() or self._pending.state_shrank():
+            if not self._state_folder.intact() or self._pending.state_shrank():
                 raise _StateVanishing
         if not self._caught_up:
             self._output.progress(stage, done, total)

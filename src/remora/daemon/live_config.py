@@ -13,7 +13,7 @@ from remora.turns.roles import Role
 _log = logging.getLogger("remora")
 
 
-class Lineup:
+class LiveConfig:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.roles: dict[str, Role] = {}

@@ -15,7 +15,7 @@ from remora.registry.tables.events import last_seq
 _STARTED = datetime.now(UTC).isoformat(timespec="seconds")
 
 
-class Tenure:
+class StateFolder:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.mode: str | None = None

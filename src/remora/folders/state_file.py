@@ -13,7 +13,7 @@ from typing import Any
 
 from remora.base.whole_files import write_whole
 
-Snapshot = dict[str, Any]
+State = dict[str, Any]
 
 _COMPACT_AT = 4096
 _REQUIRED = {"agent_id": str, "node_type": str, "file_path": str, "range": list}
@@ -21,19 +21,19 @@ _MEMORY = {"connections": dict, "chat_history": list, "custom_subscriptions": li
 _OPTIONAL = {"parent_id": str | None, "last_updated": int | float, **_MEMORY}
 
 
-def encode(snapshot: Snapshot) -> bytes:
+def encode(snapshot: State) -> bytes:
     if "format" in snapshot and (checksum := _checksum(snapshot)) is not None:
         snapshot = snapshot | {"checksum": checksum}
     return json.dumps(snapshot).encode() + b"\n"
 
 
-def _checksum(snapshot: Snapshot) -> int | None:
+def _checksum(snapshot: State) -> int | None:
     """`format` says that the registry has a line's memory, which is no longer so once someone has edited that."""
     memory = [snapshot.get(key) for key in _MEMORY]
     return zlib.crc32(json.dumps(memory).encode()) if any(memory) else None
 
 
-def last(content: bytes, path: str | os.PathLike[str]) -> Snapshot | None:
+def last(content: bytes, path: str | os.PathLike[str]) -> State | None:
     """The last well-formed snapshot in the content of `path`, with a warning if damage follows it."""
     lines = [line for line in content.splitlines() if line.strip()]
     good = next(((age, found) for age, line in enumerate(reversed(lines)) if (found := _decode(line))), None)
@@ -42,7 +42,7 @@ def last(content: bytes, path: str | os.PathLike[str]) -> Snapshot | None:
     return good[1] if good else None
 
 
-def _decode(line: bytes) -> Snapshot | None:
+def _decode(line: bytes) -> State | None:
     try:
         value = json.loads(line)
     except (ValueError, RecursionError):

@@ -2,6 +2,6 @@
 
 from remora.identity.features import index_keys
 from remora.identity.matcher import match
-from remora.identity.model import Archive, Binding, Known, Match
+from remora.identity.model import Binding, Known, Lookup, Match
 
-__all__ = ["Archive", "Binding", "Known", "Match", "index_keys", "match"]
+__all__ = ["Binding", "Known", "Lookup", "Match", "index_keys", "match"]

@@ -6,19 +6,19 @@ agent still has, and one that an ordinary edit left behind yields to what the ch
 
 from collections.abc import Sequence
 
-from remora.identity.model import Archive, Binding
+from remora.identity.model import Binding, Lookup
 from remora.identity.units import New, Old, descendants, link
 
 
-def link_bound(old: Sequence[Old], new: Sequence[New], archive: Archive, *, by_git: bool) -> None:
+def link_bound(old: Sequence[Old], new: Sequence[New], lookup: Lookup, *, by_git: bool) -> None:
     by_id = {each.code.agent_id: each for each in old}
     holders, nodes = {each.fqn: each for each in old}, {each.fqn: each for each in new}
 
     def look_up(node: New) -> Binding | None:
-        found = archive.binding(node.fqn, node.hash)
+        found = lookup.binding(node.fqn, node.hash)
         if found is None or (found.agent.status == "active" and found.agent.agent_id not in by_id):
             return None
-        return None if node.fqn in archive.kept_apart(found.agent.agent_id) else found
+        return None if node.fqn in lookup.kept_apart(found.agent.agent_id) else found
 
     def is_held(node: Old | New) -> bool:
         return node.fqn in holders and holders[node.fqn].hash == node.hash

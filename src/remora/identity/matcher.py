@@ -7,7 +7,7 @@ from dataclasses import replace
 from remora.base.nodes import CSTNode
 from remora.identity.bindings import link_bound
 from remora.identity.features import index_keys, only_forwards
-from remora.identity.model import Archive, Known, Match
+from remora.identity.model import Known, Lookup, Match
 from remora.identity.pairing import Pairing
 from remora.identity.units import New, Old, grouped, kind_of, link, new_trees, old_trees
 from remora.languages.seam import WORD
@@ -23,17 +23,17 @@ _BATCHES = 3
 
 
 def match(
-    old: Sequence[Known], new: Sequence[CSTNode], archive: Archive | None = None, *, by_git: bool = False
+    old: Sequence[Known], new: Sequence[CSTNode], lookup: Lookup | None = None, *, by_git: bool = False
 ) -> dict[str, Match]:
     """The agent of each new node that has one, by fqn. A twin's place is among them even if its file did not change."""
-    archive = archive or Archive()
+    lookup = lookup or Lookup()
     agents, nodes = old_trees(each for each in old if each.name), new_trees(map(New, new))
-    link_bound(agents, nodes, archive, by_git=by_git)
-    Pairing(agents, nodes, archive, at_once=True).run()
+    link_bound(agents, nodes, lookup, by_git=by_git)
+    Pairing(agents, nodes, lookup, at_once=True).run()
     _link_nameless([each for each in old if not each.name], nodes)
-    if archive.has_orphans():
-        _link_orphans(nodes, archive)
-    takeovers = _takeovers(agents, archive)
+    if lookup.has_orphans():
+        _link_orphans(nodes, lookup)
+    takeovers = _takeovers(agents, lookup)
     return {node.fqn: Match(node.mate.code, node.confidence) for node in nodes if node.mate} | takeovers
 
 
@@ -46,7 +46,7 @@ def _link_nameless(agents: list[Known], nodes: list[New]) -> None:
         agents = [agent for group in groups.values() for agent in group]
 
 
-def _link_orphans(nodes: list[New], archive: Archive) -> None:
+def _link_orphans(nodes: list[New], lookup: Lookup) -> None:
     # A stub only holds a place for the code that is pasted into it.
     stubs = {node: node.mate for node in nodes if node.mate and _is_filled(node.mate, node)}
     for node, stub in stubs.items():
@@ -56,7 +56,7 @@ def _link_orphans(nodes: list[New], archive: Archive) -> None:
     for in_file in grouped(free, lambda each: each.code.file_path).values():
         found = []
         for node in in_file:
-            found += archive.orphans_at(node.fqn) + archive.orphans_like(index_keys(node.code, _SPARE_KEYS))
+            found += lookup.orphans_at(node.fqn) + lookup.orphans_like(index_keys(node.code, _SPARE_KEYS))
         orphans |= {each.agent_id: each for each in found}
         if any(node.children for node in in_file):
             # A class or a file is compared with all that it held, so fetch the removals that most hits belong to.
@@ -64,12 +64,12 @@ def _link_orphans(nodes: list[New], archive: Archive) -> None:
             votes = Counter((each.file_path, each.updated_at) for each in found)
             wanted = _BATCHES + sum(node.kind == "class" for node in in_file)
             for batch, _ in votes.most_common(wanted):
-                orphans |= {each.agent_id: each for each in archive.orphaned_with(batches[batch])}
+                orphans |= {each.agent_id: each for each in lookup.orphaned_with(batches[batch])}
     taken = {node.mate.code.agent_id for node in nodes if node.mate}
     lost = old_trees(each for each in orphans.values() if each.agent_id not in taken)
     for orphan in lost:
-        orphan.is_fresh = archive.is_fresh(orphan.code)
-    Pairing(lost, free, archive, at_once=False).run()
+        orphan.is_fresh = lookup.is_fresh(orphan.code)
+    Pairing(lost, free, lookup, at_once=False).run()
     for node, stub in stubs.items():
         if not node.mate:
             link(stub, node, 1.0)
@@ -86,14 +86,14 @@ def _may_be_wrapper(old: Old, new: New) -> bool:
     return is_edited and not old.children and only_forwards(new.code) and not old.is_blank
 
 
-def _takeovers(agents: list[Old], archive: Archive) -> dict[str, Match]:
+def _takeovers(agents: list[Old], lookup: Lookup) -> dict[str, Match]:
     """Paste then cut: an agent that is removed, or left as a wrapper, takes the place of a young copy of itself."""
     removed = [each for each in agents if not each.mate]
     thin = {each: each.mate for each in agents if each.mate and _may_be_wrapper(each, each.mate)}
     if not removed and not thin:
         return {}
     in_pass = {each.code.agent_id: each.mate for each in agents}
-    young = archive.newborn(each.code for each in [*removed, *thin])
+    young = lookup.newborn(each.code for each in [*removed, *thin])
     fqns: dict[str | None, str] = {twin.agent_id: twin.fqn for twin, _ in young}
     twins = []
     for twin, first_hash in young:
@@ -101,19 +101,19 @@ def _takeovers(agents: list[Old], archive: Archive) -> dict[str, Match]:
             twins.append(New(replace(twin.as_node(), parent_fqn=fqns.get(twin.parent_id)), twin, first_hash))
         elif node := in_pass[twin.agent_id]:
             twins.append(New(node.code, twin, first_hash))
-    _link_wrapped(thin, twins, archive)
-    Pairing(removed, new_trees(twins), archive, at_once=False).run()
+    _link_wrapped(thin, twins, lookup)
+    Pairing(removed, new_trees(twins), lookup, at_once=False).run()
     return {twin.fqn: Match(twin.mate.code, twin.confidence, twin.twin) for twin in twins if twin.mate}
 
 
-def _link_wrapped(thin: dict[Old, New], twins: list[New], archive: Archive) -> None:
+def _link_wrapped(thin: dict[Old, New], twins: list[New], lookup: Lookup) -> None:
     copies = grouped(twins, lambda each: each.first_hash)
     for agent, wrapper in thin.items():
         for copy in copies.get(agent.hash, ()):
             word = WORD + copy.name.strip("_")
             is_called = word in wrapper.features and (copy.name != agent.name or word not in agent.features)
             is_younger = copy.twin is not None and copy.twin.created_at > agent.code.created_at
-            if is_called and is_younger and not copy.mate and copy.fqn not in archive.kept_apart(agent.code.agent_id):
+            if is_called and is_younger and not copy.mate and copy.fqn not in lookup.kept_apart(agent.code.agent_id):
                 wrapper.mate = None
                 link(agent, copy, 1.0)
                 break

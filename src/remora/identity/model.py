@@ -54,7 +54,7 @@ class Binding(NamedTuple):
     """Git took it away from there, or a user put it there."""
 
 
-class Archive:
+class Lookup:
     """Bounded look-ups among the agents that are not part of the change. This one is empty."""
 
     def binding(self, fqn: str, code_hash: str) -> Binding | None:

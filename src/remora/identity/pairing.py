@@ -11,7 +11,7 @@ from remora.base.fqns import without_ordinals
 from remora.identity import evidence
 from remora.identity.evidence import Evidence
 from remora.identity.features import only_forwards
-from remora.identity.model import Archive
+from remora.identity.model import Lookup
 from remora.identity.similarity import Similarity
 from remora.identity.units import New, Old, descendants, grouped, link
 from remora.languages.seam import WORD
@@ -27,9 +27,9 @@ _Pair = tuple[Old, New]
 
 
 class Pairing:
-    def __init__(self, old: Sequence[Old], new: Sequence[New], archive: Archive, *, at_once: bool) -> None:
+    def __init__(self, old: Sequence[Old], new: Sequence[New], lookup: Lookup, *, at_once: bool) -> None:
         """`at_once`: both sides come from one change. Otherwise even an heir must resemble its agent."""
-        self._old, self._new, self._archive, self._at_once = old, new, archive, at_once
+        self._old, self._new, self._lookup, self._at_once = old, new, lookup, at_once
 
     def run(self) -> None:
         for unit in self._new:
@@ -62,7 +62,7 @@ class Pairing:
         if old.mate or new.mate or (new.twin and new.twin.created_at <= old.code.created_at):
             return False
         is_in_place = old.fqn == new.fqn and old.code.status == "active"
-        return is_in_place or new.fqn not in self._archive.kept_apart(old.code.agent_id)
+        return is_in_place or new.fqn not in self._lookup.kept_apart(old.code.agent_id)
 
     def _link(self, old: Old, new: New, confidence: float) -> None:
         if self._allows(old, new):
@@ -160,7 +160,7 @@ class Pairing:
 
     def _is_copy(self, node: New) -> bool:
         """A copy of living code came from there, and not from a look-alike that went in another change."""
-        return not self._at_once and node.kind == "function" and self._archive.is_alive(node.hash, node.twin)
+        return not self._at_once and node.kind == "function" and self._lookup.is_alive(node.hash, node.twin)
 
     def _follow_renames(self, old: list[Old]) -> bool:
         """Make the agents that are left speak of renamed code by its new name. Returns whether any did."""

@@ -18,7 +18,7 @@ from remora.identity import Known
 from remora.memory.anchors import Anchor, nested_hash
 from remora.registry.tables import agents, lookup
 from remora.registry.tables.agents import Agent
-from remora.registry.tables.lookup import StoredArchive
+from remora.registry.tables.lookup import StoredLookup
 
 _PER_CLUE = 24
 _WORDS = 10
@@ -155,7 +155,7 @@ def _matched(db: sqlite3.Connection, old: list[CSTNode], parent: Agent | None, f
     # The parent stands on both sides, since staying under it is evidence.
     if parent:
         known[0].parent_id = parent.fqn
-        node = StoredArchive(db).by_id(parent.agent_id).as_node()
+        node = StoredLookup(db).by_id(parent.agent_id).as_node()
         known.append(replace(Known.from_node(node), start_line=0))
         new.setdefault(node.fqn, node)
     matches = identity.match(known, list(new.values()))

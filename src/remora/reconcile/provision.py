@@ -13,7 +13,7 @@ from remora.base.sqlite import transaction
 from remora.base.wording import counted
 from remora.folders import creation, state_file
 from remora.folders.paths import STATE_FILE, agent_folder
-from remora.folders.state_file import Snapshot
+from remora.folders.state_file import State
 from remora.reconcile.scan import Progress
 from remora.registry.tables import agents, aliases, link_store, memories
 from remora.registry.tables.agents import Agent
@@ -100,8 +100,8 @@ def _update_folder(db: sqlite3.Connection, folder: str, line: bytes, agent: Agen
     return is_foreign
 
 
-def _snapshot(db: sqlite3.Connection, agent: Agent, linked: dict[str, str], is_holder: bool) -> Snapshot:
-    memory: Snapshot = {"connections": {}, "chat_history": [], "custom_subscriptions": []}
+def _snapshot(db: sqlite3.Connection, agent: Agent, linked: dict[str, str], is_holder: bool) -> State:
+    memory: State = {"connections": {}, "chat_history": [], "custom_subscriptions": []}
     if is_holder:
         memory = memories.recall(db, agent.agent_id)
     if own := memory["connections"]:

@@ -20,7 +20,7 @@ from remora.registry.plan import Action, Step
 from remora.registry.tables import agents, aliases, bindings, files, history, sources
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.history import Link
-from remora.registry.tables.lookup import StoredArchive
+from remora.registry.tables.lookup import StoredLookup
 
 _CAUSE = "rebind"
 
@@ -113,13 +113,13 @@ def _replan(
     db: sqlite3.Connection, paths: set[str], owners: Mapping[str, str | None], new_ids: Mapping[str, str]
 ) -> list[Step]:
     """Every fqn keeps its agent, but for those in `owners`. One with no owner gets a new agent."""
-    archive = StoredArchive(db)
+    lookup = StoredLookup(db)
     nodes = [node for path in sorted(paths) for node in languages.parse_text(path, sources.of_file(db, path))]
     if missing := owners.keys() - {node.fqn for node in nodes}:
         raise RemoraError(f"Remora has not parsed {min(missing)} yet. Mend its file and try again.")
-    matches = {known.fqn: Match(known, 1.0) for known in archive.active_in(paths) if known.fqn not in owners}
-    matches |= {fqn: Match(archive.by_id(agent_id), 1.0) for fqn, agent_id in owners.items() if agent_id}
-    return plan.diff([], nodes, matches, lambda fqn: new_ids.get(fqn) or archive.new_id(fqn))
+    matches = {known.fqn: Match(known, 1.0) for known in lookup.active_in(paths) if known.fqn not in owners}
+    matches |= {fqn: Match(lookup.by_id(agent_id), 1.0) for fqn, agent_id in owners.items() if agent_id}
+    return plan.diff([], nodes, matches, lambda fqn: new_ids.get(fqn) or lookup.new_id(fqn))
 
 
 def _send_back(db: sqlite3.Connection, agent: Agent, link: Link) -> Step:
@@ -132,7 +132,7 @@ def _send_back(db: sqlite3.Connection, agent: Agent, link: Link) -> Step:
     sources.revert_code(db, agent_id, before["signature"], before.get("fingerprint"))
     orphan(db, {agent_id: source})
     action = Action("delete", agent_id, before["fqn"], None, ["removed"], before["node_type"])
-    return Step(action, StoredArchive(db).by_id(agent_id), None)
+    return Step(action, StoredLookup(db).by_id(agent_id), None)
 
 
 def _commit(db: sqlite3.Connection, steps: list[Step], removals: list[Step]) -> None:

@@ -22,7 +22,7 @@ from remora.registry import plan
 from remora.registry.database import explained, large_cache
 from remora.registry.plan import Action, Report, Step
 from remora.registry.tables import agents, events, files, proposal_store
-from remora.registry.tables.lookup import StoredArchive, record_births
+from remora.registry.tables.lookup import StoredLookup, record_births
 from remora.registry.tables.meta import get_meta, set_meta
 
 _WORTH_A_PROCESS = 1000  # New agents.
@@ -130,11 +130,11 @@ def _plan(
     by_git: bool,
     check_folders: bool,
 ) -> tuple[list[Step], Report]:
-    archive = StoredArchive(db, git.head(project.root) if scan.nodes or scan.gone else None)
-    old = archive.active_in(scan.nodes.keys() | scan.gone)
+    lookup = StoredLookup(db, git.head(project.root) if scan.nodes or scan.gone else None)
+    old = lookup.active_in(scan.nodes.keys() | scan.gone)
     new = [node for path in sorted(scan.nodes) for node in scan.nodes[path]]
-    matches = identity.match(old, new, archive, by_git=by_git) if old or (new and archive.has_orphans()) else {}
-    steps = plan.diff(old, new, matches, archive.new_id)
+    matches = identity.match(old, new, lookup, by_git=by_git) if old or (new and lookup.has_orphans()) else {}
+    steps = plan.diff(old, new, matches, lookup.new_id)
     actions = [step.action for step in steps]
     actions += _repairs(project, db, {action.agent_id for action in actions}, check_folders)
     # Counting every agent would make a save slower in a larger project, so a partial pass counts its own files' only.

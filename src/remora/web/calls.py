@@ -22,7 +22,7 @@ from remora.operations.lookup import Unknown
 from remora.project import Project
 from remora.project.settings import load_settings
 from remora.proposals.proposals import Outdated
-from remora.web.commit_watcher import Pulse
+from remora.web.commit_watcher import CommitWatcher
 from remora.web.refusal import Refusal
 
 _log = logging.getLogger("remora")
@@ -37,7 +37,7 @@ _WRITES_AT_ONCE = 4
 class Calls:
     def __init__(self, project: Project) -> None:
         self._project = Followed(project.root, project.state_dir, project.settings)
-        self.pulse = Pulse(project)
+        self.commits = CommitWatcher(project)
         # Apart, since a write may wait for as long as a pass takes.
         self._reads = anyio.Semaphore(_READS_AT_ONCE)
         self._writes = anyio.Semaphore(_WRITES_AT_ONCE)
@@ -54,7 +54,7 @@ class Calls:
     async def write(self, operation: Callable[[Project], object], status: int = 200) -> Response:
         async with self._writes:
             response = await self.run(lambda project: as_json(operation(project), status))
-        self.pulse.beat()  # Not every write ends in a commit: a task lives in a file.
+        self.commits.wake()  # Not every write ends in a commit: a task lives in a file.
         return response
 
     async def start_task(self, operation: Callable[[Project, tasks.Report, tasks.Report], object]) -> Response:
@@ -64,7 +64,7 @@ class Calls:
 
         def report(sentence: str) -> None:
             _log.info("%s", sentence)
-            self.pulse.beat()
+            self.commits.wake()
 
         def work() -> None:
             try:
@@ -74,7 +74,7 @@ class Calls:
                     started.set_exception(error)
                 else:
                     _log.error("Task %s has stopped: %s", started.result(), error, exc_info=type(error) is not Refusal)
-            self.pulse.beat()
+            self.commits.wake()
 
         threads.start(work)
         task_id = await asyncio.wrap_future(started)

@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.01
 _ABSENT_SECONDS = 0.05
 
 
-class Pulse:
+class CommitWatcher:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._readers: dict[asyncio.Event, asyncio.AbstractEventLoop] = {}
@@ -41,7 +41,7 @@ class Pulse:
             if not self._readers:
                 self._deserted.set()
 
-    def beat(self) -> None:
+    def wake(self) -> None:
         """For any thread to call."""
         for woken, loop in self._readers.copy().items():
             if not woken.is_set():
@@ -56,6 +56,6 @@ class Pulse:
                 with suppress(RemoraError, OSError), stored(self._project) as db:  # The follower tells of faults.
                     while identity(path) == file and not deserted.wait(_POLL_SECONDS):
                         if version != (version := data_version(db)):
-                            self.beat()
+                            self.wake()
                     self.generation += identity(path) != file
             deserted.wait(_ABSENT_SECONDS)

@@ -38,15 +38,15 @@ class EventStream(StreamingResponse):
 
 
 async def messages(calls: Calls, position: int, hints: bool) -> AsyncGenerator[str, None]:
-    pulse = calls.pulse
-    with pulse.listening() as woken:
-        generation, owes_hint, hint_at = pulse.generation, False, 0.0
+    commits = calls.commits
+    with commits.listening() as woken:
+        generation, owes_hint, hint_at = commits.generation, False, 0.0
         yield "retry: 1000\n\n"
         sent_at = time.monotonic()
         while True:
             owes_hint |= hints and woken.is_set()
             woken.clear()
-            now_in = pulse.generation
+            now_in = commits.generation
             try:
                 text, position, has_more = await calls.run(_after, position, now_in != generation)
                 generation, pause = now_in, 0 if has_more else math.inf

@@ -1,1 +1,1 @@
-"""Model turns on other machines, through DBOS queues. Only `courier` and `worker` load DBOS."""
+"""Model turns on other machines, through DBOS queues. Only `queue_client` and `worker` load DBOS."""

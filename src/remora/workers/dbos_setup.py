@@ -13,13 +13,13 @@ APPLICATION = "remora"
 QUEUE = "turns"
 WORKFLOW = "turn"
 VERSION = "1"
-"""Of the parcels' format. A worker takes only those of its own."""
+"""Of the payloads' format. A worker takes only those of its own."""
 FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
 def engine(url: str) -> sqlalchemy.Engine:
     """DBOS gets connections and never the URL, so it cannot show the password."""
-    # Its log has a line for each retry and holds statements. `roster.Outage` says what matters.
+    # Its log has a line for each retry and holds statements. `turns_database.Outage` says what matters.
     logging.getLogger("dbos").disabled = True
     logging.getLogger("sqlalchemy").addHandler(logging.NullHandler())
     # Whatever serializer it is given, DBOS unpickles a row that calls itself a pickle, which would run its code.

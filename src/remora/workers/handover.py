@@ -25,7 +25,7 @@ from remora.turns.snapshot import Snapshot
 from remora.workers import payloads, turns_database
 
 if TYPE_CHECKING:
-    from remora.workers.queue_client import Courier
+    from remora.workers.queue_client import QueueClient
 
 _log = logging.getLogger("remora")
 
@@ -33,19 +33,19 @@ _T = TypeVar("_T", bound=BaseModel)
 _CHECK_SECONDS = 5.0
 _PATIENT_CHECKS = 6
 _DELETE_SECONDS = 2.0
-_couriers: dict[str, "Courier"] = {}
+_clients: dict[str, "QueueClient"] = {}
 _hiring = threading.Lock()
 
 
-def courier_for(url: str) -> "Courier":
+def client_for(url: str) -> "QueueClient":
     """The process's one. It blocks while DBOS is imported, and does not connect."""
     with _hiring:
-        if url not in _couriers:
+        if url not in _clients:
             turns_database.require_extra()
-            from remora.workers.queue_client import Courier
+            from remora.workers.queue_client import QueueClient
 
-            _couriers[url] = Courier(url)
-        return _couriers[url]
+            _clients[url] = QueueClient(url)
+        return _clients[url]
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ async def answer_now(
         return Effects(error=str(error)), None
     if obstacle := await _obstacle(url):
         return Effects(error=obstacle), None
-    courier = await run_sync(courier_for, url)
+    client = await run_sync(client_for, url)
     answered = None
 
     async def lose_patience() -> None:
@@ -106,7 +106,7 @@ async def answer_now(
             tasks.cancel_scope.cancel()
     finally:
         with anyio.CancelScope(shield=True):
-            await run_sync(courier.delete(workflow_id).wait, _DELETE_SECONDS)
+            await run_sync(client.delete(workflow_id).wait, _DELETE_SECONDS)
     return answered or (Effects(error=obstacle or "It was taken out of the workers' queue. Try again."), None)
 
 
@@ -135,23 +135,23 @@ async def _obstacle(url: str) -> str | None:
 
 
 async def _exchange(url: str, workflow_id: str, partition: str, order: str | None) -> tuple[Effects, str | None] | None:
-    courier = _couriers.get(url) or await run_sync(courier_for, url, abandon_on_cancel=True)
+    client = _clients.get(url) or await run_sync(client_for, url, abandon_on_cancel=True)
     from remora.workers.queue_client import Withdrawn
 
     try:
-        return payloads.opened(await asyncio.wrap_future(courier.send(workflow_id, partition, order)))
+        return payloads.opened(await asyncio.wrap_future(client.send(workflow_id, partition, order)))
     except Withdrawn:
         return None
     except ChildProcessError:
         return Effects(error="The workers could not finish the turn. Their logs may say why."), None
     finally:
-        courier.forget(workflow_id)
+        client.forget(workflow_id)
 
 
 def cancel_queued(mailbox: Mailbox, turns: list[Turn]) -> None:
     """For a pause with no daemon to do so. It blocks."""
     try:
-        courier_for(mailbox.url).cancel_queued([mailbox.workflow_id(turn) for turn in turns])
+        client_for(mailbox.url).cancel_queued([mailbox.workflow_id(turn) for turn in turns])
     except Exception as error:
         _log.warning("%s Turns that are queued there may still run.", turns_database.explain(mailbox.url, error))
 

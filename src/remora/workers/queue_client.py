@@ -28,7 +28,7 @@ class _Errand:
     is_sent: bool = False
 
 
-class Courier:
+class QueueClient:
     def __init__(self, url: str) -> None:
         self._engine = dbos_setup.engine(url)
         self._client = DBOSClient(

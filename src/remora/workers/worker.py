@@ -177,7 +177,7 @@ class Worker:
             _aside(_purge)
 
     def _wind_up(self) -> None:
-        """Take no more turns, and finish those begun. Once it is off the roster, others take what is left."""
+        """Take no more turns, and finish those begun. Once it is unlisted, others take what is left."""
         if self._is_launched:
             _log.info("Stopping, once the turns that have begun are over.")
             ending = _aside(lambda: DBOS.destroy(workflow_completion_timeout_sec=_GRACE_SECONDS))

@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from models import HANG, call, scripted_model
-from remora.daemon.live_config import Lineup
+from remora.daemon.live_config import LiveConfig
 from remora.folders import agentfs
 from remora.memory import findings, notes
 from remora.operations import proposals, subscriptions, turns
@@ -315,9 +315,9 @@ def test_the_agents_of_one_edit_share_a_run_of_the_same_tests(swarm, tmp_path):
 def test_revoking_trust_stops_roles_even_while_the_settings_have_a_typo(repo):
     repo.write("swarm/roles/lint.toml", 'run = ["true"]')
     trust.grant(repo.root, trust.survey(repo.root))
-    lineup = Lineup(repo.project)
-    lineup.reload()
+    config = LiveConfig(repo.project)
+    config.reload()
     repo.write("remora.toml", "exclud = []")
-    assert not lineup.reload() and lineup.roles
+    assert not config.reload() and config.roles
     trust.revoke(repo.root)
-    assert lineup.reload() and not lineup.roles
+    assert config.reload() and not config.roles

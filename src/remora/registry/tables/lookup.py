@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from remora.base import fqns
 from remora.base.nodes import CSTNode
-from remora.identity import Archive, Binding, Known, index_keys
+from remora.identity import Binding, Known, Lookup, index_keys
 from remora.registry.tables import Backup, Forget, Merge, Rekey, Table, bindings
 
 TABLES = (
@@ -31,7 +31,7 @@ _PER_KEY = 16
 _CANDIDATES = 4
 
 
-class StoredArchive(Archive):
+class StoredLookup(Lookup):
     """For one pass."""
 
     def __init__(self, db: sqlite3.Connection, head: str | None = None) -> None:

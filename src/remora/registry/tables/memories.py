@@ -8,7 +8,7 @@ from typing import Any
 from remora import languages
 from remora.base import fqns
 from remora.base.wording import shortened
-from remora.folders.state_file import Snapshot
+from remora.folders.state_file import State
 from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table, agents, subscriptions
 from remora.registry.tables.subscriptions import SubscriptionPattern
 
@@ -40,7 +40,7 @@ def recall(db: sqlite3.Connection, agent_id: str) -> dict[str, Any]:
     }
 
 
-def said_by(db: sqlite3.Connection, agent_id: str) -> Snapshot:
+def said_by(db: sqlite3.Connection, agent_id: str) -> State:
     """The chat history and the connections alone, for another agent to `absorb`."""
     held = recall(db, agent_id)
     return {key: held[key] for key in ("chat_history", "connections")}
@@ -68,7 +68,7 @@ def add_chat(db: sqlite3.Connection, agent_id: str, messages: Sequence[Mapping[s
     agents.mark_unfinished(db, [agent_id])
 
 
-def absorb(db: sqlite3.Connection, agent_id: str, snapshot: Snapshot) -> None:
+def absorb(db: sqlite3.Connection, agent_id: str, snapshot: State) -> None:
     """Add what a snapshot holds and the registry lacks, so that the next snapshot does not lose it."""
     held = recall(db, agent_id)
     linked = links_in(snapshot)
@@ -84,14 +84,14 @@ def absorb(db: sqlite3.Connection, agent_id: str, snapshot: Snapshot) -> None:
         subscriptions.add(db, agent_id, SubscriptionPattern.from_json(pattern))
 
 
-def links_in(snapshot: Snapshot) -> dict[str, str]:
+def links_in(snapshot: State) -> dict[str, str]:
     """The connections that only show links, and are no memory. They come first, and `linked` counts them."""
     count = snapshot.get("linked")
     shown = list(snapshot.get("connections", {}).items())[: count if isinstance(count, int) else 0]
     return {name: target for name, target in shown if languages.is_source(fqns.path_of(name))}
 
 
-def give_up(db: sqlite3.Connection, agent_id: str, snapshot: Snapshot) -> None:
+def give_up(db: sqlite3.Connection, agent_id: str, snapshot: State) -> None:
     """Take out the chat history and connections that `absorb` put in."""
     held = recall(db, agent_id)
     lent = snapshot.get("connections", {})
