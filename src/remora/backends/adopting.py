@@ -1,4 +1,7 @@
-"""Giving agents other ids. Ids may change places, since each clone derives its own from the names that it first saw."""
+"""Giving agents here the ids that the team has for them, in the registry and in their folders.
+
+Two agents may swap ids, since each clone derives its own from the names that it first saw.
+"""
 
 import os
 import shutil
@@ -15,7 +18,10 @@ from remora.registry.tables import agents, aliases, sharing, sources
 
 
 def adopt(db: sqlite3.Connection, moves: Sequence[Move]) -> None:
-    """Within the caller's transaction, and under the pass lock. `move_folders` and a provision must follow."""
+    """Change the ids in the registry, within the caller's transaction and under the pass lock.
+
+    `move_folders` and a provision must follow.
+    """
     code = {move.old_id: move.new_id for move in moves}
     memory = {move.old_id: move.new_id for move in moves if move.takes_memory}
     arrivals = set(code.values())
@@ -32,7 +38,7 @@ def adopt(db: sqlite3.Connection, moves: Sequence[Move]) -> None:
 
 
 def move_folders(db: sqlite3.Connection, state_dir: Path) -> None:
-    """Make folders follow their memory, under the pass lock. Whoever comes next finishes this if it is cut short."""
+    """Move the folders to the ids that `adopt` gave, under the pass lock. The next call finishes one cut short."""
     aside = state_dir / "moving"
     moves = sharing.folder_moves(db)
     for old_id in (old_id for old_id, _, is_aside in moves if not is_aside):
@@ -44,7 +50,8 @@ def move_folders(db: sqlite3.Connection, state_dir: Path) -> None:
         if (source := aside / old_id).is_dir():
             target = get_agent_dir(state_dir, new_id)
             if target.is_dir() and _holds_files(source) and _holds_files(target):
-                # An alias's folder is backed up and removed with its agent. Other code may have the old id itself.
+                # Keep both: this one goes under an alias, whose folder is backed up and removed with its agent.
+                # The alias cannot be the old id itself, which other code may have now.
                 alias = f"{old_id}-was-{os.urandom(4).hex()}"
                 aliases.add(db, alias, new_id)
                 target = get_agent_dir(state_dir, alias)
@@ -67,4 +74,5 @@ def _move_in(source: Path, target: Path) -> None:
 
 
 def _holds_files(folder: Path) -> bool:
+    """Whether an agent's folder has content besides its state file, which the registry can write again."""
     return any(path.name != STATE_FILE and path.lstat().st_size for path in folder.iterdir())

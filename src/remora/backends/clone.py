@@ -1,4 +1,4 @@
-"""What this clone knows of its agents, in the terms of entries."""
+"""Reading this clone's agents from its registry, in a form that can be compared with a backend's entries."""
 
 import re
 import sqlite3
@@ -20,6 +20,8 @@ _REFLOG = re.compile(rb"(?m)> (\d+) [-+]\d{4}\t(?!clone:)(commit(?: \((?:amend|i
 
 @dataclass(slots=True, eq=False)
 class Local:
+    """One agent of this clone, active or orphaned."""
+
     agent_id: str
     fqn: str
     hash: str
@@ -28,13 +30,14 @@ class Local:
     is_founder: bool
     """It dates from the first scan, so this clone has not seen where its code came from."""
     created: str | None
-    """That of its entry, once a backend has confirmed its id."""
+    """Its entry's `created`, once a backend has confirmed its id."""
     error: str | None
     changed_at: float = 0.0
     is_by_hand: bool = False
     """Its last change was made here, and not by git."""
     past: tuple[Binding, ...] = ()
     kept_apart: tuple[str, ...] = ()
+    """The fqns that a user has said are not this agent's."""
 
     @property
     def binding(self) -> Binding:
@@ -70,7 +73,7 @@ class Clone:
                 agent.changed_at, agent.is_by_hand = when, cause != "git" or when in committed
 
     def sketch(self, agent: Local) -> str:
-        """The lowest checksums of its pairs of neighbouring tokens, which are a fair sample of them all."""
+        """The lowest checksums of the agent's pairs of neighbouring tokens, which are a fair sample of them all."""
         fingerprint = sources.fingerprint_of(self._db, agent.agent_id)
         tokens = fingerprint.encode(errors="replace").split(TOKEN_SEPARATOR.encode())
         sums = {crc32(first + second) & 0xFFFF for first, second in pairwise(tokens)}
@@ -78,7 +81,10 @@ class Clone:
 
 
 def _committed_passes(db: sqlite3.Connection, root: Path) -> set[float]:
-    """The times of passes before which git had only committed. An edit committed at once looks like git's own work."""
+    """The times of the passes before which git had done nothing but commit.
+
+    An edit that is committed at once is recorded as caused by git, though it was made by hand.
+    """
     try:
         log = (folder / "logs" / "HEAD").read_bytes() if (folder := git.git_dir(root)) else b""
     except OSError:
@@ -98,7 +104,7 @@ def is_slight(sketch: str) -> bool:
 
 
 def likeness(one: str, other: str) -> float:
-    """About the share of their pairs that two pieces of code have in common."""
+    """From two sketches, roughly the share of token pairs that their code has in common."""
     first, second = ({sketch[at : at + 4] for at in range(0, len(sketch), 4)} for sketch in (one, other))
     sample = sorted(first | second)[:_SKETCH_SIZE]
     return sum(each in first and each in second for each in sample) / max(1, len(sample))

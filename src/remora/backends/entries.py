@@ -1,4 +1,4 @@
-"""What a backend holds about one agent, and how two accounts of it become one. No I/O."""
+"""The entry that a backend holds for each agent, and how entries from different clones are merged. No I/O."""
 
 import json
 import re
@@ -58,7 +58,7 @@ class Entry:
 
     @property
     def rank(self) -> tuple[str, str]:
-        """Of two entries for one agent the lower stays, whoever compares them."""
+        """A sort key, oldest first. Of two entries for one agent the lower stays, whichever clone compares them."""
         return self.created, self.agent_id
 
     def has_left(self, fqn: str) -> bool:
@@ -69,7 +69,7 @@ class Entry:
 
     @classmethod
     def from_json(cls, data: object) -> "Entry":
-        """Raises ValueError with the reason, since anyone on the team may have written this."""
+        """Check and load an entry, which anyone on the team may have written. Raises ValueError with the reason."""
         if not isinstance(data, dict):
             raise ValueError("an entry is not an object")
         texts = {key: data.get(key) for key in _REQUIRED} | {k: data.get(k, "") for k in ("error", "created", "sketch")}
@@ -153,7 +153,7 @@ def _add(held: dict[str, Entry], entry: Entry) -> None:
 
 
 def combined(old: Entry, new: Entry) -> Entry:
-    """Two accounts of one agent. One that knows nothing of the other's rename does not take it back."""
+    """Merge two versions of one agent's entry. One that knows nothing of the other's rename does not undo it."""
     if old.binding in new.bindings:
         is_ahead = new.seconds > old.seconds
     else:
@@ -169,7 +169,7 @@ def combined(old: Entry, new: Entry) -> Entry:
 
 
 def _bounded(now: Binding, past: Iterable[Binding]) -> tuple[Binding, ...]:
-    """Many edits do not push a former name out."""
+    """`past` without `now`, cut to the limit. Each name's latest hash goes last, so edits push no former name out."""
     others = [each for each in dict.fromkeys(past) if each != now]
     if len(others) <= _PAST_KEPT:
         return tuple(others)

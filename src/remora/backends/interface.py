@@ -1,4 +1,4 @@
-"""What a backend does, and finding one by its address."""
+"""The `Backend` base class, and opening a backend by its address."""
 
 import builtins
 from abc import ABC, abstractmethod
@@ -60,7 +60,7 @@ def open_backend(address: str, root: Path) -> Backend:
 
 @contextmanager
 def explained(address: str) -> Iterator[None]:
-    """Whatever goes wrong in a backend, anyone's, becomes one sentence without the password."""
+    """Turn any error from a backend, built in or not, into one sentence without the password."""
     try:
         yield
     except _Explained:

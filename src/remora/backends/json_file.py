@@ -1,6 +1,7 @@
-"""`json:PATH`: an array of entries, one a line, so that git can diff and merge it.
+"""The `json:PATH` backend: an array of entries, one a line, so that git can diff and merge it.
 
-The array lists code that exists. An orphaned entry, which an older clone still needs, is within the one before it.
+The array lists code that exists. An orphaned entry, which an older clone still needs, is kept in the `removed` field of
+the live entry before it.
 """
 
 import json
@@ -78,6 +79,7 @@ class JsonFile(Backend):
 
 
 def _folded(entries: list[Entry]) -> list[dict[str, Any]]:
+    """The file's array: the live entries, with each orphaned one in a neighbour's `removed`."""
     array = [entry.to_json() for entry in entries if entry.is_live]
     at = -1
     for entry in entries if array else ():

@@ -1,4 +1,7 @@
-"""Which entry is which agent here. Equal ids prove nothing, since every clone derives its own from names."""
+"""Pairing this clone's agents with a backend's entries.
+
+Equal ids prove nothing, since every clone derives its own from names.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -14,12 +17,12 @@ _ALIKE = 0.45
 
 
 class Move(NamedTuple):
-    """Some code gets another id."""
+    """The change of an agent's code from one id to another."""
 
     old_id: str
     new_id: str
     takes_memory: bool
-    """If not, the old id is another agent of the team's, which keeps what it holds."""
+    """Whether the memory goes along. If not, the team knows the old id as another agent, which keeps it."""
     leaves_alias: bool
 
 
@@ -69,6 +72,7 @@ class _Matching:
                 self._pair(agent, entry)
 
     def by_bindings(self) -> None:
+        """Pair agents with entries that share an (fqn, hash) with them, current ones before past ones."""
         now: defaultdict[Binding, list[Entry]] = defaultdict(list)
         ever: defaultdict[Binding, list[Entry]] = defaultdict(list)
         for entry in self._free():
@@ -79,20 +83,22 @@ class _Matching:
             for agent in (each for each in self.rest if not (with_past and each in self._displaced)):
                 bindings = agent.past if with_past else (agent.binding,)
                 is_free = agent in self._displaced
-                found = (e for b in bindings for e in index.get(b, ()) if is_free or not self._is_judged(e, b))
-                self._offer(agent, found)
+                found = (e for b in bindings for e in index.get(b, ()) if is_free or not self._is_ruled_out(e, b))
+                self._pair_first_free(agent, found)
         for agent, entry in self._displaced.items():
             if agent not in self.pairs:
-                self._offer(agent, [entry])
+                self._pair_first_free(agent, [entry])
 
     def by_likeness(self) -> None:
-        """For versions that were never shared: under a name that the entry has had, then renamed, then moved."""
+        """Pair code whose version was never shared: under a name that the entry has had, then renamed, then moved."""
         by_name: defaultdict[str, list[Entry]] = defaultdict(list)
         for entry in self._free():
             for fqn in {fqn for fqn, _ in entry.bindings}:
                 by_name[fqn].append(entry)
         for agent in self.rest:
-            self._offer(agent, (entry for entry in by_name.get(agent.fqn, ()) if self._is_alike(agent, entry)))
+            self._pair_first_free(
+                agent, (entry for entry in by_name.get(agent.fqn, ()) if self._is_alike(agent, entry))
+            )
         self._by_unique(lambda each: (each.hash, fqns.is_file(each.fqn)))
         self._by_unique(lambda each: _short_name(each.fqn))
 
@@ -110,12 +116,14 @@ class _Matching:
             for fqn, count in votes.most_common(1) if agent.is_founder else ():
                 is_vacant = fqn not in here and agent.fqn not in at and fqns.is_file(fqn) == fqns.is_file(agent.fqn)
                 if is_vacant and fqn in at and 2 * count > len(children[agent.agent_id]):
-                    self._offer(agent, [at[fqn]])
+                    self._pair_first_free(agent, [at[fqn]])
         for agent in self.rest:
             names = [agent.fqn]
             if (parent := self._clone.agents.get(agent.parent_id or "")) and parent in self.pairs:
                 names.insert(0, self.pairs[parent].fqn + agent.fqn.removeprefix(parent.fqn))
-            self._offer(agent, (at[fqn] for fqn in names if fqn in at and not self._is_judged(at[fqn], (fqn, None))))
+            self._pair_first_free(
+                agent, (at[fqn] for fqn in names if fqn in at and not self._is_ruled_out(at[fqn], (fqn, None)))
+            )
 
     def moves(self) -> Iterable[Move]:
         used = {*self._by_id, *self._clone.agents, *self._clone.aliases, *self._clone.retired}
@@ -131,13 +139,20 @@ class _Matching:
             yield Move(old_id, new_id, self._displaced.get(agent, entry) is entry, is_vacant)
 
     def _knows_better(self, agent: Local, entry: Entry) -> bool:
-        """It followed the code from where the entry stands, or the code is too slight to tell two agents apart."""
+        """Whether the agent keeps `entry`, although the team knows its code as another agent's.
+
+        It does if this clone followed the code from where the entry stands, or if the code is too slight to tell two
+        agents apart.
+        """
         if is_ahead(agent, entry):
             return agent.was_at(entry.fqn) and (entry.is_live or agent.binding in entry.bindings)
         return agent.binding in entry.bindings and is_slight(self._clone.sketch(agent))
 
     def _by_unique(self, key: Callable[[Local | Entry], object]) -> None:
-        """Code that came after the first scan is left out: had it been anyone's, the pass would have seen that."""
+        """Pair an agent and an entry that are alike, and are the only free ones with their `key`.
+
+        Code that came after the first scan is left out: had it been another agent's, the pass would have seen that.
+        """
         entries, agents = defaultdict(list), defaultdict(list)
         for entry in self._free():
             entries[key(entry)].append(entry)
@@ -147,15 +162,18 @@ class _Matching:
             if agent.is_founder and not others and len(entries[value]) == 1:
                 entry = entries[value][0]
                 if entry.is_live and not is_slight(entry.sketch) and self._is_alike(agent, entry):
-                    self._offer(agent, [entry])
+                    self._pair_first_free(agent, [entry])
 
     def _is_alike(self, agent: Local, entry: Entry) -> bool:
-        if self._is_judged(entry, (agent.fqn, None)):
+        if self._is_ruled_out(entry, (agent.fqn, None)):
             return False
         return likeness(self._clone.sketch(agent), entry.sketch) >= _ALIKE
 
-    def _is_judged(self, entry: Entry, place: tuple[str, str | None]) -> bool:
-        """Whether its agent is an orphan here that has been in this place, so that a pass has turned it down."""
+    def _is_ruled_out(self, entry: Entry, place: tuple[str, str | None]) -> bool:
+        """Whether a pass or a user has already refused the entry's agent for `place`, an fqn and perhaps a hash.
+
+        So it is if that agent is an orphan here, and has been in this place or is kept apart from it.
+        """
         orphan = self._clone.agents.get(entry.agent_id)
         if orphan is None or orphan.is_active:
             return False
@@ -165,7 +183,7 @@ class _Matching:
     def _free(self) -> list[Entry]:
         return [entry for entry in self._entries if entry.agent_id not in self._taken]
 
-    def _offer(self, agent: Local, entries: Iterable[Entry]) -> None:
+    def _pair_first_free(self, agent: Local, entries: Iterable[Entry]) -> None:
         if entry := next((each for each in entries if each.agent_id not in self._taken), None):
             self._pair(agent, entry)
 
@@ -175,6 +193,6 @@ class _Matching:
 
 
 def _short_name(fqn: str) -> tuple[bool, str]:
-    """Its own name, and whether that is a file's."""
+    """Whether `fqn` is a file's, and its last name."""
     names = fqns.names_of(fqn)
     return (False, names[-1]) if names else (True, fqn.rpartition("/")[2])

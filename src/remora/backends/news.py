@@ -1,4 +1,4 @@
-"""What this clone has to tell a backend. A clone that is merely behind, or on another branch, has nothing to tell."""
+"""Choosing the entries that this clone must save. One that is merely behind, or on another branch, saves none."""
 
 import time
 from collections import defaultdict
@@ -53,6 +53,7 @@ def _entry(clone: Clone, agent: Local, created: str, when: float) -> Entry:
 
 
 def is_ahead(agent: Local, entry: Entry) -> bool:
+    """Whether the agent's code here is a later version than its entry's."""
     # Only someone who had the entry's version, and left it by hand since, takes it back to an earlier one.
     if agent.is_by_hand and agent.changed_at > entry.seconds and entry.binding in agent.bindings:
         return agent.binding != entry.binding or not entry.is_live
@@ -78,5 +79,5 @@ def _removals(clone: Clone, entries: Sequence[Entry], now: float) -> Iterator[En
 
 
 def _after(entry: Entry, now: float) -> float:
-    """A teammate's clock may be ahead."""
+    """A time later than the entry's, even if the clock of the teammate who wrote it is ahead."""
     return max(now, entry.seconds + 0.002)

@@ -1,4 +1,4 @@
-"""`postgresql://`: one table, with a row for each entry. A later load fetches only the rows that have changed."""
+"""The `postgresql://` backend: a table with a row for each entry. A later load fetches only the rows that changed."""
 
 import json
 import re
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from psycopg import Connection
 
 _LOCK = int.from_bytes(b"remora")
-_PATIENCE = {"connect_timeout": 4, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
-# A saver that falls asleep within its transaction must not keep the whole team out.
+_TIMEOUTS = {"connect_timeout": 4, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+# A machine that goes to sleep during a save must not keep the whole team locked out.
 _LIMITS = "SET LOCAL statement_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = '60s'"
-# Text, since a path need not be valid Unicode.
+# The entry is text and not jsonb, since a path need not be valid Unicode.
 _TABLE = "CREATE TABLE remora_entries (agent_id text PRIMARY KEY, entry text NOT NULL)"
 # A row's xmin is the transaction that wrote it.
 _VERSION = "SELECT count(*), sum(xmin::text::bigint) FROM remora_entries"
@@ -72,10 +72,10 @@ class Postgres(Backend):
                 given = conninfo_to_dict(self.address)
             except (psycopg.Error, UnicodeError):
                 given = {}
-            # The driver would take the rest of such a password for a host's name, and look it up.
+            # After a bare @ or / in a password, the driver would take the rest for a host's name, and look it up.
             if not given or re.search("[@/]", _userinfo(self.address)):
                 raise RemoraError("it is not a valid URL. Write @ / % and spaces in a password as %40 %2F %25 and %20")
-            options: dict[str, Any] = _PATIENCE | given | {"client_encoding": "utf8"}
+            options: dict[str, Any] = _TIMEOUTS | given | {"client_encoding": "utf8"}
             try:
                 db = psycopg.connect(prepare_threshold=None, **options)
             except psycopg.OperationalError as error:

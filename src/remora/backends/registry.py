@@ -1,4 +1,4 @@
-"""`sqlite`: the project's own registry, which is the default and shares nothing."""
+"""The `sqlite` backend: the project's own registry, which is the default and shares nothing."""
 
 import json
 import sqlite3
@@ -16,7 +16,7 @@ from remora.registry.tables import agents, sharing
 
 
 class Registry(Backend):
-    """Agents change only in a pass. So what is saved is kept beside them, and an agent here outranks its entry."""
+    """Keeps saved entries beside the agents, which only a pass may change. An agent outranks its saved entry."""
 
     def __init__(self, address: str, root: Path) -> None:
         super().__init__(address, root)

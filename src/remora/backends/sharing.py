@@ -1,4 +1,4 @@
-"""Bringing a clone and a shared backend to the same ids, after a pass. No lock is held while it is waited for."""
+"""Bringing a clone and a shared backend to the same ids, after a pass. No lock is held while the backend answers."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from remora.registry.tables import agents
 from remora.registry.tables.sharing import confirm, folder_moves
 
 _ROUNDS = 4
-"""A save may lose to a teammate's, and is then followed by adopting theirs."""
+"""How many times to try. A save may lose to a teammate's, whose ids must then be adopted."""
 
 
 def shared_backend(project: Project, address: str) -> Backend | None:
@@ -58,11 +58,11 @@ def preview(project: Project, db: sqlite3.Connection, entries: Sequence[Entry], 
         if moves := match(Clone(copy, project.root), entries)[1]:
             with transaction(copy):
                 adopt(copy, moves)
-            _tell(copy, report, moves)
+            _report_moves(copy, report, moves)
 
 
 def _settle(project: Project, db: sqlite3.Connection, entries: Sequence[Entry], report: Report) -> list[Entry]:
-    """Returns what is to be saved."""
+    """Adopt and confirm the ids in `entries`. Returns the entries that are to be saved."""
     for _ in range(_ROUNDS):
         with reading(db):
             clone = Clone(db, project.root)
@@ -81,21 +81,22 @@ def _settle(project: Project, db: sqlite3.Connection, entries: Sequence[Entry], 
 def _adopt(project: Project, db: sqlite3.Connection, entries: Sequence[Entry], report: Report) -> None:
     with pass_lock(project.state_dir):
         move_folders(db, project.state_dir)
-        # A pass may have come between.
+        # Match again, as a pass may have run before the lock was taken.
         pairs, moves = match(Clone(db, project.root), entries)
-        # This takes in whatever someone else has saved in their state.jsonl.
+        # Before the ids change, take in whatever another program has appended to these agents' state.jsonl.
         provision.provision(db, project.state_dir, {each for move in moves for each in (move.old_id, move.new_id)})
         with transaction(db):
             adopt(db, moves)
             confirm(db, ((entry.created, entry.agent_id) for entry in pairs.values()))
         move_folders(db, project.state_dir)
         errors = provision.provision(db, project.state_dir, agents.unfinished(db))
-        _tell(db, report, moves)
+        _report_moves(db, report, moves)
     for action in report.actions:
         action.error = errors.get(action.agent_id)
 
 
-def _tell(db: sqlite3.Connection, report: Report, moves: Sequence[Move]) -> None:
+def _report_moves(db: sqlite3.Connection, report: Report, moves: Sequence[Move]) -> None:
+    """Put the new ids in the report's actions, and add an action for each moved agent that had none."""
     unlisted = {move.old_id: move.new_id for move in moves}
     for action in report.actions:
         if action.action != "delete":

@@ -1,4 +1,4 @@
-"""How both ends use DBOS."""
+"""The DBOS names and the database engine that `queue_client` and `worker` share."""
 
 import logging
 from functools import partial
@@ -13,13 +13,16 @@ APPLICATION = "remora"
 QUEUE = "turns"
 WORKFLOW = "turn"
 VERSION = "1"
-"""Of the payloads' format. A worker takes only those of its own."""
+"""The version of the payloads' format. A worker takes only orders of its own version."""
 FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
 def engine(url: str) -> sqlalchemy.Engine:
-    """DBOS gets connections and never the URL, so it cannot show the password."""
-    # Its log has a line for each retry and holds statements. `turns_database.Outage` says what matters.
+    """An engine for DBOS, which gets connections and never the URL, so it cannot show the password.
+
+    This also turns off DBOS's log and its unpickling, for the whole process.
+    """
+    # DBOS logs each retry, and quotes SQL statements. `turns_database.Outage` says what matters.
     logging.getLogger("dbos").disabled = True
     logging.getLogger("sqlalchemy").addHandler(logging.NullHandler())
     # Whatever serializer it is given, DBOS unpickles a row that calls itself a pickle, which would run its code.

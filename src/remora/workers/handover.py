@@ -1,4 +1,4 @@
-"""Having a worker answer, for the daemon and for a command that waits."""
+"""Handing a turn or a task's question to the workers and awaiting the answer, for the daemon and for commands."""
 
 import asyncio
 import hashlib
@@ -31,15 +31,15 @@ _log = logging.getLogger("remora")
 
 _T = TypeVar("_T", bound=BaseModel)
 _CHECK_SECONDS = 5.0
-_PATIENT_CHECKS = 6
+_MAX_FAILED_CHECKS = 6
 _DELETE_SECONDS = 2.0
 _clients: dict[str, "QueueClient"] = {}
-_hiring = threading.Lock()
+_clients_lock = threading.Lock()
 
 
 def client_for(url: str) -> "QueueClient":
-    """The process's one. It blocks while DBOS is imported, and does not connect."""
-    with _hiring:
+    """This process's one client for `url`. The first call blocks while DBOS is imported, and does not connect."""
+    with _clients_lock:
         if url not in _clients:
             turns_database.require_extra()
             from remora.workers.queue_client import QueueClient
@@ -50,7 +50,7 @@ def client_for(url: str) -> "QueueClient":
 
 @dataclass(frozen=True)
 class Mailbox:
-    """One registry's share of the queue."""
+    """One registry's share of the queue: the workflows whose ids start with `prefix`."""
 
     url: str
     prefix: str
@@ -65,14 +65,17 @@ class Mailbox:
         return cls(project.settings.turns_url or "", hashlib.sha256(os.fsencode(marks)).hexdigest()[:24] + "-")
 
     def workflow_id(self, turn: Turn) -> str:
-        """The holder names the attempt. The number of attempts would not, since it can go back."""
+        """An id for this attempt, made from its lease's holder. The count of attempts would not do: it can go back."""
         return f"{self.prefix}{turn.turn_id}-{turn.holder}"
 
     def partition(self, turn: Turn) -> str:
         return self.prefix + turn.agent_id
 
     async def answer(self, turn: Turn, order: str | None) -> Effects | None:
-        """Wait however long it takes. With no order it was sent before. None means that it was withdrawn."""
+        """Send `order`, and wait for its effects however long they take. Returns None if the turn was withdrawn.
+
+        `order` is None for a turn that an earlier process sent.
+        """
         answered = await _exchange(self.url, self.workflow_id(turn), self.partition(turn), order)
         return answered and answered[0]
 
@@ -80,7 +83,10 @@ class Mailbox:
 async def answer_now(
     url: str, order: payloads.Order, workflow_id: str | None = None, partition: str | None = None
 ) -> tuple[Effects, str | None]:
-    """For a user who waits: it fails when no worker can answer, and leaves nothing in the database."""
+    """Have a worker answer for a user who is waiting. Returns the effects, and the JSON of a question's answer.
+
+    The effects hold an error when no worker can answer. Nothing is left in the database.
+    """
     workflow_id = workflow_id or f"question-{os.urandom(12).hex()}"
     try:
         text = order.packed()
@@ -91,17 +97,17 @@ async def answer_now(
     client = await run_sync(client_for, url)
     answered = None
 
-    async def lose_patience() -> None:
+    async def give_up_without_workers() -> None:
         nonlocal obstacle
         checks = 0
-        while checks < _PATIENT_CHECKS:
+        while checks < _MAX_FAILED_CHECKS:
             await anyio.sleep(_CHECK_SECONDS)
             checks = checks + 1 if (obstacle := await _obstacle(url)) else 0
         tasks.cancel_scope.cancel()
 
     try:
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(lose_patience)
+            tasks.start_soon(give_up_without_workers)
             answered = await _exchange(url, workflow_id, partition or workflow_id, text)
             tasks.cancel_scope.cancel()
     finally:
@@ -113,7 +119,7 @@ async def answer_now(
 async def ask_for(
     settings: Settings, instructions: str, request: str, output_type: type[_T], *, token_limit: int, meter: Effects
 ) -> tuple[_T | None, Effects]:
-    """As `model.ask_for`, with no tools to read with."""
+    """Like `turns.model.runner.ask_for`, but on a worker, where the model has no tools to read the project with."""
     order = payloads.Order(
         seconds=settings.turn_seconds,
         token_limit=token_limit,
@@ -130,11 +136,13 @@ async def ask_for(
 
 
 async def _obstacle(url: str) -> str | None:
+    """Why no worker can answer now, or None if one can."""
     found = await run_sync(turns_database.census, url)
     return found["error"] or (None if found["alive"] else turns_database.NO_WORKER)
 
 
 async def _exchange(url: str, workflow_id: str, partition: str, order: str | None) -> tuple[Effects, str | None] | None:
+    """Send an order and wait for its receipt. Returns None if it was withdrawn."""
     client = _clients.get(url) or await run_sync(client_for, url, abandon_on_cancel=True)
     from remora.workers.queue_client import Withdrawn
 
@@ -149,7 +157,7 @@ async def _exchange(url: str, workflow_id: str, partition: str, order: str | Non
 
 
 def cancel_queued(mailbox: Mailbox, turns: list[Turn]) -> None:
-    """For a pause with no daemon to do so. It blocks."""
+    """Take back those of `turns` that no worker has begun, for a pause while no daemon runs. It blocks."""
     try:
         client_for(mailbox.url).cancel_queued([mailbox.workflow_id(turn) for turn in turns])
     except Exception as error:
@@ -157,7 +165,7 @@ def cancel_queued(mailbox: Mailbox, turns: list[Turn]) -> None:
 
 
 def for_project(project: Project) -> Answerer | None:
-    """What has the workers answer a turn that a command takes, if the project uses workers."""
+    """The function that has a worker answer the turns of `ask` and tasks, or None if the project uses no workers."""
     return _answer_turn if project.settings.turns_url else None
 
 

@@ -1,4 +1,4 @@
-"""What goes to a worker and what comes back. Both are JSON text, and neither end trusts the other's."""
+"""The order that goes to a worker and the receipt that comes back. Both are JSON, and each end checks the other's."""
 
 import json
 import sqlite3
@@ -55,12 +55,12 @@ class Order(BaseModel):
     seconds: float
     token_limit: int
     instructions: str | None = None
-    """A role's prompt, or those of a question."""
+    """A role's prompt, or a question's instructions."""
     snapshot: Snapshot | None = None
     excerpt: Excerpt = Excerpt([])
     request: str = ""
     output_type: str | None = None
-    """With no snapshot it is a task's question, and this names the class of its answer."""
+    """An order with no snapshot is a task's question, and this names the class of its answer."""
 
     def packed(self) -> str:
         text = json.dumps(self.model_dump())
@@ -70,12 +70,13 @@ class Order(BaseModel):
 
 
 def for_turn(project: Project, db: sqlite3.Connection, turn: Turn, role: Role | None, snapshot: Snapshot) -> Order:
+    """The order for a turn: its snapshot, the agent's file, and as many linked agents as fit."""
     own = snapshot.agent
     files, linked, room = {}, [], _MAX_LINKED_CHARACTERS
     with suppress(RemoraError):
         files[own.file_path] = views.LocalSurroundings(project).read_file(own.file_path)
     groups = [[own.parent] if own.parent else [], own.children, *own.links.values()]
-    # By turns from each kind, so that a thousand callers do not crowd out the one base class.
+    # Take one from each group in rotation, so that a thousand callers do not crowd out the one base class.
     names = dict.fromkeys(group[rank] for rank in range(_MAX_LINKED) for group in groups if rank < len(group))
     found = findings.current(project, db)
     for fqn in [name for name in names if name != own.fqn][:_MAX_LINKED]:
@@ -99,7 +100,10 @@ def receipt(effects: Effects, answer: BaseModel | None = None) -> str:
 
 
 def opened(text: object) -> tuple[Effects, str | None]:
-    """The effects in a receipt, and the JSON of a question's answer. It can hold only what a model's tools can do."""
+    """The effects in a receipt, and the JSON of a question's answer.
+
+    A receipt that holds more than a model's tools can do is malformed.
+    """
     if isinstance(text, str) and len(text) <= _MAX_BYTES:
         with suppress(ValidationError, RemoraError):
             checked = _Receipt.model_validate_json(text)
@@ -110,11 +114,12 @@ def opened(text: object) -> tuple[Effects, str | None]:
 
 
 def failed(error: Exception) -> str:
+    """The receipt for a turn that raised `error` on the worker."""
     words = shortened(" ".join(str(error).split()), 300)
     return receipt(Effects(error=f"A worker could not run the turn ({type(error).__name__}: {words})."))
 
 
-def _is_pattern(value: dict[str, Any]) -> dict[str, Any]:
+def _checked_pattern(value: dict[str, Any]) -> dict[str, Any]:
     return SubscriptionPattern.from_json(value).to_json()
 
 
@@ -156,7 +161,7 @@ class _Receipt(_Strict):
     notes: list[_Text] = Field([], max_length=20)
     messages: list[_Message] = Field([], max_length=20)
     rewrite: _Rewrite | None = None
-    subscriptions: list[Annotated[dict[str, Any], AfterValidator(_is_pattern)]] = Field([], max_length=20)
+    subscriptions: list[Annotated[dict[str, Any], AfterValidator(_checked_pattern)]] = Field([], max_length=20)
     chat: list[_Said] = Field([], max_length=2)
     tool_calls: list[_Call] = Field([], max_length=100)
     requests: _Count = 0

@@ -1,4 +1,4 @@
-"""One thread carries a process's orders to the queue and their receipts back, so no other waits for Postgres."""
+"""The sending end of the queue. One thread sends orders and fetches receipts, so no other waits for Postgres."""
 
 import threading
 import time
@@ -20,7 +20,7 @@ class Withdrawn(Exception):
 
 
 @dataclass
-class _Errand:
+class _Request:
     partition: str
     order: str | None
     """None if an earlier process sent it."""
@@ -40,45 +40,49 @@ class QueueClient:
             retry_connection_errors=False,
         )
         self._outage = turns_database.Outage(url)
-        self._errands: dict[str, _Errand] = {}
-        self._spent: dict[str, threading.Event] = {}
-        self._stirred = threading.Event()
+        self._requests: dict[str, _Request] = {}
+        self._deletions: dict[str, threading.Event] = {}
+        self._wake = threading.Event()
         self._audit_at = 0.0
         self.is_paused = False
-        """Then it sends nothing, and cancels what no worker has begun."""
+        """While paused, the client sends nothing, and cancels what no worker has begun."""
         threading.Thread(target=self._run, daemon=True).start()
 
     def send(self, workflow_id: str, partition: str, order: str | None) -> Future[object]:
-        errand = _Errand(partition, order, is_sent=order is None)
-        errand.receipt.set_running_or_notify_cancel()
-        self._errands[workflow_id] = errand
-        self._stirred.set()
-        return errand.receipt
+        request = _Request(partition, order, is_sent=order is None)
+        request.receipt.set_running_or_notify_cancel()
+        self._requests[workflow_id] = request
+        self._wake.set()
+        return request.receipt
 
     def forget(self, workflow_id: str) -> None:
         """Stop waiting. The workflow goes on."""
-        self._errands.pop(workflow_id, None)
+        self._requests.pop(workflow_id, None)
 
     def delete(self, workflow_id: str) -> threading.Event:
-        """The event is set once that is done. A worker that runs it stops at its next heartbeat."""
+        """Ask for a workflow to be deleted. The event is set once that is done.
+
+        A worker that is running it stops at its next heartbeat.
+        """
         self.forget(workflow_id)
-        deleted = self._spent.setdefault(workflow_id, threading.Event())
-        self._stirred.set()
+        deleted = self._deletions.setdefault(workflow_id, threading.Event())
+        self._wake.set()
         return deleted
 
     def stored(self, prefix: str) -> set[str]:
-        """The ids of the workflows that begin so. It blocks, and finds none while the database is down."""
+        """The workflow ids that start with `prefix`. It blocks, and finds none while the database is down."""
         with suppress(Exception):
             found = self._client.list_workflows(workflow_id_prefix=prefix, load_input=False, load_output=False)
             return {each.workflow_id for each in found}
         return set()
 
     def cancel_queued(self, workflow_ids: list[str]) -> None:
-        """It blocks."""
+        """Cancel those of the workflows that no worker has begun. It blocks."""
         if queued := workflow_ids and self._among(workflow_ids, ["ENQUEUED"]):
             self._client.cancel_workflows(list(queued))
 
     def _among(self, workflow_ids: list[str], statuses: list[str] | None = None) -> set[str]:
+        """Those of the workflows that the database has, with one of `statuses` if any are given."""
         found = self._client.list_workflows(
             workflow_ids=workflow_ids, status=statuses, load_input=False, load_output=False
         )
@@ -86,14 +90,14 @@ class QueueClient:
 
     def _run(self) -> None:
         while True:
-            self._stirred.clear()
-            if not (self._errands or self._spent):
-                self._stirred.wait()
+            self._wake.clear()
+            if not (self._requests or self._deletions):
+                self._wake.wait()
                 continue
             try:
                 self._enqueue()
                 self._collect()
-                self._delete_spent()
+                self._run_deletions()
             except Exception as error:
                 self._outage.begin(error)
                 time.sleep(_RETRY_SECONDS)
@@ -102,26 +106,26 @@ class QueueClient:
                 time.sleep(_POLL_SECONDS)
 
     def _enqueue(self) -> None:
-        unsent = {key: errand for key, errand in self._errands.copy().items() if not errand.is_sent}
+        unsent = {key: request for key, request in self._requests.copy().items() if not request.is_sent}
         if unsent and not self.is_paused:
             with self._engine.begin() as db:
-                for workflow_id, errand in unsent.items():
+                for workflow_id, request in unsent.items():
                     options = EnqueueOptions(
                         workflow_name=dbos_setup.WORKFLOW,
                         queue_name=dbos_setup.QUEUE,
                         app_version=dbos_setup.VERSION,
                         workflow_id=workflow_id,
-                        queue_partition_key=errand.partition,
+                        queue_partition_key=request.partition,
                     )
-                    self._client.enqueue_in_transaction(db, options, errand.order)
-            for errand in unsent.values():
-                errand.is_sent, errand.order = True, None
+                    self._client.enqueue_in_transaction(db, options, request.order)
+            for request in unsent.values():
+                request.is_sent, request.order = True, None
         elif unsent:
             for workflow_id in unsent:
                 self._end(workflow_id, Withdrawn())
 
     def _collect(self) -> None:
-        if not (sent := [key for key, errand in self._errands.copy().items() if errand.is_sent]):
+        if not (sent := [key for key, request in self._requests.copy().items() if request.is_sent]):
             return
         if self.is_paused:
             self.cancel_queued(sent)
@@ -136,14 +140,14 @@ class QueueClient:
             self._audit_at = time.monotonic() + _AUDIT_SECONDS
 
     def _end(self, workflow_id: str, outcome: object) -> None:
-        if errand := self._errands.pop(workflow_id, None):
+        if request := self._requests.pop(workflow_id, None):
             if isinstance(outcome, Exception):
-                errand.receipt.set_exception(outcome)
+                request.receipt.set_exception(outcome)
             else:
-                errand.receipt.set_result(outcome)
+                request.receipt.set_result(outcome)
 
-    def _delete_spent(self) -> None:
-        if spent := list(self._spent):
-            self._client.delete_workflows(spent)
-            for workflow_id in spent:
-                self._spent.pop(workflow_id).set()
+    def _run_deletions(self) -> None:
+        if workflow_ids := list(self._deletions):
+            self._client.delete_workflows(workflow_ids)
+            for workflow_id in workflow_ids:
+                self._deletions.pop(workflow_id).set()

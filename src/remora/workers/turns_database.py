@@ -1,4 +1,4 @@
-"""The turns database as far as it needs no DBOS, which is slow to import: connecting, heartbeats and the census."""
+"""Connections, heartbeats and the count of workers in the turns database. It avoids DBOS, which is slow to import."""
 
 import logging
 import threading
@@ -47,14 +47,14 @@ def connect(url: str, *, autocommit: bool = False) -> "Connection[Any]":
 
     try:
         given = conninfo_to_dict(url)
-    except (psycopg.Error, ValueError):  # Its words would quote the URL.
+    except (psycopg.Error, ValueError):  # The error's message would quote the URL.
         raise psycopg.OperationalError("`turns_url` is malformed; percent-encode any odd character in it") from None
     options: dict[str, Any] = _TIMEOUTS | given
     return psycopg.connect(autocommit=autocommit, **options)
 
 
 def explain(url: str, error: BaseException) -> str:
-    """A sentence without the password, or the statement that failed, which may hold source code."""
+    """`error` as a sentence for the user, without the password or the failed statement, which may hold source code."""
     cause = getattr(error, "orig", None) or error
     if is_unprepared(cause):
         return NO_WORKER
@@ -63,7 +63,7 @@ def explain(url: str, error: BaseException) -> str:
 
 
 def is_unprepared(error: BaseException) -> bool:
-    """The first worker makes the tables."""
+    """Whether `error` says that a table is missing, as all are until the first worker makes them."""
     return getattr(error, "sqlstate", None) == "42P01"
 
 
@@ -72,17 +72,17 @@ class Outage:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._is_on = False
+        self._is_down = False
 
     def begin(self, error: BaseException) -> None:
-        if not self._is_on:
+        if not self._is_down:
             _log.warning("%s Turns wait until then.", explain(self._url, error))
-        self._is_on = True
+        self._is_down = True
 
     def end(self) -> None:
-        if self._is_on:
+        if self._is_down:
             _log.info("The turns database is back.")
-        self._is_on = False
+        self._is_down = False
 
 
 def create(db: "Connection[Any]") -> None:
@@ -107,8 +107,8 @@ def leave(db: "Connection[Any]", name: str) -> None:
     db.execute(f"DELETE FROM {SCHEMA}.workers WHERE name = %s", (name,))
 
 
-def bury(db: "Connection[Any]") -> list[str]:
-    """Strike the silent workers off, and name those that are gone but still hold turns."""
+def remove_dead_workers(db: "Connection[Any]") -> list[str]:
+    """Unlist the workers whose heartbeat has stopped. Returns the names of unlisted ones that still hold turns."""
     db.execute(f"DELETE FROM {SCHEMA}.workers WHERE NOT {_ALIVE}")
     query = (
         f"SELECT DISTINCT executor_id FROM {SCHEMA}.workflow_status WHERE status = 'PENDING' "
@@ -123,12 +123,12 @@ def held_by(db: "Connection[Any]", name: str) -> set[str]:
 
 
 def census(url: str) -> dict[str, Any]:
-    """The live workers and the queue's depth, over all projects. A silent database costs its caller two seconds."""
+    """The live workers and the queue's depth, over all projects. It waits two seconds at most for the database."""
     try:
         require_extra()
     except RemoraError as error:
-        return _nobody(str(error))
-    import psycopg  # noqa: F401  Before the clock starts.
+        return _empty_census(str(error))
+    import psycopg  # noqa: F401  Imported now, so that it does not count against the wait.
 
     began, counting = _counts.get(url, (0.0, None))
     if counting is None or (counting.done() and time.monotonic() > began + _FRESH_SECONDS):
@@ -137,7 +137,7 @@ def census(url: str) -> dict[str, Any]:
     try:
         return counting.result(max(0, began + _CENSUS_SECONDS - time.monotonic()))
     except TimeoutError:
-        return _nobody(explain(url, TimeoutError("it does not answer")))
+        return _empty_census(explain(url, TimeoutError("it does not answer")))
 
 
 def _count(url: str) -> dict[str, Any]:
@@ -148,9 +148,9 @@ def _count(url: str) -> dict[str, Any]:
             query = f"SELECT status, count(*) FROM {SCHEMA}.workflow_status WHERE status IN ('ENQUEUED', 'PENDING')"
             depth = dict(db.execute(f"{query} GROUP BY status").fetchall())
     except Exception as error:
-        return _nobody(None if is_unprepared(error) else explain(url, error))
+        return _empty_census(None if is_unprepared(error) else explain(url, error))
     return {"alive": workers, "queued": depth.get("ENQUEUED", 0), "running": depth.get("PENDING", 0), "error": None}
 
 
-def _nobody(error: str | None) -> dict[str, Any]:
+def _empty_census(error: str | None) -> dict[str, Any]:
     return {"alive": [], "queued": 0, "running": 0, "error": error}

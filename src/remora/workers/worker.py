@@ -43,17 +43,17 @@ class Worker:
         self._engine = dbos_setup.engine(url)
         self._outage = turns_database.Outage(url)
         self._running: dict[Callable[[], object], str] = {}
-        """What stops each turn, and its workflow's id."""
+        """For each running turn, the function that stops it and its workflow's id."""
         self._db: Connection[Any] | None = None
         self._connected_at = self._purge_at = 0.0
         self._signals = 0
         self._is_launched = False
 
     def run(self) -> None:
-        """Until a signal. Threads of DBOS may outlive it, waiting for a database that is down."""
+        """Run turns until SIGTERM or SIGINT. Threads of DBOS may outlive this, waiting for a database that is down."""
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._count_signal)
-        while not self._signals and not self._tend():
+        while not self._signals and not self._heartbeat():
             time.sleep(_BEAT_SECONDS)
         if self._signals:
             return
@@ -63,7 +63,7 @@ class Worker:
             time.sleep(_BEAT_SECONDS)
             if failures:
                 raise RemoraError(turns_database.explain(self._url, failures[0]))
-            self._tend()
+            self._heartbeat()
         self._wind_up()
 
     def _count_signal(self, *_: object) -> None:
@@ -86,7 +86,7 @@ class Worker:
 
             @DBOS.workflow(name=dbos_setup.WORKFLOW, max_recovery_attempts=_MAX_MOVES)
             async def turn(order: str) -> str:
-                return await self._take(order)
+                return await self._run_order(order)
 
             # `DBOS.register_queue` keeps the limits in the database, where the last worker's would bind them all.
             dbos._registry._register_internal_queue(
@@ -105,14 +105,14 @@ class Worker:
                 "Worker %s is ready, for %s turns at once on %s.", self.name, self._concurrency, self._model.model
             )
 
-    async def _take(self, text: str) -> str:
+    async def _run_order(self, text: str) -> str:
         scope, loop = anyio.CancelScope(), asyncio.get_running_loop()
 
         def stop() -> object:
             return loop.call_soon_threadsafe(scope.cancel)
 
         self._running[stop] = DBOS.workflow_id or ""
-        # By then DBOS has freed the slot, which would otherwise stand empty until the next poll.
+        # Once the task is done DBOS has freed its slot. Wake the queue, or the slot stands empty until the next poll.
         if task := asyncio.current_task():
             task.add_done_callback(lambda _: None if self._signals else DBOS.wake_queue(dbos_setup.QUEUE))
         try:
@@ -138,8 +138,8 @@ class Worker:
             _log.warning("A turn failed: %s", effects.error)
         return payloads.receipt(effects, answer)
 
-    def _tend(self) -> bool:
-        """One heartbeat. Returns whether the database answered."""
+    def _heartbeat(self) -> bool:
+        """Report this worker as alive, and do the periodic upkeep. Returns whether the database answered."""
         try:
             if self._db is None:
                 self._db, self._connected_at = turns_database.connect(self._url, autocommit=True), time.monotonic()
@@ -147,7 +147,7 @@ class Worker:
             turns_database.beat(self._db, self.name, self._model.model, self._concurrency)
             if self._is_launched:
                 self._stop_lost_turns(self._db)
-                # After an outage every heartbeat is old, so the others get time to come back too.
+                # After an outage every heartbeat is old, so other workers get time to come back too.
                 if not self._signals and time.monotonic() > self._connected_at + turns_database.DEAD_SECONDS:
                     self._clear_up(self._db)
         except Exception as error:
@@ -160,7 +160,7 @@ class Worker:
         return True
 
     def _stop_lost_turns(self, db: Connection[Any]) -> None:
-        """Those that were cancelled, or moved while this worker was out of reach."""
+        """Stop the turns that were cancelled, or moved to another worker while this one was out of reach."""
         if running := self._running.copy():
             held = turns_database.held_by(db, self.name)
             for stop, workflow_id in running.items():
@@ -168,22 +168,23 @@ class Worker:
                     stop()
 
     def _clear_up(self, db: Connection[Any]) -> None:
-        # In a thread, since DBOS waits out an outage.
-        if gone := turns_database.bury(db):
+        """Queue again the turns of dead workers, and purge old results now and then."""
+        # Both run in threads, since a call to DBOS blocks throughout an outage.
+        if gone := turns_database.remove_dead_workers(db):
             _log.warning("Queueing again the turns of %s, which is gone.", ", ".join(gone))
-            _aside(lambda: DBOS.recover_workflows(gone))
+            _in_background(lambda: DBOS.recover_workflows(gone))
         if time.monotonic() >= self._purge_at:
             self._purge_at = time.monotonic() + _PURGE_SECONDS
-            _aside(_purge)
+            _in_background(_purge)
 
     def _wind_up(self) -> None:
-        """Take no more turns, and finish those begun. Once it is unlisted, others take what is left."""
+        """Take no more turns, and finish those begun. Once this worker is unlisted, others take what is left."""
         if self._is_launched:
             _log.info("Stopping, once the turns that have begun are over.")
-            ending = _aside(lambda: DBOS.destroy(workflow_completion_timeout_sec=_GRACE_SECONDS))
+            ending = _in_background(lambda: DBOS.destroy(workflow_completion_timeout_sec=_GRACE_SECONDS))
             give_up_at = time.monotonic() + _GRACE_SECONDS
             while ending.is_alive() and self._signals < 2 and time.monotonic() < give_up_at:
-                if not self._tend():
+                if not self._heartbeat():
                     break
                 ending.join(_BEAT_SECONDS)
         if self._db:
@@ -192,16 +193,16 @@ class Worker:
 
 
 def _purge() -> None:
-    """What nobody has come for, as when its project was deleted."""
+    """Delete old results that nobody has fetched, as when their project was deleted."""
     before = (datetime.now(UTC) - _KEPT).isoformat()
     old = DBOS.list_workflows(status=dbos_setup.FINISHED, completed_before=before, load_input=False, load_output=False)
     if old:
         DBOS.delete_workflows([each.workflow_id for each in old])
 
 
-def _aside(work: Callable[[], object]) -> threading.Thread:
+def _in_background(work: Callable[[], object]) -> threading.Thread:
     def attempt() -> None:
-        with suppress(Exception):  # The heartbeat meets the same fault, and says what it is.
+        with suppress(Exception):  # The heartbeat meets the same error, and reports it.
             work()
 
     thread = threading.Thread(target=attempt, daemon=True)
