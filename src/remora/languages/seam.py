@@ -160,8 +160,11 @@ class Linking(Protocol):
     ) -> Linker:
         """`before` has what each changed file offered, and `old_code` each changed agent as it was, by its new fqn."""
 
-    def could_supply(self, root: str, place: str) -> bool:
-        """Whether the disk holds something at a `BrokenUse.place` that Remora does not read."""
+    def could_supply(self, root: str, place: str, user: str, successor: str | None) -> bool:
+        """Whether something on the disk that linking does not read may give the file `user` what it lacks.
+
+        `place` is the `BrokenUse`'s, and `successor` the fqn that the missing code has now, if it lives on.
+        """
 
 
 class Editor(Protocol):

@@ -37,7 +37,9 @@ def _select(db: sqlite3.Connection, *, in_baseline: bool) -> list[BrokenCall]:
     root = os.fsdecode(bytes.fromhex(get_meta(db, "root") or ""))
     found = []
     for row in broken_call_store.standing(db, in_baseline=in_baseline):
-        if not (row.place and root and languages.of(row.path).linking.could_supply(root, row.place)):
+        if not (
+            row.place and root and languages.of(row.path).linking.could_supply(root, row.place, row.path, row.successor)
+        ):
             message = row.message + (_whereabouts(row.target_path, row.name, row.successor) if row.successor else "")
             found.append(BrokenCall(row.agent_id, row.fqn, row.path, row.line, message, row.key, row.target_path))
     return found

@@ -217,3 +217,27 @@ def test_the_baseline_hides_what_was_broken_at_first_until_it_is_mended(repo):
     for call, count in (("\ntotal()", 0), ("total([])", 0), ("total()", 1)):
         repo.write("app.py", TOTAL + call)
         assert len(found(repo)) == count
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "count"),
+    [
+        ("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = ['tests/helpers']", 0),
+        ("pyproject.toml", "[tool.pytest]\npythonpath = ['./tests/helpers/']", 0),
+        ("tests/pytest.ini", "[pytest]\npythonpath = . helpers", 0),
+        ("setup.cfg", "[tool:pytest]\npythonpath =\n  src\n  tests/helpers", 0),
+        ("tests/conftest.py", "import sys\nsys.path.append(__file__ + '/../helpers')", 0),
+        ("tests/test_a.py", "import sys\nsys.path.append('tests/helpers')\nimport support", 0),
+        ("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = ['src']", 1),
+        ("pyproject.toml", "pythonpath = = 'tests/helpers'", 1),
+        ("other/conftest.py", "import sys\nsys.path.append('tests/helpers')", 1),
+    ],
+)
+def test_a_module_that_moved_to_a_folder_on_the_search_path_is_not_missing(repo, path, text, count):
+    repo.write("tests/support.py", TOTAL + CART)
+    repo.write("tests/test_a.py", "import support")
+    repo.apply()
+    (repo.root / "tests/support.py").unlink()
+    repo.write("tests/helpers/support.py", TOTAL + CART)
+    repo.write(path, text)
+    assert len(found(repo)) == count

@@ -2,7 +2,9 @@
 
 import json
 import os
+import posixpath
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 from remora.base import fqns
@@ -100,7 +102,21 @@ class _Linker:
         return failure.mismatch.kind == "unknown" and named.issuperset(failure.mismatch.names)
 
 
-def could_supply(root: str, place: str) -> bool:
+def could_supply(root: str, place: str, user: str, successor: str | None) -> bool:
+    return _has_unread_module(root, place) or bool(successor and _is_still_found(root, place, user, successor))
+
+
+def _is_still_found(root: str, place: str, user: str, successor: str) -> bool:
+    """Whether a top-level module has moved, under its name, to a folder that the user's imports may search."""
+    from remora.languages.python.search_path import may_search
+
+    old_folder, old_name = posixpath.split(place)
+    folder, name = posixpath.split(place_of(successor))
+    is_top_level = not os.path.exists(os.path.join(root, old_folder.lstrip("/"), "__init__.py"))
+    return is_top_level and name == old_name and may_search(Path(root), user, folder or ".")
+
+
+def _has_unread_module(root: str, place: str) -> bool:
     """Whether the disk holds a module here that Remora does not read, or a compiled twin of the module above."""
     place = os.path.join(root, place.lstrip("/"))
     folder, name = os.path.split(place)
