@@ -6,7 +6,7 @@ from remora.languages import parse_text
 from remora.languages.python import source
 from remora.languages.python.newer import parse_newer
 
-# Each hash is that of the file's last node. Changing one means raising `remora.languages.VERSION`.
+# Each hash is that of the file's last node. Changing one means raising the language's `version`.
 GOLDEN = {
     "def f(a, /, b=1, *, c: int = 2) -> str:\n    'Doc.'\n    return [x.y for x in a if x > b]": "4e60124bf15441ed",
     "def f(x): return f'a{x!r:>{x}}' 'b' f'{x = }{{'": "f52a74e5279063ea",
