@@ -84,7 +84,10 @@ def read_store(state_dir: Path, agent_id: str) -> dict[str, Any]:
 def record_turn(
     state_dir: Path, agent_id: str, turn_id: str, store: dict[str, Any] | None, tool_calls: Sequence[Mapping[str, Any]]
 ) -> None:
-    """A turn that is recorded again replaces its own tool calls, and changes the store no second time."""
+    """Write a turn's tool calls, and its key-value store if it has one, to the agent's workspace.
+
+    A turn that is recorded again replaces its own tool calls, and does not set the store a second time.
+    """
     if store is None and not tool_calls:
         return
     with _changing(get_agent_workspace_path(state_dir, agent_id)) as db:

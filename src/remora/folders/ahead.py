@@ -1,7 +1,7 @@
-"""Making a first scan's folders on another core while this one links and stores its agents.
+"""Making a first scan's folders in another process, while this one links and stores its agents.
 
 They are left blank, and filled once the scan has committed. If it never does, the next pass finds them under the same
-ids. It takes a process, since a thread would wait for the busy interpreter after each system call.
+ids. A thread would not do, since it would wait for the busy interpreter after each system call.
 """
 
 import os
@@ -26,7 +26,11 @@ def main(parent: int) -> None:
 
 @contextmanager
 def folders_ahead(state_dir: Path, agent_ids: Sequence[str]) -> Iterator[set[str]]:
-    """Yields a set that, after the block, holds these ids if all their folders were made. Faults are left to a pass."""
+    """Make the agents' blank folders while the block runs.
+
+    The set that it yields holds the ids after the block, if all their folders were made. Otherwise it stays empty, and
+    the pass makes them and reports any error.
+    """
     made: set[str] = set()
     flags = "-ISPB" if sys.dont_write_bytecode else "-ISP"
     command = [sys.executable, flags, "-c", _START, str(Path(__file__).parents[2]), str(os.getpid())]

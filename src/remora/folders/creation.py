@@ -37,7 +37,7 @@ def fill(folder: str, state: bytes) -> None:
 
 
 def repair(folder: str) -> None:
-    """Make sure that an existing folder is one, and has its `workspace.db`."""
+    """Check that an agent's existing folder is usable, and make its `workspace.db` if that is missing."""
     if not stat.S_ISDIR(os.lstat(folder).st_mode):
         raise NotADirectoryError(errno.ENOTDIR, "A file is in the way", folder)
     if not os.path.isfile(state := f"{folder}/{STATE_FILE}") and os.path.lexists(state):
@@ -49,7 +49,7 @@ def repair(folder: str) -> None:
 
 
 def is_complete(folder: str) -> bool:
-    """An empty `state.jsonl`, which is what a power cut leaves, counts as missing."""
+    """Whether the folder has both files. An empty `state.jsonl`, which a power cut can leave, counts as missing."""
     try:
         state = os.stat(f"{folder}/{STATE_FILE}")
     except OSError:

@@ -28,7 +28,11 @@ def encode(snapshot: State) -> bytes:
 
 
 def _checksum(snapshot: State) -> int | None:
-    """`format` says that the registry has a line's memory, which is no longer so once someone has edited that."""
+    """A checksum of the snapshot's memory, or None if it has none.
+
+    A line's `format` key says that the registry already has its memory. If someone edits that memory, the checksum no
+    longer fits, and `_decode` drops the key.
+    """
     memory = [snapshot.get(key) for key in _MEMORY]
     return zlib.crc32(json.dumps(memory).encode()) if any(memory) else None
 
@@ -62,7 +66,7 @@ def _decode(line: bytes) -> State | None:
 
 
 def _is_text(values: list[Any]) -> bool:
-    """JSON can spell half of a surrogate pair, which SQLite cannot store."""
+    """Whether all strings in `values` are valid Unicode. JSON can spell a lone surrogate, which SQLite cannot store."""
     try:
         json.dumps(values, ensure_ascii=False).encode()
     except (UnicodeError, RecursionError):
@@ -81,7 +85,7 @@ def read(path: str | os.PathLike[str]) -> bytes:
 def append(path: str | os.PathLike[str], content: bytes, line: bytes, writer: str) -> None:
     """Add an encoded snapshot to the file at `path`, which now holds `content`.
 
-    `writer` names the draft. Those who share a lock share a name, so the next one uses up the draft of one that died.
+    `writer` names the temporary file. Writers that share a lock share a name, so one that a crash left is reused.
     """
     if content and len(content) + len(line) > _COMPACT_AT:
         before = next((each + b"\n" for each in reversed(content.splitlines()) if _decode(each)), b"")

@@ -1,4 +1,4 @@
-"""Old agents and new nodes in, who is who out. No I/O. `docs/identity.md` gives the method."""
+"""Deciding which agent each node of a changed file belongs to. No I/O. `docs/identity.md` gives the method."""
 
 from remora.identity.features import index_keys
 from remora.identity.matcher import match

@@ -1,4 +1,4 @@
-"""Whether a pair that does not share a place is the same code, judged by its body, its name and its surroundings."""
+"""Judging whether an agent and a node in different places are the same code, by body, name and surroundings."""
 
 import posixpath
 import re
@@ -12,6 +12,7 @@ from remora.identity.similarity import SAME, Similarity
 from remora.identity.units import New, Old
 
 Slot = tuple[str | None, str | None, int]
+"""A position among siblings: the ids of the parent and of the nearest matched sibling, and the distance from that."""
 
 _FEW_PAIRS = 64
 _GETTER = 6
@@ -19,12 +20,17 @@ _GETTER = 6
 
 
 class Evidence(NamedTuple):
+    """What speaks for one agent and one node being the same code."""
+
     body: float
+    """The similarity of their code, from 0 to 1."""
     kept: float
+    """The share of the agent's features that the node has."""
     name: float
+    """The similarity of their names, from 0 to 1."""
     same_parent: bool
     kin: bool
-    """The parents are one, or one inherits from or encloses the other, or siblings have gone the same way."""
+    """They have the same parent, one parent inherits from or encloses the other, or siblings moved the same way."""
     same_file: bool
     same_slot: bool
     """The pair stands at the same distance from the same neighbour."""
@@ -87,6 +93,7 @@ def _file(unit: Old | New) -> str:
 
 
 def _are_related(old: Old, new: New) -> bool:
+    """Whether one's class inherits from the other's, or the code moved into or out of a function's body."""
     before, after = old.parent, new.parent
     if not before or not after:
         return False
@@ -101,7 +108,10 @@ def _inherits(heir: Old | New, base: Old | New) -> bool:
 
 
 def suffices(old: Old, new: New, seen: Evidence, *, at_once: bool) -> bool:
-    """`at_once`: the one went in the change that brought the other, which is evidence in itself."""
+    """Whether the evidence is enough to link the pair. `docs/identity.md` has the main thresholds.
+
+    `at_once` means that the old code went in the change that brought the new, which is evidence in itself.
+    """
     is_same, is_special = seen.body >= SAME, _is_special(old) and _is_special(new)
     is_named = seen.name == 1 and not is_special and (seen.kin or (seen.only_name and _is_distinctive(new)))
     if is_special and seen.name < 1:
@@ -111,7 +121,7 @@ def suffices(old: Old, new: New, seen: Evidence, *, at_once: bool) -> bool:
     if seen.among_few and old.is_fresh and not is_special and _stands_out(old, new, seen, at_once=at_once):
         return True
     if not (old.is_tiny or new.is_tiny):
-        # Every class has its `__init__`, so that name says something only among kin.
+        # Every class has its `__init__`, so that name counts in full only if the parents are related.
         name = 0.2 if is_special and not seen.kin else seen.name
         needed = 0.3 if is_named else 0.68 - 0.26 * name - 0.04 * (seen.kin + seen.same_parent) - 0.06 * seen.same_slot
         return seen.body >= (needed if at_once else max(needed + 0.12, 0.55))
@@ -135,19 +145,19 @@ def suffices(old: Old, new: New, seen: Evidence, *, at_once: bool) -> bool:
 
 
 def _stands_out(old: Old, new: New, seen: Evidence, *, at_once: bool) -> bool:
-    """In a small change even short code is told by its body, as long as it has one."""
+    """Whether the pair passes the lower bar of a small change, where even a short body identifies code."""
     if old.is_blank or new.is_blank or (old.kind != "function" and not (old.children and new.children)):
         return False
-    # Where a whole class gives way to another, a getter in both is convention.
-    has_anchor = bool(old.parent and old.parent.mate) or bool(new.parent.mate if new.parent else new.home)
+    # Weak evidence needs a matched parent: two unrelated classes may well have the same getter.
+    has_matched_parent = bool(old.parent and old.parent.mate) or bool(new.parent.mate if new.parent else new.home)
     is_solid = not (old.is_stub or new.is_stub)
     # A method that becomes a function gets as arguments what it had as attributes.
     is_converted = at_once and old.code.node_type != new.code.node_type
     needed = 0.25 if is_converted else 0.4 if at_once else 0.7
-    if seen.name == 1 and seen.only_name and has_anchor and seen.body >= needed:
+    if seen.name == 1 and seen.only_name and has_matched_parent and seen.body >= needed:
         return True
     if seen.body >= SAME:
-        return is_solid or (has_anchor and (len(new.features) > _GETTER or (at_once and seen.same_parent)))
+        return is_solid or (has_matched_parent and (len(new.features) > _GETTER or (at_once and seen.same_parent)))
     if not is_solid:
         return at_once and seen.same_slot and seen.kept >= 0.8 and seen.body >= 0.55
     has_grown = seen.kept >= 0.8 and seen.body >= (0.45 if at_once else 0.65)
@@ -160,7 +170,7 @@ def trade_members(old: Old, new: New) -> bool:
 
 
 def is_hoisted_from(old: Old, new: New) -> bool:
-    """Whether the node is more like a function nested in the agent, whose turn comes later, than like the whole."""
+    """Whether the node is more like a function nested in the agent, which is matched later, than like the whole."""
     if old.kind != "function" or not old.children or new.children:
         return False
     whole, *parts = (
@@ -170,7 +180,11 @@ def is_hoisted_from(old: Old, new: New) -> bool:
 
 
 def confidence(new: New, seen: Evidence, lead: float) -> float:
-    """The share of the doubt about the body that name and place leave, less for tiny code or a close runner-up."""
+    """How sure a link is, from 0 to 1. `lead` is its score less its runner-up's.
+
+    It starts from the bodies' similarity. A like name and the same parent raise it, and tiny code or a close runner-up
+    lowers it.
+    """
     doubt = (1 - seen.body) * (1 - 0.4 * seen.name) * (0.8 if seen.same_parent else 1)
     return (1 - doubt) * (0.9 if new.is_tiny else 1) * min(1, 0.5 + 5 * max(lead, 0))
 
@@ -180,7 +194,7 @@ def _is_special(unit: Old | New) -> bool:
 
 
 def _is_distinctive(unit: New) -> bool:
-    """Classes share method names like `close` by convention."""
+    """Whether the name says which code this is. Classes share one-word method names like `close` by convention."""
     return not _is_special(unit) and (unit.code.node_type != "method" or len(name_parts(unit.name)) > 1)
 
 
@@ -213,6 +227,7 @@ def moved_folders(files: Sequence[Old]) -> dict[str, str]:
 
 
 def follow_folders(path: str, moves: dict[str, str]) -> str:
+    """Where `path` would be if it had moved with its nearest folder in `moves`."""
     folder = path
     while folder:
         folder = posixpath.dirname(folder)

@@ -1,4 +1,4 @@
-"""What two pieces of code are compared by, and what an orphan is found by. Each language gives its own features."""
+"""The features by which code is compared, and the keys by which an orphan is found. Languages supply the features."""
 
 import re
 from functools import lru_cache

@@ -25,7 +25,10 @@ _BATCHES = 3
 def match(
     old: Sequence[Known], new: Sequence[CSTNode], lookup: Lookup | None = None, *, by_git: bool = False
 ) -> dict[str, Match]:
-    """The agent of each new node that has one, by fqn. A twin's place is among them even if its file did not change."""
+    """The agent of each new node that has one, by fqn.
+
+    The result also has the fqn of each twin that an older agent takes over, even if the twin's file did not change.
+    """
     lookup = lookup or Lookup()
     agents, nodes = old_trees(each for each in old if each.name), new_trees(map(New, new))
     link_bound(agents, nodes, lookup, by_git=by_git)
@@ -38,6 +41,7 @@ def match(
 
 
 def _link_nameless(agents: list[Known], nodes: list[New]) -> None:
+    """Link by path, type and lines the agents that have no name, such as those of a migrated bare registry."""
     for key in _BY_LINES:
         groups = grouped(agents, key)
         for node in nodes if groups else ():
@@ -47,8 +51,8 @@ def _link_nameless(agents: list[Known], nodes: list[New]) -> None:
 
 
 def _link_orphans(nodes: list[New], lookup: Lookup) -> None:
-    # A stub only holds a place for the code that is pasted into it.
-    stubs = {node: node.mate for node in nodes if node.mate and _is_filled(node.mate, node)}
+    # Code pasted into a stub may be an orphan's, so unlink the stub until the orphans have been tried.
+    stubs = {node: node.mate for node in nodes if node.mate and _is_filled_stub(node.mate, node)}
     for node, stub in stubs.items():
         node.mate = stub.mate = None
     free = [node for node in nodes if not node.mate]
@@ -75,7 +79,7 @@ def _link_orphans(nodes: list[New], lookup: Lookup) -> None:
             link(stub, node, 1.0)
 
 
-def _is_filled(old: Old, new: New) -> bool:
+def _is_filled_stub(old: Old, new: New) -> bool:
     is_in_place = old.fqn == new.fqn and old.code.status == "active" and bool(old.name)
     is_known = old.kind == "file" or bool(old.code.fingerprint)
     return is_in_place and is_known and not old.children and old.shape != new.shape and old.is_stub and not new.is_tiny
@@ -87,7 +91,7 @@ def _may_be_wrapper(old: Old, new: New) -> bool:
 
 
 def _takeovers(agents: list[Old], lookup: Lookup) -> dict[str, Match]:
-    """Paste then cut: an agent that is removed, or left as a wrapper, takes the place of a young copy of itself."""
+    """Match each agent that is removed, or left as a wrapper, to a young copy of itself: a paste and then a cut."""
     removed = [each for each in agents if not each.mate]
     thin = {each: each.mate for each in agents if each.mate and _may_be_wrapper(each, each.mate)}
     if not removed and not thin:
@@ -107,6 +111,7 @@ def _takeovers(agents: list[Old], lookup: Lookup) -> dict[str, Match]:
 
 
 def _link_wrapped(thin: dict[Old, New], twins: list[New], lookup: Lookup) -> None:
+    """Move each agent whose code became a wrapper to the young copy of its old body that the wrapper calls."""
     copies = grouped(twins, lambda each: each.first_hash)
     for agent, wrapper in thin.items():
         for copy in copies.get(agent.hash, ()):

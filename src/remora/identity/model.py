@@ -51,11 +51,11 @@ class Binding(NamedTuple):
     agent: Known
     left_at: float
     is_firm: bool
-    """Git took it away from there, or a user put it there."""
+    """Whether git took the code away, or a user bound the agent to it. An ordinary save leaves a weaker binding."""
 
 
 class Lookup:
-    """Bounded look-ups among the agents that are not part of the change. This one is empty."""
+    """Bounded look-ups among the agents that are not part of the change. This base class finds nothing."""
 
     def binding(self, fqn: str, code_hash: str) -> Binding | None:
         return None
@@ -80,7 +80,7 @@ class Lookup:
         return []
 
     def is_fresh(self, orphan: Known) -> bool:
-        """Whether it was orphaned in the last minutes."""
+        """Whether the orphan lost its code in the last few minutes."""
         return False
 
     def is_alive(self, code_hash: str, twin: Known | None) -> bool:
@@ -88,5 +88,5 @@ class Lookup:
         return False
 
     def kept_apart(self, agent_id: str) -> Collection[str]:
-        """The fqns that a user has said this agent is not."""
+        """The fqns that a user has said are not this agent's."""
         return ()

@@ -1,7 +1,7 @@
-"""Pairing two sets of trees, parents before children and strong evidence before weak.
+"""Pairing the trees of agents with the trees of nodes, parents before children and strong evidence before weak.
 
 A unit's *heir* is the node that has its name under its parent's mate, or else its fqn. An heir needs no likeness, but
-loses to clear evidence that the body went elsewhere. Every other pair must earn its link, and beat its runner-up.
+loses to clear evidence that the body went elsewhere. Any other pair needs evidence, and must beat its runner-up.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -16,11 +16,13 @@ from remora.identity.similarity import Similarity
 from remora.identity.units import New, Old, descendants, grouped, link
 from remora.languages.seam import WORD
 
-_TURNS = ((0, "file"), (1, "class"), (2, "class"), (3, "function"), (4, "class"), (4, "function"))
+_STAGES = ((0, "file"), (1, "class"), (2, "class"), (3, "function"), (4, "class"), (4, "function"))
+"""The order of matching. Each stage takes the units of one kind, up to a `_rank`."""
 _ROUNDS = 3
 _CROWD = 12
 """A larger group with one name or one body is not searched."""
 _LEAD = 0.03
+"""By how much a pair's score must beat its runner-up's."""
 _UNRELATED = 0.15
 
 _Pair = tuple[Old, New]
@@ -28,7 +30,7 @@ _Pair = tuple[Old, New]
 
 class Pairing:
     def __init__(self, old: Sequence[Old], new: Sequence[New], lookup: Lookup, *, at_once: bool) -> None:
-        """`at_once`: both sides come from one change. Otherwise even an heir must resemble its agent."""
+        """`at_once` means that both sides come from one change. Otherwise even an heir must resemble its agent."""
         self._old, self._new, self._lookup, self._at_once = old, new, lookup, at_once
 
     def run(self) -> None:
@@ -36,14 +38,14 @@ class Pairing:
             if unit.mate and unit.children:
                 self._link_unchanged_children(unit.mate, unit)
         old, new = list(self._old), list(self._new)
-        for rank, kind in _TURNS:
+        for rank, kind in _STAGES:
             old, new = [each for each in old if not each.mate], [each for each in new if not each.mate]
             ours = [each for each in old if each.kind == kind and _rank(each) <= rank]
             theirs = [each for each in new if each.kind == kind and _rank(each) <= rank]
             if ours and theirs:
-                self._turn(ours, theirs)
+                self._run_stage(ours, theirs)
 
-    def _turn(self, old: list[Old], new: list[New]) -> None:
+    def _run_stage(self, old: list[Old], new: list[New]) -> None:
         self._link_obvious(old, new)
         old, new = [each for each in old if not each.mate], [each for each in new if not each.mate]
         similarity = Similarity(old, new)
@@ -77,7 +79,7 @@ class Pairing:
                 self._link(agent, node, 1.0 if agent.fqn == node.fqn else max(new.confidence, 0.9))
 
     def _link_obvious(self, old: list[Old], new: list[New]) -> None:
-        """What needs no features: an ordinary edit, and a file or class that moved whole."""
+        """Link what needs no comparing of features: an ordinary edit, and a file or class that moved whole."""
         heirs = [(agents[0], nodes[0]) for agents, nodes in _places(old, new) if len(agents) == len(nodes) == 1]
         by_shape, nodes_by_shape = grouped(old, lambda each: each.shape), grouped(new, lambda each: each.shape)
         for agent, node in heirs:
@@ -86,7 +88,7 @@ class Pairing:
             if agent.shape == node.shape or (
                 self._at_once and (is_alone or (not is_rivalled and _is_steady(agent, node)))
             ):
-                self._link(agent, node, 1.0 if agent.fqn == node.fqn else _inherited(node))
+                self._link(agent, node, 1.0 if agent.fqn == node.fqn else _parent_confidence(node))
         placed = {unit for pair in heirs for unit in pair}
         for shape, agents in by_shape.items():
             agent, nodes = agents[0], nodes_by_shape.get(shape, [])
@@ -111,7 +113,9 @@ class Pairing:
         seen = self._weigh(old, new, similarity, set(heirs))
         for agent, node in _unchallenged(heirs, seen, similarity):
             is_in_place = agent.fqn == node.fqn and self._at_once
-            self._link(agent, node, 1.0 if is_in_place else _inherited(node) * (0.7 + 0.3 * similarity.of(agent, node)))
+            self._link(
+                agent, node, 1.0 if is_in_place else _parent_confidence(node) * (0.7 + 0.3 * similarity.of(agent, node))
+            )
         ranked = sorted((pair for pair in seen if self._allows(*pair)), key=lambda pair: -seen[pair].score)
         by_agent, by_node = grouped(ranked, lambda pair: pair[0]), grouped(ranked, lambda pair: pair[1])
         for pair in ranked:
@@ -159,11 +163,11 @@ class Pairing:
         return seen
 
     def _is_copy(self, node: New) -> bool:
-        """A copy of living code came from there, and not from a look-alike that went in another change."""
+        """Whether the node is a copy of active code, and so not of a look-alike that went in another change."""
         return not self._at_once and node.kind == "function" and self._lookup.is_alive(node.hash, node.twin)
 
     def _follow_renames(self, old: list[Old]) -> bool:
-        """Make the agents that are left speak of renamed code by its new name. Returns whether any did."""
+        """Put the new names of renamed code into the features of unmatched agents. Returns whether any changed."""
         renames = {each.name: each.mate.name for each in self._old if each.mate and each.mate.name != each.name}
         for node in self._new if renames else ():
             renames.pop(node.name, None)
@@ -175,7 +179,7 @@ class Pairing:
 
 
 def _rank(unit: Old | New) -> int:
-    """When a unit's turn comes: after its parent's."""
+    """How late in `_STAGES` a unit is matched, which is never before its parent."""
     parent = unit.parent
     if unit.kind == "file":
         return 0
@@ -188,7 +192,7 @@ def _content(unit: Old | New) -> Hashable:
     return unit.kind, unit.name, unit.shape
 
 
-def _inherited(node: New) -> float:
+def _parent_confidence(node: New) -> float:
     return node.parent.confidence if node.parent and node.parent.mate else 1.0
 
 
@@ -208,7 +212,7 @@ def _places(old: list[Old], new: list[New]) -> Iterator[tuple[list[Old], list[Ne
 
 
 def _among_namesakes(agents: list[Old], nodes: list[New], similarity: Similarity) -> list[_Pair]:
-    """The most alike first, and in source order where that does not tell. Of orphans, the latest."""
+    """Pair agents and nodes of one name, the most alike first. Ties go by source order, or to the latest orphan."""
     if len(agents) * len(nodes) == 1 or len(agents) * len(nodes) > _CROWD**4:
         return list(zip(agents, nodes, strict=False))
     agents = sorted(agents, key=lambda each: 0 if each.code.status == "active" else -each.code.updated_at)
@@ -222,19 +226,22 @@ def _among_namesakes(agents: list[Old], nodes: list[New], similarity: Similarity
 
 
 def _is_steady(old: Old, new: New) -> bool:
-    """Most of what was nested in it is still there, unchanged."""
+    """Whether most of what was nested in the agent is in the node, unchanged."""
     before, after = ({(each.name, each.hash) for each in descendants(unit)} for unit in (old, new))
     return len(before & after) > 0.7 * len(before)
 
 
 def _is_back(old: Old, new: New, similarity: Similarity) -> bool:
-    """A name alone does not wake an orphan. One that was rebuilt from its folder has nothing else, though."""
+    """Whether an heir is like enough to restore its orphan.
+
+    A name alone is not enough, except for an orphan that was rebuilt from its folder and so has no fingerprint.
+    """
     is_unknown = old.kind != "file" and not old.code.fingerprint
     return is_unknown or similarity.of(old, new) >= 0.3 or (old.is_stub and new.is_stub)
 
 
 def _unchallenged(heirs: list[_Pair], seen: dict[_Pair, Evidence], similarity: Similarity) -> Iterator[_Pair]:
-    """Leave out the heirs of swaps, chains, thin wrappers and replacements."""
+    """The heirs that no rival beats. That leaves out those of swaps, chains, thin wrappers and replacements."""
     by_agent, by_node = grouped(seen, lambda pair: pair[0]), grouped(seen, lambda pair: pair[1])
     in_place = {unit: similarity.of(*pair) for pair in heirs for unit in pair}
     for agent, node in heirs:
@@ -251,7 +258,10 @@ def _unchallenged(heirs: list[_Pair], seen: dict[_Pair, Evidence], similarity: S
 
 
 def _is_left_behind(rest: Old | New, rival: Old | New, whole: Old | New, stays: float, goes: float) -> bool:
-    """Whether `whole` is `rival` and not its namesake `rest`. Code that only had a helper extracted is still itself."""
+    """Whether `whole` is the same code as `rival`, and not as its namesake `rest`.
+
+    `goes` and `stays` are its similarity to each. Code that only had a helper extracted stays with its name.
+    """
     if WORD + rival.name.strip("_") not in rest.features or rest.kind == "file":
         return goes >= max(0.7, stays + 0.4)
     is_thin = len(rest.features) <= len(whole.features) / 2 if rest.kind == "class" else only_forwards(rest.code)

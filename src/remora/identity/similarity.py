@@ -12,7 +12,7 @@ from remora.identity.units import New, Old
 from remora.languages.seam import WORD
 
 _COMMON = 24
-"""A feature that more agents have than this finds no candidates."""
+"""A feature that more than this many agents have is not used to find candidates."""
 _PROBES = 48
 _CANDIDATES = 5
 
@@ -21,7 +21,7 @@ SAME = 0.95
 
 
 class Similarity:
-    """Among one set of units. Weights are whole numbers, so no result depends on the order of a sum."""
+    """Scores within one set of units. Weights are whole numbers, so no result depends on the order of a sum."""
 
     def __init__(self, old: Sequence[Old], new: Sequence[New]) -> None:
         self._old, self._new = old, new
@@ -59,6 +59,7 @@ class Similarity:
         return sum(map(self._weights.__getitem__, old.features & new.features)) / (self._mass(old) or 1)
 
     def candidates(self, new: New) -> list[Old]:
+        """The few agents that share most of the node's rare features."""
         postings = self._postings
         rarest = nsmallest(_PROBES, [(len(postings[each]), each) for each in new.features & postings.keys()])
         votes: dict[int, int] = {}
@@ -75,5 +76,5 @@ class Similarity:
 
 @cache
 def _rarity(count: int) -> int:
-    """Two holders are as rare as one, since they may be the same code before and after."""
+    """The weight of a feature that `count` units have. Two count as one: they may be one piece before and after."""
     return round(100 / (1 + log2(max(count, 2) / 2) / 6))

@@ -1,4 +1,4 @@
-"""Agents and nodes in one shape: trees whose members find a mate in the other tree."""
+"""The matcher's units: an agent is an `Old` and a node a `New`. Each forms trees, and a matched pair are mates."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
@@ -48,19 +48,19 @@ class _Unit(Generic[_Code]):
 
     @cached_property
     def is_tiny(self) -> bool:
-        """So little code that strangers have the same by chance."""
+        """Whether there is so little code that unrelated code may be the same by chance."""
         return sum(WORD in each for each in self.features) < _TINY and len(self.features) < 2 * _TINY
 
     @property
     def is_stub(self) -> bool:
-        """Hardly more than a header."""
+        """Whether the code is hardly more than a header."""
         if self.code.fingerprint.count(TOKEN_SEPARATOR) > 4 * _TINY or any(True for _ in self.below()):
             return False
         return self.words <= _STUB and len(self.features) < _TINY
 
     @property
     def is_blank(self) -> bool:
-        """A placeholder, which says nothing of what the code is for."""
+        """Whether the code is a placeholder such as `pass`, which says nothing of what it is for."""
         return all(map(languages.of(self.code.file_path).features.is_filler, self.features))
 
     @property
@@ -89,7 +89,9 @@ class New(_Unit[CSTNode]):
         self.mate: Old | None = None
         self.confidence = 0.0
         self.twin = twin
+        """The young agent that has this node now, if an older one may take it over."""
         self.first_hash = first_hash
+        """The hash that the twin was born with."""
 
     def below(self) -> "list[New]":
         return self.children

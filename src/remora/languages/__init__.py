@@ -1,4 +1,4 @@
-"""The languages that Remora reads, and parsing a file in its own. `seam` says what a language must offer."""
+"""The languages that Remora reads, and parsing a file in its language. `seam` says what a language must offer."""
 
 import gc
 from collections.abc import Iterator
@@ -60,7 +60,7 @@ def parse_text(path: str, text: str) -> list[CSTNode]:
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """Trees and nodes are many small objects that live to the end of the work, so collecting meanwhile wastes time."""
+    """Pause the garbage collector. Trees and nodes are many small objects that all live to the end of the work."""
     if collecting := gc.isenabled():
         gc.disable()
     try:

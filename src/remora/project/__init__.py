@@ -55,7 +55,7 @@ def prepare_state_dir(state_dir: Path) -> None:
     """Make the state folder, which tells git to ignore it."""
     marker = state_dir / ".gitignore"
     try:
-        # An empty one is what a full disk or a crash leaves behind.
+        # An empty marker is what a full disk or a crash leaves behind.
         if os.path.lexists(marker) and marker.lstat().st_size:
             return
         state_dir.mkdir(parents=True, exist_ok=True)
@@ -84,7 +84,7 @@ def _state_dir(root: Path, settings: Settings) -> Path:
 
 
 def _refuse_foreign_state(root: Path, folder: Path) -> None:
-    """A clone must not be able to bring its own state along, or to point Remora's writes elsewhere."""
+    """Refuse a linked or tracked `.remora`: a clone must not bring its own state, or redirect Remora's writes."""
     if os.path.islink(folder):
         raise RemoraError(
             f"{folder} is a symbolic link, which Remora does not follow. "

@@ -10,9 +10,10 @@ _SLOWEST_CHECKOUT_NS = 10_000_000_000
 
 
 def is_by_git(root: Path, paths: Iterable[str]) -> bool:
-    """Git writes its index just after the files, in a checkout, merge, reset and stash alike. An editor does not.
+    """Whether git made the change to `paths`, going by whether its index was written just after them.
 
-    HEAD would not tell: a commit moves it without touching a file, and a stash does the opposite.
+    Git does that in a checkout, merge, reset and stash alike, and an editor does not. HEAD would not tell: a commit
+    moves it without touching a file, and a stash does the opposite.
     """
     folder = git.git_dir(root)
     if folder is None:
@@ -26,7 +27,7 @@ def is_by_git(root: Path, paths: Iterable[str]) -> bool:
 
 
 def _changed_at(path: str) -> int:
-    """A deletion shows in the time of the nearest folder that is left."""
+    """When `path` last changed, in nanoseconds. A deletion shows in the time of the nearest folder that is left."""
     while not os.path.lexists(path):
         path = os.path.dirname(path)
     status = os.lstat(path)

@@ -1,4 +1,4 @@
-"""Read-only questions to git. A process costs more than the rest of a save, so files answer wherever they can."""
+"""Read-only questions to git. Running it costs more than the rest of a save, so its files are read where possible."""
 
 import os
 import re

@@ -1,6 +1,6 @@
 """Git's ignore rules, asked about one path at a time.
 
-A save must be judged without walking the tree, and a walk must stop at the door of a virtual environment. A library
+A save must be judged without walking the tree, and a walk must not enter an ignored virtual environment. A library
 that offers only a whole walk can do neither. Git matches bytes, so patterns and paths are compared as Latin-1.
 """
 
@@ -41,12 +41,12 @@ class Rules:
     """Strongest first: the length of the ignore file's folder, its runs for files, and its runs for folders."""
 
     def extended(self, prefix: str, data: bytes) -> "Rules":
-        """With an ignore file of the folder `prefix`, which is empty or ends in a slash."""
+        """These rules with those of an ignore file in the folder `prefix`, which is empty or ends in a slash."""
         layer = (len(_as_bytes(self.root_prefix + prefix)), *_parse(data, self.ignore_case))
         return Rules(self.ignore_case, self.root_prefix, (layer, *self.layers)) if layer[2] else self
 
     def ignores(self, path: str, is_folder: bool) -> bool:
-        """The verdict on the path itself. The caller knows whether a folder above it is ignored."""
+        """Whether the path itself is ignored. The caller knows whether a folder above it is."""
         if not self.layers:
             return False
         path = _as_bytes(self.root_prefix + path)
@@ -71,7 +71,7 @@ def inherited_rules(root: Path) -> Rules:
     for name in root.relative_to(top).parts:
         rules = rules.extended(prefix, read_or_empty(top / prefix / ".gitignore", follow=False))
         if rules.ignores(prefix + name, True):
-            # The user chose this folder, and the repository around it disowns it.
+            # The repository ignores the folder that the user chose as the project, so its rules do not apply there.
             return personal
         prefix += name + "/"
     return Rules(ignore_case, prefix, rules.layers)

@@ -21,23 +21,25 @@ from remora.project import Project
 
 _KEY_NAMES = ("REMORA_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "REMORA_TURNS_URL")
 _SHORTEST_KEY = 8
-"""A shorter one is a local server's dummy, such as "x", which may occur in any text by chance."""
+"""A shorter key is a local server's dummy, such as "x", which may occur in any text by chance."""
 _SHORTEST_PASSWORD = 12
-"""A shorter one may be a word such as "postgres", which is also in PATH. It is known by its place in a URL."""
+"""A shorter password may be a word such as "postgres", which is also in PATH. It is matched only within a URL."""
 _KEPT_BYTES = 2**16
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-# Its input ends when this process does, however that comes about.
-_WARDEN = 'read group || exit; read _; kill -s KILL -- "-$group"'
+# A shell script that reads a process group's id, and kills the group once its input ends. That happens when this
+# process ends, even if it is killed.
+_WATCHDOG = 'read group || exit; read _; kill -s KILL -- "-$group"'
 
 
 class Finished(NamedTuple):
     status: int | None
     """None if the time ran out."""
     output: str
-    """The end of its standard output and error."""
+    """The end of the command's standard output and error."""
 
 
 def environment(project: Project) -> dict[str, str]:
+    """The variables for a project's command: ours without any that hold a key, and with its venv activated."""
     keys = _keys(project)
     kept = {
         name: value
@@ -56,7 +58,7 @@ def environment(project: Project) -> dict[str, str]:
 
 
 def without_keys(project: Project, text: str) -> str:
-    """A child has the user's rights, so it may have read a key from a file and printed it."""
+    """Hide the project's keys in `text`. A command has the user's rights, so it may have read and printed one."""
     return hidden(text, _keys(project))
 
 
@@ -70,7 +72,7 @@ def hidden(text: str, keys: Iterable[str]) -> str:
 async def run(
     argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], seconds: float, stdin: IO[bytes] | None = None
 ) -> Finished:
-    """Whatever the command started is killed when it ends, runs out of time or is cancelled."""
+    """Run a command. Whatever it started is killed when it ends, runs out of time or is cancelled."""
     tail = bytearray()
     status = None
     with _process_group(argv, cwd, env, stdin) as process:
@@ -91,7 +93,8 @@ def _keys(project: Project) -> set[str]:
     url, backend = project.settings.turns_url, project.settings.backend or ""
     written = passwords(url or "") + passwords(backend)
     in_url = [each if len(each) >= _SHORTEST_PASSWORD else f":{each}@" for each in written]
-    in_url += [backend] * (masked(backend) != backend)
+    if masked(backend) != backend:
+        in_url.append(backend)
     keys = (project.settings.api_key, url, *in_url, *map(os.environ.get, _KEY_NAMES))
     return {key.strip() for key in keys if key} - {""}
 
@@ -108,16 +111,16 @@ def _process_group(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: IO[bytes] | None
 ) -> Iterator["subprocess.Popen[bytes]"]:
     with ExitStack() as stack:
-        enlist = None
+        tell_watchdog = None
         try:
-            if sys.platform == "win32":  # It would look on this process's PATH, and from this process's folder.
+            if sys.platform == "win32":  # Windows would search this process's PATH and folder, not the command's.
                 argv = [
                     shutil.which(cwd / argv[0]) or shutil.which(argv[0], path=env.get("PATH")) or argv[0],
                     *argv[1:],
                 ]
             else:
-                warden = subprocess.Popen(
-                    ["/bin/sh", "-c", _WARDEN],
+                watchdog = subprocess.Popen(
+                    ["/bin/sh", "-c", _WATCHDOG],
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
@@ -125,10 +128,10 @@ def _process_group(
                     env={},
                     start_new_session=True,
                 )
-                stack.enter_context(warden)
-                stack.callback(warden.kill)
-                assert warden.stdin
-                enlist = partial(_tell_pid, warden.stdin.fileno())
+                stack.enter_context(watchdog)
+                stack.callback(watchdog.kill)
+                assert watchdog.stdin
+                tell_watchdog = partial(_tell_pid, watchdog.stdin.fileno())
             process = subprocess.Popen(
                 argv,
                 bufsize=0,
@@ -138,7 +141,7 @@ def _process_group(
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
-                preexec_fn=enlist,
+                preexec_fn=tell_watchdog,
             )
         except OSError as error:
             cause = "it was not found" if isinstance(error, FileNotFoundError) else error.strerror
@@ -148,7 +151,10 @@ def _process_group(
 
 
 def _tell_pid(descriptor: int) -> None:
-    """The child does so itself, since its parent could die first. It takes no lock, so other threads are no risk."""
+    """Send the watchdog the child's pid. This runs in the child, since the parent could die before sending it.
+
+    It takes no lock, so it is safe between fork and exec while other threads run.
+    """
     os.write(descriptor, b"%d\n" % os.getpid())
 
 

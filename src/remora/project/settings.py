@@ -38,7 +38,7 @@ class Settings:
 
     @property
     def has_model(self) -> bool:
-        """Here, or on the workers."""
+        """Whether a model can answer, here or on the workers."""
         return bool(self.model or self.turns_url)
 
     @property
@@ -48,12 +48,12 @@ class Settings:
 
 
 def load_settings(root: Path | None) -> Settings:
-    """With no root, the user's own alone."""
+    """The settings of the project at `root`. With no root, only the user's file and the environment count."""
     values = asked_by_user()
     if root is None:
         return Settings(**values | dict(from_environment()))
     if "state_dir" in values:
-        # This file speaks for every project, and two that shared a registry would orphan each other's agents.
+        # The user's file covers all projects, and two that shared a registry would orphan each other's agents.
         values["state_dir"] /= project_slug(root)
     asked = asked_by_project(root)
     allowed = {key: value for key, value in asked.items() if key in HARMLESS}

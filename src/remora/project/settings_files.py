@@ -164,7 +164,7 @@ def restricted(asked: dict[str, Any]) -> dict[str, Any]:
 
 
 def _refused(kind: _Kind, value: Any) -> str:
-    """A key is never repeated, and an address may hold one."""
+    """The end of an error message that quotes the bad value. It is empty for a key, or an address that may hold one."""
     return "" if kind in (_SECRET, _BACKEND, _POSTGRES, _URL) else f", not {value!r:.80}"
 
 
@@ -202,7 +202,10 @@ def _advice(key: str, value: Any) -> str:
 
 
 def _tool_table(path: Path) -> dict[str, Any]:
-    """The file belongs to other tools too, so its faults matter only if it has something to say to Remora."""
+    """The `[tool.remora]` table of a `pyproject.toml`.
+
+    The file belongs to other tools too, so an error in it is raised only if it seems to hold that table.
+    """
     try:
         text = _read(path)
     except RemoraError:

@@ -49,7 +49,7 @@ def role_files(root: Path) -> list[str]:
 
 
 def survey(root: Path, settings: Mapping[str, Any] | None = None) -> Survey:
-    """`settings` are those that need trust, for a caller that has read them already."""
+    """Read all that trust covers. A caller that has read the settings that need trust may pass them as `settings`."""
     files: dict[str, bytes] = {}
     unreadable: dict[str, str] = {}
 
@@ -75,7 +75,7 @@ def allows(root: Path, found: Survey) -> bool:
 
 
 def changed(root: Path, found: Survey) -> list[str]:
-    """What has made trust lapse. Empty if it holds, or was never given."""
+    """The files and settings whose change has made trust lapse. Empty if it holds, or was never given."""
     if (before := granted(root)) is None:
         return []
     return sorted({name for name, _ in before.items() ^ found.digests.items()})
@@ -94,7 +94,7 @@ def grant(root: Path, found: Survey) -> None:
 
 
 def revoke(root: Path) -> bool:
-    """Whether there was anything to take back."""
+    """Take trust back. Returns whether it had been given."""
     try:
         record_path(root).unlink()
     except (FileNotFoundError, NotADirectoryError):
@@ -134,7 +134,10 @@ def _python_files(root: Path) -> Iterator[str]:
 
 
 def _named_by(role: bytes) -> Iterator[str]:
-    """A role's handler, or the script that it runs. A command's other arguments are its data, which may change."""
+    """The code that a role names: its handler, or the script that it runs.
+
+    A command's other arguments are its data, which may change.
+    """
     import tomllib
 
     try:
@@ -148,4 +151,4 @@ def _named_by(role: bytes) -> Iterator[str]:
         words = [inside(word) or "" for word in command if isinstance(word, str)]
         yield from (word for word in words if word.startswith("swarm/") and not word.startswith("swarm/notes/"))
         is_interpreted = bool(command) and re.search(r"python[\d.]*(\.exe)?$", str(command[0])) is not None
-        yield from (word for word in words[: 1 + is_interpreted] if word.endswith(".py"))
+        yield from (word for word in words[: 2 if is_interpreted else 1] if word.endswith(".py"))

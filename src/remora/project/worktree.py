@@ -42,7 +42,7 @@ class Listing:
     unreadable: set[str] = field(default_factory=set)
     """Files and folders that exist but cannot be used now. The agents at or below them stay."""
     undecided: set[str] = field(default_factory=set)
-    """Ignored files and folders that may be tracked, which `git_failure` kept git from telling."""
+    """Ignored files and folders that may be tracked. Git could not say, for the reason in `git_failure`."""
     git_failure: str = ""
     folders: list[str] = field(default_factory=list)
     """The folders to watch, parents first. The root is the empty string."""
@@ -78,7 +78,7 @@ class _Walk:
             return frozenset()
 
     def run(self, targets: set[str]) -> Listing:
-        ways = _with_parents(targets)
+        on_the_way = _with_parents(targets)
         base = os.path.join(self.root, "")
         root_is_environment = False
         # The rules are None inside an ignored folder, where only tracked files count.
@@ -107,7 +107,7 @@ class _Walk:
             if whole:
                 self.listing.folders.append(folder)
             for name, entry in entries.items():
-                if not whole and prefix + name not in ways:
+                if not whole and prefix + name not in on_the_way:
                     continue
                 try:
                     is_folder = entry.is_dir(follow_symlinks=False)
@@ -134,7 +134,7 @@ class _Walk:
         if not included and not (is_folder and self.may_lead_to_included(path)):
             return None
         if rules is None or rules.ignores(path, is_folder):
-            # Nearly every project has these, and asking what is tracked takes a git process.
+            # Nearly every project has a `__pycache__`, and asking what is tracked takes a git process.
             if name == "__pycache__" or path not in self.tracked:
                 if self.listing.git_failure:
                     self.listing.undecided.add(path)

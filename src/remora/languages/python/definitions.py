@@ -20,7 +20,7 @@ def read(file: CSTNode) -> list[CSTNode]:
     lines = file.source.split("\n")
     found = list(_with_nested(file, Scope(module_code(syntax_tree(file.source))), lines, {"overload"}))
     scopes = [scope for _, scope in found]
-    # Hundreds of annotations that each name the next leave the file without references.
+    # Hundreds of annotations that each name the next overflow the stack. The file then has no references.
     with suppress(RecursionError):
         offered, patched = interface.describe(scopes, file.source)
         uses = references.collect(scopes, lines, offered.get("classes", {}), patched)
@@ -52,7 +52,7 @@ def _with_nested(
 
 
 def _fold_overloads(definitions: list[Definition], overload_names: set[str]) -> list[list[Definition]]:
-    """Group each run of stubs with the next function of their name."""
+    """Group each run of `@overload` stubs with the next function of their name."""
     groups: list[list[Definition]] = []
     waiting: dict[str, list[Definition]] = {}
     for node in definitions:

@@ -30,7 +30,9 @@ def has_docstring(source: str, node_type: str) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             node: Any = ast.parse(f"if 1:\n{source}" if is_indented else source)
-        for _ in range((node_type != "file") + is_indented):
+        if is_indented:
+            node = node.body[0]
+        if node_type != "file":
             node = node.body[0]
         return bool(ast.get_docstring(node))
     except (SyntaxError, ValueError, RecursionError, TypeError, IndexError, AttributeError):
@@ -62,7 +64,7 @@ def _renamed(source: str, places: str, old: str, new: str) -> str:
 
 
 def _without_blanks(source: str) -> str:
-    """Some editors indent empty lines along with the code. In a string, they count."""
+    """Empty the lines that hold only whitespace, which some editors indent. Those in a string are left alone."""
     return re.sub(rf"({indentation.TEXT})|(?<=\n)[ \t]+(?=\n)", lambda found: found[1] or "", source, flags=re.DOTALL)
 
 

@@ -3,7 +3,7 @@
 A feature is a word (a name that is not a local variable, or a constant) or a pair of neighbouring tokens. In pairs all
 local variables read the same, so renaming one changes little. `self.x`, `item.x` and `_x` are one word, and `self.x` is
 also the variable `x`, so a method is still itself as a function. Annotations are left out: they come and go wholesale,
-and strangers share them.
+and unrelated code shares them.
 """
 
 import keyword
@@ -71,7 +71,8 @@ def _end_of(tokens: list[str], at: int) -> int:
             depth += 1
         elif token == ")" and depth:
             depth -= 1
-            wanted -= not depth
+            if not depth:
+                wanted -= 1
         elif not depth and token in ("[]", "|"):
             wanted += 1
         elif not depth and not token.startswith("."):
@@ -80,7 +81,7 @@ def _end_of(tokens: list[str], at: int) -> int:
 
 
 def _variables(code: Parsed, tokens: list[str]) -> set[str]:
-    """What a class or a file assigns is its vocabulary, so only functions have variables."""
+    """The names of a function's parameters and local variables. What a class or a file assigns counts as words."""
     if code.node_type in ("file", "class"):
         return set()
     found = set(re.findall(r'\["(\w+)","', code.signature.partition("]]")[0]))
@@ -113,7 +114,7 @@ def is_filler(feature: str) -> bool:
 
 
 def only_forwards(code: Parsed) -> bool:
-    """A few calls, such as a warning and the real thing, and no logic."""
+    """Whether the code is only a few calls, such as a warning and the real thing, with no logic."""
     tokens = code.fingerprint.split(TOKEN_SEPARATOR)
     return tokens.count("(") <= 3 and ";" not in tokens
 

@@ -23,7 +23,7 @@ _IN_RAW_LITERAL = re.compile(r"""\\[^{}]|[{}'"\n]""")
 
 
 class Strings:
-    """Replaces each such string in a text with `f"{name}"`, over as many lines.
+    """Replaces each f-string and t-string in a text with `f"{name}"`, over as many lines.
 
     `keep(is_template, values)` stores a string's parts and returns that name. `expression(text, line)` parses a field.
     """

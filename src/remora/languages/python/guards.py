@@ -1,4 +1,7 @@
-"""The lines on which a failure is expected, caught, or may never be reached."""
+"""Finding the lines on which a failure is expected, caught, or may never be reached.
+
+Such a failure is not reported as a broken call. These are not the guards of `remora guard`.
+"""
 
 import ast
 import re
@@ -40,7 +43,7 @@ def of_scope(scope: Scope, lines: list[str]) -> Iterator[Guard]:
             for handler in node.handlers:
                 for error in _caught(handler.type):
                     if not error and any(isinstance(each, ast.Raise) for each in ast.walk(handler)):
-                        continue  # It tidies up or logs, and the failure goes on.
+                        continue  # The handler tidies up or logs, and the failure goes on.
                     yield node.lineno, node.body[-1].end_lineno, error
                     if error in ("NameError", "AttributeError", "ImportError", "ModuleNotFoundError"):
                         # The body probes for a feature, so either branch may be for another environment.
@@ -57,6 +60,7 @@ def of_scope(scope: Scope, lines: list[str]) -> Iterator[Guard]:
 
 
 def _caught(node: ast.expr | None) -> list[str]:
+    """Which of `_ERRORS` an `except` for `node` catches. The empty name means that it may catch any."""
     if isinstance(node, ast.Tuple):
         return [error for each in node.elts for error in _caught(each)]
     name = last_name(node) if isinstance(node, ast.Name | ast.Attribute) else ""

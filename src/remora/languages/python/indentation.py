@@ -26,7 +26,7 @@ class _Line(NamedTuple):
 
 
 def statements(source: str) -> list[ast.stmt]:
-    """Raises `SourceError`."""
+    """Parse `source`, however far it is indented. Raises `SourceError`."""
     if not style(source)[0]:
         return syntax_tree(source).body
     try:
@@ -87,7 +87,10 @@ def fit(source: str, like: str, *, keep_levels: bool = False) -> str:
 
 
 def _with_strings(text: str, shifts: list[tuple[str, str]], like: str, *, is_docstring: bool) -> str:
-    """`shifts` are the old and new indentation of the statement, and of the whole source."""
+    """Re-indent the multi-line strings in `text` that `fit` says should move.
+
+    `shifts` are the old and new indentation of the statement, and of the whole source.
+    """
 
     def moved(token: re.Match[str]) -> str:
         if not token["quote"] or token[0] in like:

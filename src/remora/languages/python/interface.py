@@ -1,4 +1,4 @@
-"""What a file offers to others. It holds no line numbers, so most edits leave it as it was.
+"""A file's interface: what it offers to other files. It holds no line numbers, so most edits leave it as it was.
 
     names      {global: chain}             stars    the modules that it imports * from
     all        `__all__`, or "?"           open     code may add globals
@@ -34,7 +34,7 @@ def describe(scopes: list[Scope], source: str) -> tuple[dict[str, Any], dict[str
             names[name] += " %"
     classes = {scope.name: _class(scope, scope.node) for scope in scopes if isinstance(scope.node, ast.ClassDef)}
     functions = {scope.name: _function(scope, scope.node) for scope in scopes if scope.is_function}
-    patched, patches = _note_stores(scopes, classes, "setattr" in source)
+    patched, patches = _record_stores(scopes, classes, "setattr" in source)
     found = {
         "names": names,
         "stars": [module_chain(node) for node in stars],
@@ -89,7 +89,8 @@ def _parameters(args: ast.arguments) -> str:
         words.insert(len(args.posonlyargs), "/")
     if args.vararg or args.kwonlyargs:
         words.append("*args" if args.vararg else "*")
-        words += [arg.arg + "=" * bool(value) for arg, value in zip(args.kwonlyargs, args.kw_defaults, strict=True)]
+        for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True):
+            words.append(arg.arg + "=" if default else arg.arg)
     if args.kwarg:
         words.append("**")
     return " ".join(words)
@@ -148,7 +149,7 @@ def _fields(scope: Scope, node: ast.ClassDef) -> list[str] | None:
                 return None
             has_default = last_name(each.value) != "field" or "default" in options or "default_factory" in options
         if "ClassVar" not in kind:
-            fields.append(each.target.id + "=" * has_default)
+            fields.append(each.target.id + "=" if has_default else each.target.id)
     return fields
 
 
@@ -159,10 +160,13 @@ def _may_be_function(scope: Scope, value: ast.expr) -> bool:
     return isinstance(value, ast.Lambda) or (bool(chain) and "!" not in chain and "()" not in chain)
 
 
-def _note_stores(
+def _record_stores(
     scopes: list[Scope], classes: dict[str, dict[str, Any]], has_setattr: bool
 ) -> tuple[dict[str, bool], set[str]]:
-    """Give the classes the attributes that their methods set. Return those set on anything else, and the patches."""
+    """Add to `classes` the attributes that their methods set.
+
+    Returns the attributes set on anything else, as `describe` does, and the interface's `patches`.
+    """
     patched: dict[str, bool] = {}
     patches: set[str] = set()
     declared: dict[tuple[str, str], str] = {}

@@ -47,7 +47,7 @@ class _Linker:
         return not words.isdisjoint(names + [name.lstrip("^") for _, name in lookups])
 
     def is_doubted(self, doubts: str) -> bool:
-        """Doubts are the names that a file could patch in, and the lookups that a subclass could answer otherwise."""
+        """Whether some file patches in one of the doubts' names, or a subclass overrides one of their lookups."""
         names, lookups = json.loads(doubts)
         patchers = self._workspace.readers({patch_input(name): {EVERYTHING} for name in names})
         return bool(patchers) or any(self._is_overridden(*each) for each in lookups)
@@ -107,7 +107,7 @@ def could_supply(root: str, place: str, user: str, successor: str | None) -> boo
 
 
 def _is_still_found(root: str, place: str, user: str, successor: str) -> bool:
-    """Whether a top-level module has moved, under its name, to a folder that the user's imports may search."""
+    """Whether a top-level module has moved, under its name, to a folder that the file `user` may import from."""
     from remora.languages.python.search_path import may_search
 
     old_folder, old_name = posixpath.split(place)
@@ -117,7 +117,7 @@ def _is_still_found(root: str, place: str, user: str, successor: str) -> bool:
 
 
 def _has_unread_module(root: str, place: str) -> bool:
-    """Whether the disk holds a module here that Remora does not read, or a compiled twin of the module above."""
+    """Whether the disk holds a module here that Remora does not read, or a compiled form of the module above."""
     place = os.path.join(root, place.lstrip("/"))
     folder, name = os.path.split(place)
     above, module = os.path.split(folder)

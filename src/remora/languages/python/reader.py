@@ -1,4 +1,4 @@
-"""Python's `Reader`."""
+"""Python's `Reader`: from a file's bytes to its nodes."""
 
 from remora.languages.python.definitions import read
 from remora.languages.python.source import decode, encoding_of
@@ -7,7 +7,7 @@ __all__ = ["as_file", "decode", "encoding_of", "read"]
 
 
 def as_file(source: str, owner: str | None) -> tuple[str, int]:
-    """Indented code gets a header, since taking the indentation away would change strings of several lines."""
+    """Make one definition parse as a file. Indented code gets a header: dedenting would change multi-line strings."""
     if not source[:1].isspace():
         return source, 1
     return (f"class {owner}:\n{source}", 2) if owner else (f"if 1:\n{source}", 1)

@@ -1,4 +1,4 @@
-"""What a file uses.
+"""Collecting what a file uses: its imports, calls, bases and other references.
 
     scopes   the part of each fqn after `::`       guards   see `guards`
     patched  the attributes that it sets or probes for, each with whether it may set a function
@@ -16,7 +16,7 @@ from typing import Any
 from remora.languages.python import guards
 from remora.languages.python.scopes import Scope, module_chain
 
-# `site` adds the others, and a parser worker starts without it.
+# `exit` and its like are listed because `site` adds them, and a parser worker starts without `site`.
 _BUILTINS = {*dir(builtins), "exit", "quit", "help", "copyright", "credits", "license", "__file__", "__class__"} - {"_"}
 _PROBES = (("hasattr", "2"), ("getattr", "3"))
 _CLASS_TESTS = ("isinstance", "issubclass", "type")
@@ -112,7 +112,7 @@ def _matched(scope: Scope) -> tuple[str, ...]:
 
 
 def _is_untyped(chain: str, classes: dict[str, Any]) -> bool:
-    """Whether it goes through an attribute that its class sets to something unknown."""
+    """Whether the chain goes through an attribute that its class sets to something unknown."""
     owner, _, steps = chain[1:].partition(" ! ")
     described = classes.get(owner, {})
     name = steps.partition(" ")[0]
@@ -120,6 +120,7 @@ def _is_untyped(chain: str, classes: dict[str, Any]) -> bool:
 
 
 def _is_foreign(chain: str, module: Scope, has_stars: bool) -> bool:
+    """Whether the chain starts at a builtin, in the standard library, or at a global whose value is unknown."""
     root = chain.partition(" ")[0]
     if root in module.sources:
         root = module.binding(root).partition(" ")[0]

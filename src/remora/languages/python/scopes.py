@@ -37,7 +37,7 @@ class Scope:
         self.sources: dict[str, list[Source]] = {}
         self.first_lines: dict[str, int] = {}
         self.values: dict[ast.AST, Source] = {}
-        """By the target of an assignment."""
+        """What each target of an assignment is given."""
         self.annotations: dict[ast.AST, ast.expr] = {}
         self._declared: dict[str, tuple[ast.expr, bool]] = {}
         self._inner: dict[str, list[ast.expr]] = {}
@@ -99,7 +99,7 @@ class Scope:
                 values[node.target] = (node.value or ast.Constant(None), "")
                 if type(node.target) is ast.Name and last_name(node.annotation) not in ("Final", "TypeAlias"):
                     self._declared.setdefault(node.target.id, (node.annotation, False))
-                    # `g: Context = Proxy(...)` only says what the value passes for.
+                    # In `g: Context = Proxy(...)` the value only poses as the annotated class.
                     maker = last_name(node.value) if type(node.value) is ast.Call else ""
                     if maker == "cast" or (maker[:1].isupper() and maker != last_name(node.annotation)):
                         self._contradicted.add(node.target.id)
@@ -172,7 +172,7 @@ class Scope:
         return chain
 
     def agreed(self, sources: list[Source], depth: int = 0) -> str:
-        """The chain that all the sources give. None is no rival, since nothing can be called on it."""
+        """The chain that all the sources give, or "". A `None` is skipped, since nothing can be called on it."""
         found = ""
         for source in sources:
             if isinstance(source, str):
@@ -188,6 +188,7 @@ class Scope:
         return found
 
     def chain(self, node: Any, depth: int = 0) -> str:
+        """The chain of an expression in this scope, or "" if it is unknown."""
         steps = ""
         root: str | None
         while (kind := type(node)) is not ast.Name:

@@ -54,7 +54,7 @@ def _parse(text: str) -> ast.Module:
     except SyntaxError as error:
         refused = error
     except ValueError as error:
-        # Early releases of Python 3.12 fail so on some valid f-strings.
+        # Early releases of Python 3.12 raise this for some valid f-strings.
         refused = native.refusal(str(error), 1)
     from remora.languages.python.newer import parse_newer
 
@@ -62,7 +62,7 @@ def _parse(text: str) -> ast.Module:
         if tree := parse_newer(text):
             return tree
     except SyntaxError as error:
-        # On the same line, CPython's words about the code as written are the better ones.
+        # On the same line, CPython's message about the code as written is the better one.
         if error.lineno != refused.lineno:
             raise
     except RecursionError:

@@ -205,7 +205,7 @@ class _Default:
 
 
 def _delete(node: ast.Delete) -> list[Any]:
-    """A formatter puts a long list of targets in parentheses, which makes it a tuple."""
+    """The parts of a `del`. A lone tuple is unwrapped, as a formatter puts a long list of targets in parentheses."""
     targets = node.targets
     while len(targets) == 1 and isinstance(targets[0], ast.Tuple):
         targets = targets[0].elts
@@ -213,7 +213,7 @@ def _delete(node: ast.Delete) -> list[Any]:
 
 
 def _interpolated(values: list[Any], opening: str) -> list[Any]:
-    """Versions of Python split the literal text of an f-string differently, so join it."""
+    """The parts of an f-string or t-string. Literal text is joined, as versions of Python split it differently."""
     parts: list[Any] = []
     text = ""
     for value in values:
@@ -244,7 +244,7 @@ def _try(keyword: str, node: Any) -> tuple[Any, ...]:
 
 
 def _unknown(node: ast.AST) -> list[Any]:
-    """A construct of a future Python still counts, by whatever fields it has."""
+    """The parts of a construct from a future Python, taken from whatever fields it has."""
     parts: list[Any] = [f"<{type(node).__name__}>"]
     for _, value in ast.iter_fields(node):
         items = value if isinstance(value, list) else [value]

@@ -17,9 +17,12 @@ class Mismatch(NamedTuple):
 @emptied_when_idle
 @lru_cache(maxsize=4096)
 def mismatch(parameters: str, call: str, is_bound: bool) -> Mismatch | None:
-    """`parameters` and `call` are as `syntax.python.interface` and `references` write them."""
+    """Why the call does not fit, or None if it does.
+
+    `parameters` is as `python.interface` writes it, and `call` is a `how` of `python.references`.
+    """
     count, *keywords = call.split(" ")
-    given = int(count) + is_bound
+    given = int(count) + (1 if is_bound else 0)
     words = parameters.split()
     star = next((i for i, word in enumerate(words) if word[0] == "*"), len(words))
     only = words.index("/") if "/" in words else 0
@@ -30,7 +33,7 @@ def mismatch(parameters: str, call: str, is_bound: bool) -> Mismatch | None:
             return Mismatch("positional-only", tuple(unknown))
         return Mismatch("unknown", tuple(name for name in unknown if name not in positional))
     if given > len(positional) and "*args" not in words:
-        hidden = is_bound and bool(positional)
+        hidden = 1 if is_bound and positional else 0
         return Mismatch("surplus", (), given - hidden, len(positional) - hidden)
     if twice := [name for name in keywords if name in positional[only:given]]:
         return Mismatch("twice", tuple(twice))

@@ -1,4 +1,4 @@
-"""What a resolution consults, and what an edit disturbs.
+"""Working out what an edit changed, in the terms that say which files must be linked again.
 
 A resolution records inputs, which start with a slash, and words. An input is a module's place or a top-level name
 that was searched for, and a word is any name that was looked up. An edit matters to a file that has both one of its

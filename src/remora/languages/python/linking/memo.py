@@ -1,4 +1,4 @@
-"""Remembering answers together with what they consulted."""
+"""The resolver's cache, which keeps with each answer the inputs and words that it consulted."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ class Memo:
         self._cycles = 0
 
     def forget(self) -> None:
-        """The questions refer back to their askers, so without this only a full collection would free them."""
+        """Drop the answers. Their keys hold the resolver's methods, a cycle that only a full collection would free."""
         self._answers.clear()
 
     def ask(self, *question: Any) -> Any:

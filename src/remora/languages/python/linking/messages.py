@@ -1,4 +1,4 @@
-"""What is said of a use that fails."""
+"""The wording of a broken call's message."""
 
 from remora.base import fqns
 from remora.base.wording import counted
@@ -25,7 +25,7 @@ def message(user: str, how: str, failure: Failure, once_worked: bool) -> str:
     )
     return {
         "unknown": f"{user} passes {listed}, which {target} {'no longer takes' if once_worked else 'does not take'}",
-        "missing": f"{user} does not pass {listed}, which {target} {'now ' * once_worked}requires",
+        "missing": f"{user} does not pass {listed}, which {target} {'now ' if once_worked else ''}requires",
         "positional-only": f"{user} passes {listed} by name, which {target} takes only by position",
         "twice": f"{user} passes {listed} to {target} both by position and by name",
         "surplus": f"{user} passes {counted(given, 'positional argument')}, but {target} takes {taken or 'none'}",

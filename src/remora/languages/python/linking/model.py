@@ -1,4 +1,4 @@
-"""What the resolver is given, and the values that it works with."""
+"""The values that the resolver works with."""
 
 from typing import NamedTuple
 

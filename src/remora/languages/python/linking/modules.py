@@ -48,7 +48,7 @@ class Modules:
         return self._at(posixpath.join(package.name, name)) if is_package else None
 
     def removed(self, package: Value, name: str) -> Value | None:
-        """A submodule that is known to have been there."""
+        """A `MISSING` value for a submodule that the package is known to have had, or else None."""
         interface = self._workspace.interface(package.path) if package.path else None
         return None if interface and interface.get("hosts") else self._removed(posixpath.join(package.name, name))
 

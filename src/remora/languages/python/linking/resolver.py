@@ -1,4 +1,4 @@
-"""From a chain (see `syntax.python.scopes`) to the value that it stands for."""
+"""Resolving a chain (see `python.scopes`) to the value that it stands for, across files."""
 
 import builtins
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class Lineage(NamedTuple):
 
 
 class Resolver:
-    """Its answers hold for one state of the workspace."""
+    """Resolves chains and caches the answers, so it is good for one state of the workspace only."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -65,7 +65,10 @@ class Resolver:
         self._modules = Modules(workspace, self.memo)
 
     def value(self, path: str, chain: str) -> Value | None:
-        """What is missing on the way counts as unknown: that is reported where it is written."""
+        """What a chain in the file at `path` stands for, or None if that is unknown.
+
+        Something missing on the way counts as unknown, since it is reported where it is written.
+        """
         if not chain:
             return None
         if "|" in chain:
@@ -262,7 +265,7 @@ class Resolver:
         assigned: list[tuple[str, str | None]] = []
         holder = None
         is_complete = True
-        for ancestor in order[is_super:]:
+        for ancestor in order[1:] if is_super else order:
             described = ancestor.described
             if not ancestor.path:
                 is_complete = False
@@ -302,7 +305,8 @@ class Resolver:
                 )
             if assigned and not chain.endswith("!"):
                 is_sure = False
-                assigned += [(holder.path, chain)] * bool(chain)
+                if chain:
+                    assigned.append((holder.path, chain))
             else:
                 assigned = []
         elif not assigned:
@@ -320,7 +324,7 @@ class Resolver:
         return self.step(value._replace(kind=FUNCTION), "()")
 
     def _is_inert(self, instance: Value) -> bool:
-        """Whether an object in a class body is what its readers get, as a descriptor is not."""
+        """Whether the instance is known not to be a descriptor, so that reading it from a class gives the object."""
         self.memo.consulted.add("__get__")
         order = self.lineage(instance).order
         return all(each.path and "__get__" not in each.described.get("members", ()) for each in order)

@@ -1,4 +1,4 @@
-"""One file's links, and its uses that provably fail."""
+"""Resolving one file's uses into links, and finding those that provably fail."""
 
 import builtins
 from collections.abc import Container
@@ -46,7 +46,7 @@ class Resolved(NamedTuple):
 
 
 def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: Container[str]) -> Resolved:
-    """`once_bound` has the globals that the file is known to have had."""
+    """Resolve the `references` of the file at `path`. `once_bound` has the globals that it is known to have had."""
     resolver.memo.consulted = consulted = {"/" + place_of(path)}
     consulted.update(map(patch_input, (resolver.workspace.interface(path) or {}).get("patches", ())))
     linked = Resolved({}, [], consulted)
@@ -109,6 +109,7 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
 
 
 def _is_excused(references: dict[str, Any], failure: Failure, how: str, line: int) -> bool:
+    """Whether the file patches or probes for the name, or expects such an error on this line."""
     patched = references["patched"]
     if failure.kind != "name" and failure.name in patched and (patched[failure.name] or failure.kind != "arguments"):
         return True
@@ -119,7 +120,7 @@ def _is_excused(references: dict[str, Any], failure: Failure, how: str, line: in
 
 
 def _lost_local(resolver: Resolver, path: str, scope: str, name: str) -> Failure | None:
-    """A name that was a definition nested in this scope, or in one around it."""
+    """The failure for a name that was once a definition nested in this scope, or in one around it."""
     while scope:
         if agent_id := resolver.workspace.former(fqn := f"{path}::{scope}.{name}"):
             return Failure("name", fqn, name, former_id=agent_id)
@@ -130,6 +131,7 @@ def _lost_local(resolver: Resolver, path: str, scope: str, name: str) -> Failure
 def _judge(
     resolver: Resolver, is_bare: bool, how: str, value: Value, once_bound: Container[str]
 ) -> tuple[list[tuple[str, str]], Failure | None]:
+    """What one use of `value` links to, each as an fqn and a kind of link, and its failure if it must fail."""
     kind = value.kind
     if kind == MISSING:
         return [], _missing(resolver, is_bare, how, value, once_bound) if value.is_sure else None
@@ -160,7 +162,7 @@ def _judge(
         fields = _generated_parameters(resolver, value)
         # A class without a constructor that is called through `cls` or `type[...]` only stands for its subclasses.
         if fields is not None and (fields or value.is_exact) and (found := mismatch(fields, how, False)):
-            overridable = value.overridable + ((value.fqn, "__init__"),) * (not value.is_exact)
+            overridable = value.overridable if value.is_exact else (*value.overridable, (value.fqn, "__init__"))
             return targets, Failure("arguments", value.fqn, short_name(value.name), overridable, found)
     return targets, None
 
@@ -186,7 +188,7 @@ def _is_plain_base(name: str) -> bool:
 
 
 def _generated_parameters(resolver: Resolver, value: Value) -> str | None:
-    """The parameters of a class that has no `__init__` of its own writing: a dataclass's fields, or none."""
+    """The parameters of a class with no written `__init__`: a dataclass's fields, or "". None if they are unknown."""
     order = resolver.lineage(value).order
     if not all(each.path for each in order):
         return None
