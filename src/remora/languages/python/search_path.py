@@ -6,6 +6,7 @@ import shlex
 import tomllib
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from remora.base.regular_files import read_or_empty
 
@@ -45,7 +46,7 @@ def _setting(name: str, text: str, keys: tuple[str, ...]) -> list[str]:
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         parser.read_string(text)
         return shlex.split(parser[keys[0]]["pythonpath"])
-    table = tomllib.loads(text)
+    table: Any = tomllib.loads(text)
     for key in keys:
         table = table[key]
     value = table["pythonpath"]
