@@ -108,7 +108,7 @@ class Agent:
         return self._record("note", _text(text))
 
     def finding(self, message: str, line: int | None = None) -> Awaitable[None]:
-        """Report a problem, at a line of the file. It stands until this role next runs on this agent."""
+        """Report a finding to the user, at a line of the file. It stands until this role next runs on this agent."""
         if line is not None and (type(line) is not int or not 0 < line < 2**31):
             raise ValueError(f"line must be a line number of the file, counted from 1, not {line!r}")
         return self._record("finding", {"message": _text(message), "line": line})

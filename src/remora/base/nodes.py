@@ -1,6 +1,7 @@
 """What a language module hands to the rest of Remora."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 TOKEN_SEPARATOR = "\x1f"
 
@@ -28,6 +29,13 @@ class CSTNode:
     """File nodes only: two lines of JSON, for what the file offers to others and for what it uses."""
     error: str | None = None
     """File nodes only: why the file cannot be used. Such a node comes alone, and its agents stay as they were."""
+
+
+class Skipped(TypedDict):
+    """A file that cannot be used, and why."""
+
+    path: str
+    reason: str
 
 
 class SourceError(Exception):

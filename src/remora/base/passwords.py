@@ -13,7 +13,8 @@ def masked(address: str) -> str:
     spans = sorted(found.span(1) for pattern in (_USERINFO, _PARAMETER) for found in pattern.finditer(address))
     shown, at = "", 0
     for start, end in spans:
-        shown += f"{address[at:start]}***" * (start >= at)
+        if start >= at:
+            shown += f"{address[at:start]}***"
         at = max(at, end)
     return shown + address[at:]
 

@@ -1,9 +1,22 @@
 """Changes and events as short phrases that are safe to show on a terminal."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from remora.base import fqns
+
+if TYPE_CHECKING:  # Every command imports this module, and so does the parser's process.
+    from typing_extensions import ReadOnly
+
+    from remora.base.events import Change, Event
+
+    class _AnyChange(TypedDict):
+        """What an event's change, a plan's action and a history entry have in common."""
+
+        fqn: str
+        old_fqn: str | None
+        kinds: list[str]
+        confidence: ReadOnly[NotRequired[float | None]]
+
 
 _CHANGES_PER_LINE = 4
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -39,11 +52,11 @@ def shortened(text: str, limit: int) -> str:
     return (text if len(text) <= limit else text[:limit] + "...").encode(errors="backslashreplace").decode()
 
 
-def describe(change: Mapping[str, Any]) -> str:
-    """One change of an event, or one action of a plan: `renamed a.py::f -> a.py::g (97% sure)`."""
+def describe(change: "_AnyChange") -> str:
+    """`renamed a.py::f -> a.py::g (97% sure)`. A plan's action may add its `action`, `reason` and `error`."""
     kinds = [kind for kind in change.get("kinds") or () if kind != "shifted"] or change.get("kinds")
     fqn, old_fqn = change["fqn"], change.get("old_fqn")
-    text = f"{' and '.join(kinds) if kinds else change.get('action', 'change') + 'd'} "
+    text = f"{' and '.join(kinds)} " if kinds else f"{change.get('action', 'change')}d "
     text += f"{old_fqn} -> {fqn}" if old_fqn and old_fqn != fqn else fqn
     if (confidence := change.get("confidence")) is not None and confidence < 1:
         text += f" ({min(confidence, 0.99):.0%} sure)"
@@ -54,12 +67,13 @@ def describe(change: Mapping[str, Any]) -> str:
     return printable(text)
 
 
-def describe_event(event: Mapping[str, Any]) -> str:
+def describe_event(event: "Event") -> str:
     """An event on one line, without its number and time. Lines that merely moved are counted, not named."""
     if event["type"] == "DependencyChangedEvent":
         dependency = event["dependency"]
         kinds = ["changed the signature of" if kind == "signature" else kind for kind in dependency["kinds"][::-1]]
-        return f"told {counted(len(event['agents']), 'dependent')}: {describe(dependency | {'kinds': kinds})}"
+        reworded: Change = {**dependency, "kinds": kinds}
+        return f"told {counted(len(event['agents']), 'dependent')}: {describe(reworded)}"
     if event["type"] == "AgentMessageEvent" and "text" in event:
         ends = f"{event.get('from_fqn') or 'you'} to {event.get('to_fqn') or event.get('to_agent')}"
         return printable(f"message from {ends}: {shortened(event['text'], 200)}")
@@ -80,7 +94,7 @@ def describe_event(event: Mapping[str, Any]) -> str:
     return printable(", ".join(parts))
 
 
-def _phrases(changes: list[Mapping[str, Any]], path: str) -> list[str]:
+def _phrases(changes: "list[Change]", path: str) -> list[str]:
     """Definitions that only came, went or moved with their file are counted. The path is given once."""
     file = next((change for change in changes if change["fqn"] == path and change["kinds"] != ["edited"]), None)
     phrases = []

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import anyio.to_thread
 
@@ -15,7 +14,7 @@ from remora.project import Project
 from remora.project.settings import load_settings
 from remora.reconcile.reconciler import reconcile, reconcile_nodes
 from remora.registry.database import connect
-from remora.registry.plan import Report
+from remora.registry.plan import Report, ReportJson
 
 __all__ = ["Discovery", "reconcile_on_startup"]
 
@@ -27,7 +26,7 @@ async def reconcile_on_startup(
     swarm_state: SwarmState,
     subscriptions: SubscriptionRegistry,
     discovery: Discovery,
-) -> dict[str, Any]:
+) -> ReportJson:
     """Reconcile a whole project with what `discovery` finds in it. Returns what `remora apply --json` prints.
 
     The subscriptions live in the same registry as `swarm_state`, and change in the same transaction.
@@ -43,4 +42,4 @@ async def reconcile_on_startup(
                 return reconcile(project, db, cause="start-up", check_folders=True)
             return reconcile_nodes(project, db, nodes)
 
-    return dict((await anyio.to_thread.run_sync(run)).to_json())
+    return (await anyio.to_thread.run_sync(run)).to_json()

@@ -11,10 +11,10 @@ import select
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, cast
 
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
@@ -40,12 +40,29 @@ class Address(NamedTuple):
     """The port that it was asked to use, if it could not."""
 
 
+class Announcement(TypedDict):
+    """The content of `daemon.json`."""
+
+    pid: int
+    mode: str
+    started: str
+    url: str
+    token: str
+
+
+class _Holder(TypedDict):
+    """The content of `daemon.pid`: the process that holds the lock."""
+
+    pid: int
+    host: str
+
+
 def is_announced(project: Project) -> bool:
     """Whether this process is the daemon, has caught up, and still has a registry to connect to."""
     return os.path.exists(project.registry_path) and _read(project.daemon_path).get("pid") == os.getpid()
 
 
-def last_announced(project: Project) -> dict[str, Any]:
+def last_announced(project: Project) -> Mapping[str, object]:
     """What the latest daemon wrote in `daemon.json`, unless other users could have read or written that."""
     path = project.state_dir / LAST_NAME
     with suppress(OSError):
@@ -55,18 +72,18 @@ def last_announced(project: Project) -> dict[str, Any]:
     return {}
 
 
-def running(project: Project) -> dict[str, Any] | None:
+def running(project: Project) -> Announcement | None:
     """The content of `daemon.json`, if the daemon that wrote it is alive."""
     holder = _holder(project)
     announced = _read(project.daemon_path)
-    return announced if holder and announced.get("pid") == holder["pid"] else None
+    return cast(Announcement, announced) if holder and announced.get("pid") == holder["pid"] else None
 
 
 def stop(project: Project) -> int | None:
     """End the daemon, also during its first scan. Returns its pid once it is gone, or None if none ran."""
     if not (holder := _holder(project)):
         return None
-    pid: int = holder["pid"]
+    pid = holder["pid"]
     if holder.get("host") != _host():
         raise RemoraError(f"The daemon (pid {pid}) runs on another machine or in another container. Stop it there.")
     try:
@@ -109,7 +126,7 @@ def withdraw(project: Project) -> None:
             project.daemon_path.unlink()
 
 
-def _holder(project: Project) -> dict[str, Any] | None:
+def _holder(project: Project) -> _Holder | None:
     state_dir = project.state_dir
     if not os.path.exists(state_dir / LOCK_NAME):
         return None
@@ -120,7 +137,7 @@ def _holder(project: Project) -> dict[str, Any] | None:
         except Busy:
             holder = _read(state_dir / _HOLDER_NAME)
             if type(holder.get("pid")) is int and holder["pid"] > 0:
-                return holder
+                return cast(_Holder, holder)
     return None
 
 

@@ -156,7 +156,7 @@ class Follower:
         cost += time.thread_time()
         pending.looked_at(paths, report.held)
         self._output.show_events(self._state_folder.db)
-        self._output.show_problems(report)
+        self._output.show_skips_and_failures(report)
         if sweep and self._caught_up and (report.events or self._watcher.polling):
             self._watcher.doubt()  # A watch may have died in silence, or watching may be possible again.
         self._cover(report.folders, paths)

@@ -56,7 +56,7 @@ class LiveConfig:
             self._trusted = loaded | {role.name: replace(role, trusted_as=survey.digests) for role in kept}
         elif not self._is_held:
             self._trusted = {}
-        ending = " The daemon keeps its last good roles." * bool(self._trusted)
+        ending = " The daemon keeps its last good roles." if self._trusted else ""
         remarks = [error + ending for error in found.errors]
         if found.notice and not self._is_held:
             remarks.append(found.notice)
@@ -66,7 +66,7 @@ class LiveConfig:
         self._said = set(remarks)
         if found.trusted and loaded:
             idle = [name for name, role in loaded.items() if role.needs_model and not self.project.settings.has_model]
-            _log.info("Roles: %s.", ", ".join(name + " (needs a model)" * (name in idle) for name in loaded))
+            _log.info("Roles: %s.", ", ".join(f"{name} (needs a model)" if name in idle else name for name in loaded))
 
 
 def _name(path: str) -> str:

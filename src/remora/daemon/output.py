@@ -12,13 +12,13 @@ from remora.base.wording import counted, describe, describe_event, printable
 from remora.memory import findings
 from remora.memory.findings import Finding
 from remora.project import Project
-from remora.registry.plan import Report
+from remora.registry.plan import ActionJson, Report
 from remora.registry.tables import verdicts
 from remora.registry.tables.events import oldest_seq, read_events
 
 _log = logging.getLogger("remora")
 
-_PROBLEMS_AT_ONCE = 10
+_WARNINGS_AT_ONCE = 10
 _BAR_WIDTH = 24
 _COLOURS = {logging.WARNING: "33", logging.ERROR: "31"}
 
@@ -84,12 +84,12 @@ def _json_formatter() -> logging.Formatter:
 
 
 class Output:
-    """Tells each thing once."""
+    """Logs events, findings, skipped files and failures, and remembers them so that each is logged once."""
 
     def __init__(self, stderr: _Stderr) -> None:
         self.progress = stderr.progress
         self.seq = 0
-        self._problems: set[str] = set()
+        self._skipped: set[str] = set()
         self._failures: set[tuple[str, str | None]] = set()
         self._findings: dict[str, Finding] = {}
         self._findings_at: tuple[int, str | None] | None = None
@@ -110,30 +110,38 @@ class Output:
         before, self._findings = self._findings, {each.finding_id: each for each in findings.current(project, db)}
         self._findings_at = now
         raised = [finding for key, finding in self._findings.items() if key not in before]
-        for finding in raised[:_PROBLEMS_AT_ONCE]:
+        for finding in raised[:_WARNINGS_AT_ONCE]:
             gist = finding.message.partition("\n")[0]
             _log.warning("%s:%d: %s", finding.file_path, finding.line, gist, extra={"finding": finding.to_json()})
-        if len(raised) > _PROBLEMS_AT_ONCE:
-            _log.warning("And %d more. See `remora check`.", len(raised) - _PROBLEMS_AT_ONCE)
+        if len(raised) > _WARNINGS_AT_ONCE:
+            _log.warning("And %d more. See `remora check`.", len(raised) - _WARNINGS_AT_ONCE)
         if cleared := list(dict.fromkeys(each.fqn for key, each in before.items() if key not in self._findings)):
             _log.info("Cleared: %s%s", cleared[0], f" and {len(cleared) - 1:,} more" if len(cleared) > 1 else "")
 
-    def show_problems(self, report: Report) -> None:
+    def show_skips_and_failures(self, report: Report) -> None:
         """A file is named when it becomes skipped, and not again for each new typo in it."""
         lines = [
             (f"Skipped {path}: {report.skipped[path]}", {"path": path})
-            for path in sorted(report.skipped.keys() - self._problems)
+            for path in sorted(report.skipped.keys() - self._skipped)
         ]
-        self._problems = set(report.skipped)
+        self._skipped = set(report.skipped)
         for action in report.actions:
             if action.error and (action.agent_id, action.error) not in self._failures:
                 self._failures.add((action.agent_id, action.error))
-                change = {"action": action.action, "fqn": action.fqn, "kinds": action.kinds, "error": action.error}
+                change: ActionJson = {
+                    "action": action.action,
+                    "agent_id": action.agent_id,
+                    "fqn": action.fqn,
+                    "old_fqn": None,
+                    "kinds": action.kinds,
+                    "node_type": action.node_type,
+                    "error": action.error,
+                }
                 lines.append((describe(change), {"agent_id": action.agent_id}))
-        for text, fields in lines[:_PROBLEMS_AT_ONCE]:
+        for text, fields in lines[:_WARNINGS_AT_ONCE]:
             _log.warning("%s", text, extra=fields)
-        if len(lines) > _PROBLEMS_AT_ONCE:
-            _log.warning("And %d more. See `remora status`.", len(lines) - _PROBLEMS_AT_ONCE)
+        if len(lines) > _WARNINGS_AT_ONCE:
+            _log.warning("And %d more. See `remora status`.", len(lines) - _WARNINGS_AT_ONCE)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from remora.base.whole_files import write_whole
-from remora.daemon.control import LAST_NAME, LOCK_NAME, Address, claim, withdraw
+from remora.daemon.control import LAST_NAME, LOCK_NAME, Address, Announcement, claim, withdraw
 from remora.project import Project, prepare_state_dir
 from remora.registry.database import explained, open_registry
 from remora.registry.tables.events import last_seq
@@ -34,7 +34,13 @@ class StateFolder:
 
     def announce(self, mode: str, address: Address) -> None:
         """Write `daemon.json`, and a copy that outlasts this daemon."""
-        content = {"pid": os.getpid(), "mode": mode, "started": _STARTED, "url": address.url, "token": address.token}
+        content: Announcement = {
+            "pid": os.getpid(),
+            "mode": mode,
+            "started": _STARTED,
+            "url": address.url,
+            "token": address.token,
+        }
         draft = self._project.state_dir / "daemon.json.tmp"
         with explained(self._project.daemon_path):
             for path in (self._project.state_dir / LAST_NAME, self._project.daemon_path):

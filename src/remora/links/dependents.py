@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from remora.base import fqns
-from remora.base.events import Event
+from remora.base.events import DependencyBody, Event
 from remora.registry.plan import Step
 from remora.registry.tables import agents, events, inbox, link_store, proposal_store
 
 
-class Change(NamedTuple):
+class Ripple(NamedTuple):
+    """A change that matters to other agents, and the ids of those that depended on the code before it."""
+
     step: Step
     kinds: list[str]
     dependents: set[str]
 
 
-def before_change(db: sqlite3.Connection, steps: Sequence[Step]) -> list[Change]:
+def before_change(db: sqlite3.Connection, steps: Sequence[Step]) -> list[Ripple]:
     """The changes that matter to others, with who depended on each. The links must still be the old ones."""
-    changes = [Change(step, kinds, set()) for step in steps if (kinds := _kinds(step))]
+    changes = [Ripple(step, kinds, set()) for step in steps if (kinds := _kinds(step))]
     by_place = {each.step.old.fqn: each for each in changes if each.step.old and each.step.old.status == "active"}
     found = list(link_store.incoming(db, by_place))
     ids = agents.ids_at(db, {source for _, source, _ in found})
@@ -35,10 +37,10 @@ def _kinds(step: Step) -> list[str]:
     if old is None or not old.name:
         return []
     kinds = [kind for kind in step.action.kinds if kind in ("renamed", "moved", "removed", "restored")]
-    return ["signature"] * bool(node and old.signature and old.signature != node.signature) + kinds
+    return ["signature", *kinds] if node and old.signature and old.signature != node.signature else kinds
 
 
-def tell(db: sqlite3.Connection, changes: Sequence[Change], steps: Sequence[Step], cause: str) -> list[Event]:
+def tell(db: sqlite3.Connection, changes: Sequence[Ripple], steps: Sequence[Step], cause: str) -> list[Event]:
     """Log and deliver one event for each change that has dependents. The links are up to date by now."""
     if not changes:
         return []
@@ -50,19 +52,29 @@ def tell(db: sqlite3.Connection, changes: Sequence[Change], steps: Sequence[Step
             linked.setdefault(target, set()).add(ids[source])
     moved = {step.action.agent_id for step in steps if {"moved", "renamed"} & set(step.action.kinds)}
     written = {step.action.agent_id for step in steps if {"created", "restored", "edited"} & set(step.action.kinds)}
-    logged = []
+    logged: list[Event] = []
     for step, kinds, dependents in changes:
         action = step.action
         now = linked.get(action.fqn, set()) if step.node else set()
         if kinds == ["moved"] or (kinds == ["renamed"] and action.node_type == "file"):
             dependents = dependents - (now & moved)
-        # Those that were left calling an empty place learn that it is filled again.
+        # Callers that were broken because nothing had this fqn are told that something has it now.
         if kinds != ["signature"]:
             dependents = dependents | (now - written - moved)
         if recipients := sorted(dependents - {action.agent_id}):
-            dependency = {"agent_id": action.agent_id, "fqn": action.fqn, "old_fqn": action.old_fqn, "kinds": kinds}
-            body = {"path": fqns.split(action.fqn)[0], "dependency": dependency, "agents": recipients}
-            origin = {"cause": cause, "depth": proposal_store.write_depth(db, cause)}
-            logged.append(events.append(db, "DependencyChangedEvent", body | origin))
-            inbox.deliver_dependency(db, logged[-1])
+            body: DependencyBody = {
+                "path": fqns.split(action.fqn)[0],
+                "dependency": {
+                    "agent_id": action.agent_id,
+                    "fqn": action.fqn,
+                    "old_fqn": action.old_fqn,
+                    "kinds": kinds,
+                },
+                "agents": recipients,
+                "cause": cause,
+                "depth": proposal_store.write_depth(db, cause),
+            }
+            event = events.append(db, "DependencyChangedEvent", body)
+            inbox.deliver_dependency(db, event)
+            logged.append(event)
     return logged

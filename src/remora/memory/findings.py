@@ -1,9 +1,9 @@
 """What needs a developer's attention. Findings are derived on demand, so one clears as soon as its cause does."""
 
 import sqlite3
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
+from typing import TypedDict
 
 from remora.base import fqns
 from remora.links import broken_calls
@@ -14,6 +14,19 @@ from remora.project import Project
 from remora.registry.tables import dismissals, verdicts
 
 _QUOTED_CHARACTERS = 200
+
+
+class FindingJson(TypedDict):
+    finding_id: str
+    kind: str
+    agent_id: str | None
+    fqn: str
+    file_path: str
+    line: int
+    message: str
+    target_path: str | None
+    note_id: str | None
+    role: str | None
 
 
 @dataclass(frozen=True)
@@ -30,8 +43,19 @@ class Finding:
     note_id: str | None = None
     role: str | None = None
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> FindingJson:
+        return {
+            "finding_id": self.finding_id,
+            "kind": self.kind,
+            "agent_id": self.agent_id,
+            "fqn": self.fqn,
+            "file_path": self.file_path,
+            "line": self.line,
+            "message": self.message,
+            "target_path": self.target_path,
+            "note_id": self.note_id,
+            "role": self.role,
+        }
 
 
 def current(project: Project, db: sqlite3.Connection) -> list[Finding]:

@@ -77,7 +77,8 @@ def render(note: NoteFile) -> bytes:
     fields = list(zip(_KEYS, values, strict=False))
     header = [f"{key}: {_quoted(value)}" for key, value in fields if value]
     for key, places in (("was", anchor.earlier), ("not", anchor.lookalikes)):
-        header += [f"{key}:"] * bool(places) + [f"  - {_quoted(' '.join(place))}" for place in places]
+        if places:
+            header += [f"{key}:", *(f"  - {_quoted(' '.join(place))}" for place in places)]
     body = "\n".join(["---", *header, *note.other_lines, "---", "", note.text, "", ""])
     source = anchor.source.encode(errors="backslashreplace").decode()
     if len(source.encode()) > _MAX_SOURCE_BYTES:

@@ -5,10 +5,10 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
@@ -25,6 +25,7 @@ from remora.registry.tables.meta import get_meta, set_meta
 __all__ = [
     "MAX_TEXT",
     "Note",
+    "NoteJson",
     "add",
     "code_digest",
     "confirm",
@@ -38,6 +39,21 @@ __all__ = [
 ]
 
 _EARLIER_KEPT = 8
+
+
+class NoteJson(TypedDict):
+    note_id: str
+    kind: str
+    agent_id: str | None
+    fqn: str
+    text: str
+    stale: bool
+    removed: bool
+    shared: bool
+    author: str
+    file_path: str
+    line: int
+    note_file: str
 
 
 @dataclass(slots=True)
@@ -57,8 +73,21 @@ class Note:
     line: int
     note_file: str
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> NoteJson:
+        return {
+            "note_id": self.note_id,
+            "kind": self.kind,
+            "agent_id": self.agent_id,
+            "fqn": self.fqn,
+            "text": self.text,
+            "stale": self.stale,
+            "removed": self.removed,
+            "shared": self.shared,
+            "author": self.author,
+            "file_path": self.file_path,
+            "line": self.line,
+            "note_file": self.note_file,
+        }
 
 
 def select(

@@ -73,4 +73,6 @@ def _end(line: bytes) -> bytes:
 
 def _quoted(name: str) -> str:
     escaped = re.sub(rb'[^ -~]|["\\]', lambda found: b"\\%03o" % found[0][0], name.encode()).decode()
-    return f'"{escaped}"' if escaped != name else name + "\t" * (" " in name)
+    if escaped != name:
+        return f'"{escaped}"'
+    return f"{name}\t" if " " in name else name

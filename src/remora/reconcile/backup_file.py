@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
@@ -30,6 +30,13 @@ _MEMBER = re.compile(
 _MAX_MANIFEST_BYTES = 2**26
 
 
+class Manifest(TypedDict):
+    format: int
+    created: str
+    project: str
+    files: list[str]
+
+
 class _Unusable(Exception):
     """Says why, as a phrase."""
 
@@ -42,10 +49,10 @@ def is_member(name: str) -> bool:
         return False
 
 
-def pack(folder: Path, target: Path, root: Path) -> dict[str, Any]:
+def pack(folder: Path, target: Path, root: Path) -> Manifest:
     """Make `target`, whole or not at all, from the files in a folder on its disk. Returns the manifest."""
     names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    manifest = {"format": _FORMAT, "created": iso_time(time.time()), "project": str(root), "files": names}
+    manifest: Manifest = {"format": _FORMAT, "created": iso_time(time.time()), "project": str(root), "files": names}
     draft = folder / "draft"
     with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
@@ -63,7 +70,7 @@ def pack(folder: Path, target: Path, root: Path) -> dict[str, Any]:
     return manifest
 
 
-def unpack(source: Path, folder: Path) -> dict[str, Any]:
+def unpack(source: Path, folder: Path) -> Manifest:
     """Fill an empty folder, with the registry in the current format. Returns the manifest, if all of it is sound."""
     try:
         if not source.is_file():
@@ -85,7 +92,7 @@ def unpack(source: Path, folder: Path) -> dict[str, Any]:
     raise RemoraError(printable(f"Cannot restore {source}: {reason}. Nothing was changed."))
 
 
-def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
+def _manifest(archive: zipfile.ZipFile) -> Manifest:
     names = archive.namelist()
     if _MANIFEST not in names or archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST_BYTES:
         raise _Unusable("it was not made by `remora backup`")
@@ -101,7 +108,7 @@ def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
             raise _Unusable(f"it holds '{shortened(name, 80)}', which is no part of a backup")
     if manifest.get("files") != sorted(set(names)) or len(set(names)) < len(names) or REGISTRY not in names:
         raise _Unusable("it does not hold the files that its manifest lists")
-    return manifest
+    return cast(Manifest, manifest)
 
 
 def _refuse_newer(found: int, known: int) -> None:

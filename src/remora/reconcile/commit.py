@@ -42,9 +42,10 @@ def commit(
     _store_files(db, scan)
     left = [step.old for step in steps if step.old and step.action.kinds not in ([], ["shifted"])]
     bindings.remember(db, [old for old in left if old.name and old.status == "active"], head, by_git=cause == "git")
-    logged = [events.append(db, "ContentChangedEvent", vars(event)) for event in news]
-    for event in logged:
+    changed = [events.append(db, "ContentChangedEvent", vars(event)) for event in news]
+    for event in changed:
         inbox.deliver_change(db, event, old_source)
+    logged: list[Event] = [*changed]
     if steps or scan.nodes or scan.gone:
         from remora.links.relink import relink
 

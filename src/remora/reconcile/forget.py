@@ -27,8 +27,11 @@ def memory_of(db: sqlite3.Connection, state_dir: Path, agent_ids: Iterable[str])
     for agent_id in agent_ids:
         items = [counted(number, noun) for number, noun in counts.get(agent_id, ())]
         folders = [agent_folder(os.fspath(state_dir), each) for each in (agent_id, *aliases.aliases_of(db, agent_id))]
-        items += ["memory saved in its state.jsonl"] * has_unabsorbed_memory(f"{folders[0]}/{STATE_FILE}")
-        if items := items + ["a workspace with content"] * any(map(_is_used, folders)):
+        if has_unabsorbed_memory(f"{folders[0]}/{STATE_FILE}"):
+            items.append("memory saved in its state.jsonl")
+        if any(map(_is_used, folders)):
+            items.append("a workspace with content")
+        if items:
             held[agent_id] = items
     return held
 

@@ -101,7 +101,7 @@ def _update_folder(db: sqlite3.Connection, folder: str, line: bytes, agent: Agen
 
 
 def _snapshot(db: sqlite3.Connection, agent: Agent, linked: dict[str, str], is_holder: bool) -> State:
-    memory: State = {"connections": {}, "chat_history": [], "custom_subscriptions": []}
+    memory: memories.Memory = {"connections": {}, "chat_history": [], "custom_subscriptions": []}
     if is_holder:
         memory = memories.recall(db, agent.agent_id)
     if own := memory["connections"]:

@@ -3,8 +3,6 @@
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from operator import itemgetter
-from typing import Any, cast
 
 from remora import languages
 from remora.base.errors import RemoraError
@@ -41,7 +39,8 @@ def rebind(project: Project, db: sqlite3.Connection, old: Agent, new: Agent) -> 
         pairs = list(_with_namesakes(db, old, new))
         owners = {taken.fqn: taker.agent_id for taker, taken in pairs}
         owners |= {taker.fqn: taken.agent_id for taker, taken in pairs if taker.status == "active"}
-        steps = _replan(db, {new.file_path, *[old.file_path] * (old.status == "active")}, owners, {})
+        paths = {new.file_path, old.file_path} if old.status == "active" else {new.file_path}
+        steps = _replan(db, paths, owners, {})
         for taker, taken in pairs:
             if taker.status != "active":
                 merging.merge(db, taken.agent_id, taker.agent_id)
@@ -127,8 +126,8 @@ def _send_back(db: sqlite3.Connection, agent: Agent, link: Link) -> Step:
     agent_id, before = agent.agent_id, link.before
     bindings.keep_apart(db, agent_id, [*history.undo_links(db, agent_id, link), agent.fqn])
     source = before.get("source") or sources.of_agent(db, agent_id)
-    row = itemgetter("agent_id", "node_type", "file_path", "parent_id", "start_line", "end_line", "name", "fqn", "hash")
-    agents.store(db, [cast(Any, row(before))])
+    place = (before["file_path"], before["parent_id"], before["start_line"], before["end_line"])
+    agents.store(db, [(before["agent_id"], before["node_type"], *place, before["name"], before["fqn"], before["hash"])])
     sources.revert_code(db, agent_id, before["signature"], before.get("fingerprint"))
     orphan(db, {agent_id: source})
     action = Action("delete", agent_id, before["fqn"], None, ["removed"], before["node_type"])

@@ -4,12 +4,36 @@ import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
-from remora.base.events import ContentChangedEvent, Event
+from remora.base.events import Change, ContentChangedEvent, Event
 from remora.base.fqns import without_ordinals
-from remora.base.nodes import CSTNode
+from remora.base.nodes import CSTNode, Skipped
 from remora.identity import Known, Match
+
+
+class _Remarks(TypedDict, total=False):
+    reason: str
+    error: str
+
+
+class ActionJson(Change, _Remarks):
+    action: str
+    node_type: str
+
+
+class Summary(TypedDict):
+    create: int
+    update: int
+    delete: int
+    noop: int
+    failed: int
+
+
+class ReportJson(TypedDict):
+    actions: list[ActionJson]
+    summary: Summary
+    skipped: list[Skipped]
 
 
 @dataclass(slots=True)
@@ -26,8 +50,8 @@ class Action:
     """Why an agent whose code did not change is updated."""
     error: str | None = None
 
-    def as_change(self) -> dict[str, Any]:
-        change: dict[str, Any] = {
+    def as_change(self) -> Change:
+        change: Change = {
             "agent_id": self.agent_id,
             "fqn": self.fqn,
             "old_fqn": self.old_fqn,
@@ -37,9 +61,13 @@ class Action:
             change["confidence"] = self.confidence
         return change
 
-    def to_json(self) -> dict[str, Any]:
-        extras = {key: value for key in ("reason", "error") if (value := getattr(self, key))}
-        return {"action": self.action, **self.as_change(), "node_type": self.node_type, **extras}
+    def to_json(self) -> ActionJson:
+        remarks: _Remarks = {}
+        if self.reason:
+            remarks["reason"] = self.reason
+        if self.error:
+            remarks["error"] = self.error
+        return {"action": self.action, **self.as_change(), "node_type": self.node_type, **remarks}
 
 
 @dataclass(slots=True)
@@ -70,12 +98,17 @@ class Report:
     def failed(self) -> int:
         return sum(action.error is not None for action in self.actions)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> ReportJson:
         planned = Counter(action.action for action in self.actions)
-        summary = {kind: planned[kind] for kind in ("create", "update", "delete")}
         return {
             "actions": [action.to_json() for action in self.actions],
-            "summary": summary | {"noop": self.noop, "failed": self.failed},
+            "summary": {
+                "create": planned["create"],
+                "update": planned["update"],
+                "delete": planned["delete"],
+                "noop": self.noop,
+                "failed": self.failed,
+            },
             "skipped": [{"path": path, "reason": reason} for path, reason in sorted(self.skipped.items())],
         }
 
@@ -110,7 +143,9 @@ def diff(
 def _update(match: Match, node: CSTNode, parent_id: str | None) -> Action | None:
     old = match.agent
     is_back = old.status != "active"
-    kinds = ["restored"] * is_back + (_kinds(old, node, match.twin is not None) if old.name else [])
+    kinds = ["restored"] if is_back else []
+    if old.name:
+        kinds += _kinds(old, node, match.twin is not None)
     if not kinds and old.name:
         if (old.start_line, old.end_line, old.fqn) != (node.start_line, node.end_line, node.fqn):
             kinds = ["shifted"]
@@ -161,7 +196,7 @@ def content_events(
         and step.action.old_fqn
         and step.old.status == "active"
     }
-    changes: dict[str, list[dict[str, Any]]] = {moves.get(path, path): [] for path in paths}
+    changes: dict[str, list[Change]] = {moves.get(path, path): [] for path in paths}
     for step in steps:
         if step.action.kinds:
             path = step.node.file_path if step.node else step.old.file_path if step.old else ""

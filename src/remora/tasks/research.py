@@ -55,7 +55,7 @@ def _described(db: sqlite3.Connection, agent: Agent) -> Iterator[str]:
             yield "  " + shortened(" ".join(head[0].split()), 200)
     callers = sorted({source for _, source, kinds in link_store.incoming(db, [agent.fqn]) if "c" in kinds})
     if callers:
-        more = f", and {len(callers) - _MAX_CALLERS:,} more" * (len(callers) > _MAX_CALLERS)
+        more = f", and {len(callers) - _MAX_CALLERS:,} more" if len(callers) > _MAX_CALLERS else ""
         yield f"  called by: {', '.join(callers[:_MAX_CALLERS])}{more}"
     for note in notes.select(db, agent_ids=[agent.agent_id])[:3]:
         yield f"  {note.kind}: {shortened(' '.join(note.text.split()), 200)}"

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import TypedDict
 
 from remora.base import fqns
 from remora.base.errors import RemoraError
@@ -21,8 +21,16 @@ class Unworkable(Exception):
     """Its arguments are the plan's faults, worded for the model."""
 
 
-def scheduled(project: Project, db: sqlite3.Connection, planned: Sequence[PlannedStep]) -> dict[str, Any]:
-    """The state's `tasks`, `task_dependencies` and `parallel_batches`. Steps are numbered in the order they run."""
+class Schedule(TypedDict):
+    """The fields of a task's state that a plan fills."""
+
+    tasks: list[Step]
+    task_dependencies: dict[str, list[str]]
+    parallel_batches: list[list[str]]
+
+
+def scheduled(project: Project, db: sqlite3.Connection, planned: Sequence[PlannedStep]) -> Schedule:
+    """Steps are numbered in the order in which they run."""
     faults: list[str] = []
 
     def resolved(ref: str) -> Agent | None:

@@ -1,5 +1,6 @@
 """What must hold of a task at every checkpoint."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Self, cast
 
@@ -114,6 +115,6 @@ def new_state(**fields: Any) -> TaskState:
     return TaskModel(**fields).to_state()
 
 
-def transition_state(state: TaskState, phase: Phase, updates: dict[str, Any] | None = None) -> TaskState:
+def transition_state(state: TaskState, phase: Phase, updates: Mapping[str, object] | None = None) -> TaskState:
     """A new state in `phase`. Raises ValueError if the task has not earned it."""
     return new_state(**{**state, **(updates or {}), "phase": phase})

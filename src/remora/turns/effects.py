@@ -1,9 +1,13 @@
 """What comes out of a turn. Nothing has happened until the effects land, in one transaction."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, NotRequired, TypedDict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 from remora.proposals.rewrites import Rewrite
+
+if TYPE_CHECKING:  # A handler's process imports this module, and needs no registry.
+    from remora.registry.tables.memories import Said
+    from remora.registry.tables.subscriptions import PatternJson
 
 
 class Message(TypedDict):
@@ -26,6 +30,23 @@ class ToolCall(TypedDict):
     completed_at: float
 
 
+class EffectsJson(TypedDict):
+    reply: str
+    notes: list[str]
+    findings: list[Raised]
+    messages: list[Message]
+    rewrite: Rewrite | None
+    subscriptions: list["PatternJson"]
+    store: dict[str, Any] | None
+    chat: list["Said"]
+    tool_calls: list[ToolCall]
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    error: str | None
+    is_final: bool
+
+
 @dataclass
 class Effects:
     reply: str = ""
@@ -33,11 +54,10 @@ class Effects:
     findings: list[Raised] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     rewrite: Rewrite | None = None
-    subscriptions: list[dict[str, Any]] = field(default_factory=list)
-    """Each as `SubscriptionPattern.to_json` gives it."""
+    subscriptions: list["PatternJson"] = field(default_factory=list)
     store: dict[str, Any] | None = None
     """The whole key-value store, if the turn changed it."""
-    chat: list[dict[str, Any]] = field(default_factory=list)
+    chat: list["Said"] = field(default_factory=list)
     """What to add to the chat history."""
     tool_calls: list[ToolCall] = field(default_factory=list)
     requests: int = 0
@@ -48,5 +68,20 @@ class Effects:
     is_final: bool = False
     """The error is one that another attempt would meet again."""
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> EffectsJson:
+        return {
+            "reply": self.reply,
+            "notes": self.notes,
+            "findings": self.findings,
+            "messages": self.messages,
+            "rewrite": self.rewrite,
+            "subscriptions": self.subscriptions,
+            "store": self.store,
+            "chat": self.chat,
+            "tool_calls": self.tool_calls,
+            "requests": self.requests,
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "error": self.error,
+            "is_final": self.is_final,
+        }

@@ -84,24 +84,35 @@ def _handler(path: str, function: str, code: dict[str, str]) -> Any:
 
 def _agent(snapshot: Snapshot) -> Agent:
     view = snapshot.agent
-    own = {
-        "old_source": snapshot.old_source or None,
-        "links": Links(*(view.links.get(kind.name, []) for kind in fields(Links))),
-        "notes": [Note(note.text, note.kind, note.author, note.stale) for note in view.notes],
-        "store": snapshot.store,
-    }
-    return Agent(**{each.name: getattr(view, each.name, None) for each in fields(Agent) if each.init} | own)  # type: ignore[arg-type]
+    return Agent(
+        agent_id=view.agent_id,
+        fqn=view.fqn,
+        name=view.name,
+        node_type=view.node_type,
+        file_path=view.file_path,
+        start_line=view.start_line,
+        end_line=view.end_line,
+        source=view.source,
+        old_source=snapshot.old_source or None,
+        parent=view.parent,
+        children=view.children,
+        links=Links(*(view.links.get(kind.name, []) for kind in fields(Links))),
+        notes=[Note(note.text, note.kind, note.author, note.stale) for note in view.notes],
+        store=snapshot.store,
+    )
 
 
 def _events(snapshot: Snapshot) -> Iterator[Event]:
     for event in snapshot.events:
         if event["type"] == "AgentMessageEvent":
             yield Message(event["text"], event.get("from_fqn"))
-        elif dependency := event.get("dependency"):
+        elif event["type"] == "DependencyChangedEvent":
+            dependency = event["dependency"]
             yield DependencyChanged(dependency["fqn"], dependency["kinds"], dependency.get("old_fqn"))
-        for change in event.get("changes", ()):
-            if kinds := [kind for kind in change["kinds"] if kind != "shifted"]:
-                yield Changed(change["fqn"], kinds, change.get("old_fqn"))
+        else:
+            for change in event.get("changes", ()):
+                if kinds := [kind for kind in change["kinds"] if kind != "shifted"]:
+                    yield Changed(change["fqn"], kinds, change.get("old_fqn"))
 
 
 def _check_keys(value: object) -> None:

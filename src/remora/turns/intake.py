@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from remora.base.events import Event
+from remora.base.events import ContentEvent, DependencyEvent, Event
 from remora.base.sqlite import transaction
 from remora.memory import findings
 from remora.project import Project
@@ -79,7 +79,7 @@ class Intake:
             self._wanted.pop(row.inbox_id, None)
             event, agent = row.event, agents.get_agent(db, row.agent_id)
             names = [name for name in self._applying(agent, event) if row.seq > self._since[name]]
-            if not (agent and names):
+            if not (agent and names) or event["type"] == "AgentMessageEvent":
                 continue
             if names := self._needed(agent, self._with_news(agent, row, event, names)):
                 self._changed_at = time.monotonic()
@@ -114,10 +114,12 @@ class Intake:
             return []
         return [name for name, role in self._roles.items() if role.applies(agent, [event])]
 
-    def _with_news(self, agent: Agent, row: inbox.Delivery, event: Event, names: list[str]) -> list[str]:
+    def _with_news(
+        self, agent: Agent, row: inbox.Delivery, event: ContentEvent | DependencyEvent, names: list[str]
+    ) -> list[str]:
         """Those of the roles to which this change is new, and a person's doing."""
         db = self._db
-        changes = event.get("changes") or [event["dependency"]]
+        changes = event["changes"] if event["type"] == "ContentChangedEvent" else [event["dependency"]]
         is_own = row.topic == inbox.OWN_CODE
         if event["cause"] in ("git", "start-up") or (is_own and event["cause"] == "proposal"):
             return []
@@ -183,8 +185,9 @@ class Intake:
         for row in inbox.unassigned_messages(db, 0 if self._has_model else self._messages_read):
             event, agent = row.event, agents.get_agent(db, row.agent_id)
             needed = self._needed(agent, self._applying(agent, event)) if agent else []
-            names: Sequence[str | None] = needed or [None] * self._has_model
-            if names and agent and agent.status == "active":
+            # A message that no role takes goes to the model, in a turn whose role is None.
+            names: Sequence[str | None] = [None] if self._has_model and not needed else needed
+            if names and agent and agent.status == "active" and event["type"] == "AgentMessageEvent":
                 with transaction(db):
                     self._queue(row, names, "agent" if event.get("from_agent") else "user", event.get("chain", row.seq))
             self._messages_read = row.inbox_id

@@ -6,7 +6,7 @@ written afterwards, by whoever comes next if need be. Landing needs only the reg
 
 import json
 import sqlite3
-from typing import Any
+from typing import Any, TypedDict
 
 from remora.base.errors import RemoraError
 from remora.base.sqlite import transaction
@@ -19,7 +19,7 @@ from remora.registry.tables import agents, memories, subscriptions, turn_queue, 
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.turn_queue import Turn
 from remora.turns import budget, leases, messages
-from remora.turns.effects import Effects
+from remora.turns.effects import Effects, ToolCall
 from remora.turns.snapshot import AgentView
 
 _MAX_REPLY = 50_000
@@ -28,17 +28,25 @@ _MAX_ITEMS = 20
 """How many notes, findings, subscriptions and listed tool calls one turn can leave."""
 
 
+class _Unwritten(TypedDict):
+    """The effects that live in files, as the registry keeps them until they are written."""
+
+    notes: list[str]
+    store: dict[str, Any] | None
+    tool_calls: list[ToolCall]
+
+
 def land(project: Project, db: sqlite3.Connection, turn: Turn, effects: Effects) -> None:
     """Commit an attempt's effects. One that has lost its lease only pays for its tokens."""
     with transaction(db):
         budget.spend(db, effects.input_tokens, effects.output_tokens)
         if not leases.is_held(db, turn):
             return
-        # Its agent may have adopted another id meanwhile, and other code the one that it had.
+        # Read the turn again: its agent may have adopted another id meanwhile, and its old id may be another's now.
         turn = turn_queue.get(db, turn.turn_id) or turn
         if (agent := agents.get_agent(db, turn.agent_id)) is None:
             return
-        unwritten: dict[str, Any] = {"notes": [], "store": None, "tool_calls": effects.tool_calls}
+        unwritten: _Unwritten = {"notes": [], "store": None, "tool_calls": effects.tool_calls}
         if effects.error is None:
             faults = _apply(project, db, turn, agent, effects)
             turn_queue.close(db, turn.turn_id, "done", shortened(" ".join(faults), _MAX_REMARK) or None)
@@ -49,7 +57,7 @@ def land(project: Project, db: sqlite3.Connection, turn: Turn, effects: Effects)
             turn_queue.fail(
                 db, turn, shortened(effects.error, _MAX_REMARK), is_final=effects.is_final and not is_cut_short
             )
-        calls = [
+        calls: list[turn_queue.ListedCall] = [
             {
                 "name": call["name"],
                 "arguments": shortened(json.dumps(call["arguments"]), 200),
@@ -92,7 +100,8 @@ def write_out(project: Project, db: sqlite3.Connection, agent_id: str) -> None:
     """Write the notes and workspace records of an agent's landed turns. Doing so twice does no harm."""
     for turn, stored in turn_queue.unwritten(db, agent_id):
         turn_id, author = turn.turn_id, turn.role or "model"
-        unwritten, agent = json.loads(stored), agents.get_agent(db, agent_id)
+        unwritten: _Unwritten = json.loads(stored)
+        agent = agents.get_agent(db, agent_id)
         for number, text in enumerate(unwritten["notes"]):
             if agent and text.strip():
                 text = shortened(text, notes.MAX_TEXT)[: notes.MAX_TEXT]

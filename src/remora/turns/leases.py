@@ -28,7 +28,7 @@ def take(project: Project, db: sqlite3.Connection, turn_id: str, tokens: int, he
 
     It lives until `held` closes. With none, it is remote.
     """
-    holder = turn_queue.REMOTE * (held is None) + os.urandom(6).hex()
+    holder = (turn_queue.REMOTE if held is None else "") + os.urandom(6).hex()
     if held is not None:
         path = _lock_path(project, holder)
         path.parent.mkdir(exist_ok=True)

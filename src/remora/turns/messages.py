@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from remora.base.errors import RemoraError
-from remora.base.events import Event
+from remora.base.events import MessageBody, MessageEvent
 from remora.base.wording import counted, shortened
 from remora.links import graph
 from remora.project import Project
@@ -18,7 +18,7 @@ MAX_TEXT = 20_000
 MAX_RECIPIENTS = 8
 
 
-def from_user(db: sqlite3.Connection, agent_id: str, text: str) -> Event:
+def from_user(db: sqlite3.Connection, agent_id: str, text: str) -> MessageEvent:
     """Log a user's message, without delivering it."""
     agent = agents.get_agent(db, agent_id)
     if agent is None or agent.status != "active":
@@ -69,8 +69,21 @@ def _recipients(project: Project, db: sqlite3.Connection, sender: Agent, to: str
     raise RemoraError(f"no active agent answers to '{to}'.")
 
 
-def _logged(db: sqlite3.Connection, sender: Agent | None, to: Agent, text: str, depth: int, chain: int | None) -> Event:
-    ends = {"from_agent": sender and sender.agent_id, "from_fqn": sender and sender.fqn}
-    body = {"to_agent": to.agent_id, "to_fqn": to.fqn, "text": text, "tags": []}
-    origin = {"cause": "agent" if sender else "user", "depth": depth, "chain": chain}
-    return events.append(db, "AgentMessageEvent", ends | body | origin) | ends
+def _logged(
+    db: sqlite3.Connection, sender: Agent | None, to: Agent, text: str, depth: int, chain: int | None
+) -> MessageEvent:
+    from_agent, from_fqn = (sender.agent_id, sender.fqn) if sender else (None, None)
+    body: MessageBody = {
+        "from_agent": from_agent,
+        "from_fqn": from_fqn,
+        "to_agent": to.agent_id,
+        "to_fqn": to.fqn,
+        "text": text,
+        "tags": [],
+        "cause": "agent" if sender else "user",
+        "depth": depth,
+    }
+    if chain is not None:
+        body["chain"] = chain
+    # The log omits a sender of None, but an inbox shows it.
+    return {**events.append(db, "AgentMessageEvent", body), "from_agent": from_agent, "from_fqn": from_fqn}

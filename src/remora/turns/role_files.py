@@ -61,7 +61,7 @@ class _RoleFile(BaseModel):
     @field_validator("python")
     @classmethod
     def _handler(cls, text: str) -> str:
-        file, _, function = (text + ":handle" * text.endswith(".py")).rpartition(":")
+        file, _, function = (f"{text}:handle" if text.endswith(".py") else text).rpartition(":")
         path = trust.inside(file)
         if not (path and path.endswith(".py") and function.isidentifier()):
             raise ValueError

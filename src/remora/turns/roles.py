@@ -1,14 +1,15 @@
 """A project's roles: which agents act on which events, and how."""
 
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from remora import languages
 from remora.base import fqns, globs
 from remora.base.errors import RemoraError
+from remora.base.events import Event
 from remora.base.fqns import without_ordinals
 from remora.project import Project, trust
 from remora.registry.tables.agents import Agent
@@ -18,6 +19,18 @@ if TYPE_CHECKING:
     from remora.turns.views import Glance
 
 PLACEHOLDER = re.compile(r"\{(file|fqn|name|line|agent_id)\}")
+
+
+class RoleJson(TypedDict):
+    name: str
+    agents: tuple[str, ...]
+    on: tuple[str, ...]
+    when: str | None
+    prompt: str | None
+    run: tuple[str, ...] | None
+    python: str | None
+    timeout: float | None
+    needs_model: bool
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,19 @@ class Role:
     def needs_model(self) -> bool:
         return self.prompt is not None
 
+    def to_json(self) -> RoleJson:
+        return {
+            "name": self.name,
+            "agents": self.agents,
+            "on": self.on,
+            "when": self.when,
+            "prompt": self.prompt,
+            "run": self.run,
+            "python": self.python,
+            "timeout": self.timeout,
+            "needs_model": self.needs_model,
+        }
+
     def covers(self, agent: Agent) -> bool:
         spellings = () if agent.node_type == "file" else (agent.fqn, without_ordinals(agent.fqn))
         names = [fqns.label(fqn) for fqn in spellings]
@@ -45,12 +71,12 @@ class Role:
             for covers_path, glob in self._patterns
         )
 
-    def applies(self, agent: Agent, events: Sequence[Mapping[str, Any]]) -> bool:
+    def applies(self, agent: Agent, events: Sequence[Event]) -> bool:
         """`events` are those in the agent's inbox."""
         return any(kind in self.on for event in events for kind in _kinds(agent, event)) and self.covers(agent)
 
     def lacks(self, agent: "AgentView | Glance") -> str | None:
-        """What the role is for, if the agent has none of it."""
+        """What the role needs and the agent does not have, such as "docstring". None if the role has work to do."""
         if self.when == "docstring" and not languages.of(agent.file_path).editor.has_docstring(
             agent.source, agent.node_type
         ):
@@ -64,7 +90,7 @@ class Role:
         return None
 
     @cached_property
-    def _patterns(self) -> list[tuple[Any, str | None]]:
+    def _patterns(self) -> list[tuple[Callable[[str], object], str | None]]:
         return [(globs.covering([path]), names) for path, names in map(fqns.split_typed, self.agents)]
 
 
@@ -111,7 +137,7 @@ def stamp(project: Project) -> Hashable:
     return trust.allows(project.root, survey), tuple(survey.digests.items())
 
 
-def _kinds(agent: Agent, event: Mapping[str, Any]) -> Iterator[str]:
+def _kinds(agent: Agent, event: Event) -> Iterator[str]:
     if event["type"] == "AgentMessageEvent":
         yield "message"
     elif event["type"] == "DependencyChangedEvent":

@@ -209,9 +209,11 @@ class Scheduler:
     def _report(self, turn: Turn) -> None:
         for shown in turn_queue.listed(self._db, turn_id=turn.turn_id):
             outcome = {"done": "done", "queued": "failed, and will be tried again"}.get(shown["status"], "failed")
-            text = f"Turn of {shown['fqn']}" + f" as {turn.role}" * bool(turn.role) + f" {outcome}"
-            text += f" ({counted(shown['tokens'], 'token')})" * bool(shown["tokens"])
+            role = f" as {turn.role}" if turn.role else ""
+            tokens = f" ({counted(shown['tokens'], 'token')})" if shown["tokens"] else ""
+            text = f"Turn of {shown['fqn']}{role} {outcome}{tokens}"
             if said := shown["error"] or shown["reply"]:
                 text += f": {shortened(' '.join(said.split()), 200)}"
             level = logging.WARNING if shown["error"] else logging.INFO
-            _log.log(level, "%s", text, extra={"turn": {key: shown[key] for key in ("turn_id", "status", "role")}})
+            about = {"turn_id": shown["turn_id"], "status": shown["status"], "role": shown["role"]}
+            _log.log(level, "%s", text, extra={"turn": about})

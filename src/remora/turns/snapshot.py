@@ -1,7 +1,9 @@
 """What goes into a turn. It is plain data, so it can cross to a child process or to another machine."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
+
+from remora.base.events import Event
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,23 @@ class AgentView:
         return cls(**fields)
 
 
+class _AsPlainDicts:
+    """Has Pydantic, which checks what a worker is sent, pass events through whole, even from another version."""
+
+    @staticmethod
+    def __get_pydantic_core_schema__(_: object, handler: Any) -> Any:
+        return handler.generate_schema(list[dict[str, object]])
+
+
 @dataclass(frozen=True)
 class Snapshot:
     agent: AgentView
-    events: list[dict[str, Any]]
+    events: Annotated[list[Event], _AsPlainDicts]
     """What the turn answers, oldest first, as `remora events --json` prints them."""
     old_source: str | None = None
     """The agent's source before the first of those changes."""
     chat_history: list[dict[str, Any]] = field(default_factory=list)
-    """Each has a `role`, `user` or `assistant`, and a `content`."""
+    """Each has a `role`, `user` or `assistant`, and a `content`, unless it was imported with other fields."""
     store: dict[str, Any] = field(default_factory=dict)
     """The lasting keys and values in the agent's workspace."""
 

@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Any
 
 from remora import languages
 from remora.base.errors import RemoraError
+from remora.base.events import Event
 from remora.base.nodes import SourceError
 from remora.base.regular_files import SYMLINK, Unreadable, read_regular
 from remora.base.wording import printable, shortened
@@ -55,7 +55,7 @@ class Glance:
 
     @property
     def test_ids(self) -> list[str]:
-        itself = [self.agent] * (self.agent.status == "active" and graph.is_test(self.agent))
+        itself = [self.agent] if self.agent.status == "active" and graph.is_test(self.agent) else []
         return list(dict.fromkeys(map(graph.test_id, itself + self.linked["tests"])))
 
     @property
@@ -98,7 +98,7 @@ def view_of(
 
 
 def snapshot_of(
-    project: Project, db: sqlite3.Connection, agent: Agent, events: Sequence[dict[str, Any]], old_source: str | None
+    project: Project, db: sqlite3.Connection, agent: Agent, events: Sequence[Event], old_source: str | None
 ) -> Snapshot:
     chat = memories.recall(db, agent.agent_id)["chat_history"]
     store = agentfs.read_store(project.state_dir, agent.agent_id)

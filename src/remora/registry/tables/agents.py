@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 
 from remora.base import fqns
 from remora.base.clock import iso_time
@@ -21,16 +21,50 @@ TABLES = (
     Table("unfinished", Merge.DROPPED, Rekey.DROPPED, Forget.DELETED, Backup.REPLACED),
 )
 
-_SHOWN = "agent_id fqn node_type name file_path parent_id start_line end_line status hash".split()  # noqa: SIM905
-_SELECT = f"SELECT {', '.join(_SHOWN)}, created_at, updated_at FROM agents"
+_SELECT = (
+    "SELECT agent_id, fqn, node_type, name, file_path, parent_id, start_line, end_line, status, hash, created_at, "
+    "updated_at FROM agents"
+)
 _IN_ORDER = "ORDER BY file_path, start_line, length(fqn), agent_id"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 BY_ID = f"{_SELECT} WHERE agent_id = coalesce((SELECT agent_id FROM aliases WHERE alias_id = ?1), ?1)"
 BY_STATUS = f"{_SELECT} WHERE status = coalesce(?, status) {_IN_ORDER}"
-"""Both give the fields of `Agent`s. `SwarmState` runs them through aiosqlite."""
+"""The rows of both queries are the fields of an `Agent`. `SwarmState` runs them through aiosqlite."""
 Row = tuple[str, str, str, str | None, int, int, str, str, str]
 """An agent's id, node type, path, parent's id, first and last line, name, fqn and hash."""
+
+
+class AgentJson(TypedDict):
+    agent_id: str
+    fqn: str
+    node_type: str
+    name: str
+    file_path: str
+    parent_id: str | None
+    start_line: int
+    end_line: int
+    status: Literal["active", "orphaned"]
+    hash: str
+
+
+class AgentCounts(TypedDict):
+    active: int
+    orphaned: int
+    failed: int
+    """Those whose folders could not be written."""
+    files: int
+
+
+class ExportedAgent(TypedDict):
+    fqn: str
+    hash: str
+    status: str
+    """`applied`, or `failed` with an `error`."""
+    last_applied: str
+    adapter: str
+    agent_id: str
+    error: NotRequired[str]
 
 
 @dataclass(slots=True)
@@ -43,13 +77,24 @@ class Agent:
     parent_id: str | None
     start_line: int
     end_line: int
-    status: str
+    status: Literal["active", "orphaned"]
     hash: str
     created_at: float
     updated_at: float
 
-    def to_json(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in _SHOWN}
+    def to_json(self) -> AgentJson:
+        return {
+            "agent_id": self.agent_id,
+            "fqn": self.fqn,
+            "node_type": self.node_type,
+            "name": self.name,
+            "file_path": self.file_path,
+            "parent_id": self.parent_id,
+            "start_line": self.start_line,
+            "end_line": self.end_line,
+            "status": self.status,
+            "hash": self.hash,
+        }
 
 
 @dataclass
@@ -151,7 +196,7 @@ def fqns_by_id(db: sqlite3.Connection) -> dict[str, str]:
 
 
 def hashes_below(db: sqlite3.Connection, path: str, start: str) -> list[tuple[str, str]]:
-    """The fqn and hash of each active agent of this file whose fqn starts so, by fqn."""
+    """The fqn and hash of each active agent of this file whose fqn begins with `start`, by fqn."""
     rows = db.execute(
         "SELECT fqn, hash FROM agents INDEXED BY agents_by_fqn WHERE fqn >= ?1 AND fqn < ?1 || char(1114111) "
         "AND status = 'active' AND file_path = ?2 ORDER BY fqn",
@@ -161,7 +206,7 @@ def hashes_below(db: sqlite3.Connection, path: str, start: str) -> list[tuple[st
 
 
 def names_of_about(db: sqlite3.Connection, length: int) -> list[str]:
-    """Each name that is between half and twice as long."""
+    """Each name whose length is between half and twice `length`."""
     query = "SELECT DISTINCT name FROM agents WHERE length(name) BETWEEN ?1 / 2 AND ?1 * 2"
     return [name for (name,) in db.execute(query, (length,))]
 
@@ -179,7 +224,7 @@ def revision(db: sqlite3.Connection) -> tuple[int | None, int | None]:
 def page(
     db: sqlite3.Connection, status: str | None, node_types: Collection[str], below: str, offset: int, limit: int
 ) -> tuple[list[Agent], int]:
-    """A stretch of the agents that fit, and how many fit in all. `below` is a file, a folder or empty."""
+    """One page of the agents that match, and how many match in all. `below` is a file, a folder or empty."""
     conditions, params = ["1"], []
     if status:
         # The plus keeps SQLite from fetching every row in the random order of an index on hashes.
@@ -215,21 +260,27 @@ def file_sizes(db: sqlite3.Connection) -> list[tuple[str, str, int, int]]:
     return [tuple(row) for row in rows]
 
 
-def counts(db: sqlite3.Connection) -> dict[str, int]:
+def counts(db: sqlite3.Connection) -> AgentCounts:
     by_status = dict(db.execute("SELECT status, count(*) FROM agents GROUP BY status").fetchall())
     failed, tracked = db.execute(
         "SELECT (SELECT count(error) FROM unfinished), (SELECT count(source_digest) FROM files)"
     ).fetchone()
-    return {"active": 0, "orphaned": 0, **by_status, "failed": failed, "files": tracked}
+    return {
+        "active": by_status.get("active", 0),
+        "orphaned": by_status.get("orphaned", 0),
+        "failed": failed,
+        "files": tracked,
+    }
 
 
-def export_entries(db: sqlite3.Connection) -> list[dict[str, Any]]:
+def export_entries(db: sqlite3.Connection) -> list[ExportedAgent]:
     rows = db.execute(
         "SELECT fqn, hash, updated_at, agent_id, error, unfinished.agent_id IS NOT NULL FROM agents "
         "LEFT JOIN unfinished USING (agent_id) WHERE status = 'active' ORDER BY fqn"
     )
-    return [
-        {
+    entries = []
+    for fqn, code_hash, updated_at, agent_id, error, is_unfinished in rows:
+        entry: ExportedAgent = {
             "fqn": fqn,
             "hash": code_hash,
             "status": "failed" if is_unfinished else "applied",
@@ -237,9 +288,10 @@ def export_entries(db: sqlite3.Connection) -> list[dict[str, Any]]:
             "adapter": "local",
             "agent_id": agent_id,
         }
-        | ({"error": error or "its folder is not written yet"} if is_unfinished else {})
-        for fqn, code_hash, updated_at, agent_id, error, is_unfinished in rows
-    ]
+        if is_unfinished:
+            entry["error"] = error or "its folder is not written yet"
+        entries.append(entry)
+    return entries
 
 
 def upsert(db: sqlite3.Connection, metadata: AgentMetadata) -> None:

@@ -4,16 +4,26 @@ import json
 import sqlite3
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, cast, overload
 
 from remora.base.clock import iso_time
-from remora.base.events import Event
+from remora.base.events import ContentEvent, DependencyBody, DependencyEvent, Event, MessageBody, MessageEvent
 from remora.registry.tables import Backup, Table
 
 TABLES = (Table("events", backup=Backup.REPLACED, mentions=("body",)),)
 
 
-def append(db: sqlite3.Connection, event_type: str, body: Mapping[str, Any]) -> Event:
+@overload
+def append(
+    db: sqlite3.Connection, event_type: Literal["ContentChangedEvent"], body: Mapping[str, object]
+) -> ContentEvent: ...
+@overload
+def append(
+    db: sqlite3.Connection, event_type: Literal["DependencyChangedEvent"], body: DependencyBody
+) -> DependencyEvent: ...
+@overload
+def append(db: sqlite3.Connection, event_type: Literal["AgentMessageEvent"], body: MessageBody) -> MessageEvent: ...
+def append(db: sqlite3.Connection, event_type: str, body: Mapping[str, object]) -> Any:
     """Log an event, within the caller's transaction. Fields that are None are left out."""
     body = {key: value for key, value in body.items() if value is not None}
     now = iso_time(time.time())
@@ -28,7 +38,7 @@ def trim(db: sqlite3.Connection, retention: int) -> None:
 def read_events(db: sqlite3.Connection, since: int = 0, limit: int = 1000) -> list[Event]:
     since = max(0, min(since, 2**63 - 1))
     rows = db.execute("SELECT seq, type, time, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (since, limit))
-    return [{"seq": seq, "type": kind, "time": when, **json.loads(body)} for seq, kind, when, body in rows]
+    return [cast(Event, {"seq": seq, "type": kind, "time": when, **json.loads(body)}) for seq, kind, when, body in rows]
 
 
 def last_seq(db: sqlite3.Connection) -> int:

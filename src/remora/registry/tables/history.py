@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from typing import Any, NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict
 
 from remora.base.clock import iso_time
 from remora.identity import Known
@@ -20,14 +20,40 @@ _ENTRIES_KEPT = 500
 _FIELDS = [each.name for each in fields(Known)]
 
 
+class HistoryEntry(TypedDict):
+    time: str
+    agent_id: str
+    kinds: list[str]
+    fqn: str
+    old_fqn: str | None
+    confidence: float | None
+    cause: str | None
+
+
+class Before(TypedDict):
+    """What undoing a link reads of the stored `Known`. `fingerprint` and `source` are there if the code changed."""
+
+    agent_id: str
+    node_type: str
+    file_path: str
+    parent_id: str | None
+    start_line: int
+    end_line: int
+    name: str
+    fqn: str
+    hash: str
+    signature: str
+    fingerprint: NotRequired[str]
+    source: NotRequired[str | None]
+
+
 class Link(NamedTuple):
     """A decision that some code was an existing agent's, and that agent as it was before."""
 
     entry_id: int
     time: float
     fqn: str
-    before: dict[str, Any]
-    """The fields of a `Known`, and `source`. What the link did not change is left out."""
+    before: Before
 
 
 def record(db: sqlite3.Connection, steps: Sequence[Step], cause: str, old_source: Callable[[str], str | None]) -> None:
@@ -56,7 +82,7 @@ def record(db: sqlite3.Connection, steps: Sequence[Step], cause: str, old_source
         )
 
 
-def of_agent(db: sqlite3.Connection, agent: Agent) -> list[dict[str, Any]]:
+def of_agent(db: sqlite3.Connection, agent: Agent) -> list[HistoryEntry]:
     """From its birth onwards."""
     query = "SELECT time, kinds, fqn, old_fqn, confidence, cause FROM history WHERE agent_id = ? ORDER BY entry_id"
     rows = [tuple(row) for row in db.execute(query, (agent.agent_id,))]

@@ -8,9 +8,9 @@ Messages have no topic, and are never merged or dropped.
 import json
 import sqlite3
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from remora.base.events import Event
+from remora.base.events import Change, ContentEvent, DependencyEvent, Event, MessageEvent
 from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table, subscriptions
 from remora.registry.tables.meta import set_meta
 
@@ -31,7 +31,7 @@ TABLES = (
 OWN_CODE = "self"
 
 _TOPICS_KEPT = 100
-"""Besides the agent's own code. Each name that a function ever called would else keep a row."""
+"""Besides the agent's own code. Without a limit, each name that a function ever called would keep a row."""
 _CHANGES_KEPT = 100
 
 
@@ -92,8 +92,8 @@ def discard_answered(db: sqlite3.Connection, inbox_ids: Iterable[int]) -> None:
     db.executemany(query, zip(inbox_ids))
 
 
-def deliver_change(db: sqlite3.Connection, event: Event, old_source: Callable[[str], str | None]) -> None:
-    """Deliver a `ContentChangedEvent`. An agent that it names gets its own change, and a subscriber gets them all."""
+def deliver_change(db: sqlite3.Connection, event: ContentEvent, old_source: Callable[[str], str | None]) -> None:
+    """An agent that the event names gets its own change, and a subscriber gets them all."""
     named = {change["agent_id"]: change for change in event["changes"] if change["kinds"] != ["shifted"]}
     listeners = subscriptions.subscribers(db, event, named)
     for agent_id, change in named.items():
@@ -101,28 +101,29 @@ def deliver_change(db: sqlite3.Connection, event: Event, old_source: Callable[[s
             continue
         earlier = _waiting(db, agent_id, OWN_CODE)
         others = [each for each in event["changes"] if each["agent_id"] != agent_id] if agent_id in listeners else []
-        merged = _merged(earlier, event | {"changes": [change, *others]})
+        merged = _merged(earlier, {**event, "changes": [change, *others]})
         _put(db, agent_id, OWN_CODE, merged, None if earlier else old_source(agent_id))
     topic = f"file:{event['path']}"
     for agent_id in listeners - named.keys():
         _put(db, agent_id, topic, _merged(_waiting(db, agent_id, topic), event))
 
 
-def deliver_dependency(db: sqlite3.Connection, event: Event) -> None:
-    """Deliver a `DependencyChangedEvent`. A dependent's copy names it alone, since there may be thousands."""
+def deliver_dependency(db: sqlite3.Connection, event: DependencyEvent) -> None:
+    """A dependent's copy of the event names only that dependent, since there may be thousands."""
     dependency, named = event["dependency"], set(event["agents"])
     topic = f"dependency:{dependency['agent_id']}"
-    for agent_id in sorted(named | subscriptions.subscribers(db, event | {"tags": dependency["kinds"]}, named)):
-        copy = event | {"agents": [agent_id]} if agent_id in named else event
+    for agent_id in sorted(named | subscriptions.subscribers(db, event, named)):
+        copy = event.copy()
+        if agent_id in named:
+            copy["agents"] = [agent_id]
         if earlier := _waiting(db, agent_id, topic):
-            merged = _merged({"changes": [earlier["dependency"]]}, {"changes": [dependency]})
-            copy = copy | {"dependency": merged["changes"][0]}
+            copy["dependency"] = _merged_changes([earlier["dependency"]], [dependency])[0]
         _put(db, agent_id, topic, copy)
 
 
-def deliver_message(db: sqlite3.Connection, event: Event) -> None:
-    """Deliver an `AgentMessageEvent`. Its sender does not overhear it."""
-    listeners = subscriptions.subscribers(db, event, [event["to_agent"]]) - {event["from_agent"], event["to_agent"]}
+def deliver_message(db: sqlite3.Connection, event: MessageEvent) -> None:
+    """The sender gets no copy, even if one of its subscriptions matches."""
+    listeners = subscriptions.subscribers(db, event, [event["to_agent"]]) - {event.get("from_agent"), event["to_agent"]}
     for agent_id in (event["to_agent"], *sorted(listeners)):
         _put(db, agent_id, None, event)
 
@@ -132,22 +133,26 @@ def close_backlog(db: sqlite3.Connection, seq: int) -> None:
     set_meta(db, "backlog", str(seq))
 
 
-def _merged(earlier: Event | None, event: Event) -> Event:
-    """`event`, with the latest changes that the reader has not seen yet."""
-    if earlier is None:
-        return event
-    changes = {change["agent_id"]: change for change in event["changes"]}
-    for first in earlier["changes"]:
+def _merged(earlier: ContentEvent | None, event: ContentEvent) -> ContentEvent:
+    """`event`, with the changes of an earlier one that the agent has not seen yet."""
+    return event if earlier is None else {**event, "changes": _merged_changes(earlier["changes"], event["changes"])}
+
+
+def _merged_changes(earlier: list[Change], later: list[Change]) -> list[Change]:
+    """One change for each agent, with the kinds of both and the fqn that it had before either."""
+    changes = {change["agent_id"]: change for change in later}
+    for first in earlier:
         if first["kinds"] == ["shifted"]:
             continue
         last = changes.get(first["agent_id"], first)
         kinds = [kind for kind in dict.fromkeys(first["kinds"] + last["kinds"]) if kind != "shifted"]
         old_fqn = first["old_fqn"] or last["old_fqn"]
-        changes[first["agent_id"]] = last | {"kinds": kinds, "old_fqn": old_fqn if old_fqn != last["fqn"] else None}
-    return event | {"changes": list(changes.values())[: len(event["changes"]) + _CHANGES_KEPT]}
+        changes[first["agent_id"]] = {**last, "kinds": kinds, "old_fqn": old_fqn if old_fqn != last["fqn"] else None}
+    return list(changes.values())[: len(later) + _CHANGES_KEPT]
 
 
-def _waiting(db: sqlite3.Connection, agent_id: str, topic: str) -> Event | None:
+def _waiting(db: sqlite3.Connection, agent_id: str, topic: str) -> Any:
+    """The unclaimed event on this topic, or None. Its type follows from the topic."""
     query = (
         "SELECT event FROM inbox WHERE agent_id = ? AND topic = ? AND claimed_by IS NULL "
         "AND +seq > coalesce((SELECT CAST(value AS INTEGER) FROM meta WHERE key = 'backlog'), -1)"

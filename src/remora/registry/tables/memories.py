@@ -2,15 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypedDict
 
 from remora import languages
 from remora.base import fqns
 from remora.base.wording import shortened
 from remora.folders.state_file import State
 from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table, agents, subscriptions
-from remora.registry.tables.subscriptions import SubscriptionPattern
+from remora.registry.tables.subscriptions import PatternJson, SubscriptionPattern
 
 TABLES = (
     Table(
@@ -31,7 +31,21 @@ _CHAT_MESSAGES = 20
 _CHAT_CHARACTERS = 2000
 
 
-def recall(db: sqlite3.Connection, agent_id: str) -> dict[str, Any]:
+class Said(TypedDict):
+    """One message of a chat history."""
+
+    role: str
+    content: str
+
+
+class Memory(TypedDict):
+    connections: dict[str, str]
+    chat_history: list[Any]
+    """Remora adds only `Said`, but a history that was imported may hold anything."""
+    custom_subscriptions: list[PatternJson]
+
+
+def recall(db: sqlite3.Connection, agent_id: str) -> Memory:
     row = db.execute("SELECT connections, chat_history FROM memories WHERE agent_id = ?", (agent_id,)).fetchone()
     return {
         "connections": json.loads(row["connections"]) if row else {},
@@ -43,7 +57,7 @@ def recall(db: sqlite3.Connection, agent_id: str) -> dict[str, Any]:
 def said_by(db: sqlite3.Connection, agent_id: str) -> State:
     """The chat history and the connections alone, for another agent to `absorb`."""
     held = recall(db, agent_id)
-    return {key: held[key] for key in ("chat_history", "connections")}
+    return {"chat_history": held["chat_history"], "connections": held["connections"]}
 
 
 def holders_among(db: sqlite3.Connection, agent_ids: Iterable[str]) -> set[str]:
@@ -55,7 +69,7 @@ def holders_among(db: sqlite3.Connection, agent_ids: Iterable[str]) -> set[str]:
     return {agent_id for (agent_id,) in db.execute(query, (json.dumps(list(agent_ids)),))}
 
 
-def add_chat(db: sqlite3.Connection, agent_id: str, messages: Sequence[Mapping[str, Any]]) -> None:
+def add_chat(db: sqlite3.Connection, agent_id: str, messages: Sequence[Said]) -> None:
     """Add to the chat history, which keeps the latest messages and the start of a long one."""
     if not messages:
         return

@@ -6,14 +6,13 @@ import sqlite3
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from remora.base.clock import iso_time
 from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table
 
 OPEN = ("pending", "outdated")
 _CLOSED_KEPT = 20
-_SHOWN = ("proposal_id", "agent_id", "fqn", "file_path", "status", "reason", "rejection", "task_id", "turn_id", "diff")
 TABLES = (
     Table(
         "proposals",
@@ -26,6 +25,21 @@ TABLES = (
     ),
     Table("writes", backup=Backup.REPLACED),
 )
+
+
+class ProposalJson(TypedDict):
+    proposal_id: str
+    agent_id: str
+    fqn: str
+    file_path: str
+    status: str
+    reason: str
+    rejection: str | None
+    task_id: str | None
+    turn_id: str
+    diff: str
+    encoding: str
+    created_at: str
 
 
 @dataclass(frozen=True)
@@ -48,9 +62,21 @@ class Proposal:
     encoding: str
     created_at: float
 
-    def to_json(self) -> dict[str, Any]:
-        shown = {key: getattr(self, key) for key in _SHOWN}
-        return shown | {"encoding": self.encoding, "created_at": iso_time(self.created_at)}
+    def to_json(self) -> ProposalJson:
+        return {
+            "proposal_id": self.proposal_id,
+            "agent_id": self.agent_id,
+            "fqn": self.fqn,
+            "file_path": self.file_path,
+            "status": self.status,
+            "reason": self.reason,
+            "rejection": self.rejection,
+            "task_id": self.task_id,
+            "turn_id": self.turn_id,
+            "diff": self.diff,
+            "encoding": self.encoding,
+            "created_at": iso_time(self.created_at),
+        }
 
 
 class Draft(NamedTuple):

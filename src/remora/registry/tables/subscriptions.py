@@ -6,12 +6,13 @@ under its most selective field, and an event looks up only the keys that it carr
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
 from remora.base import globs
 from remora.base.errors import RemoraError
+from remora.base.events import Event
 from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table, agents, aliases
 
 TABLES = (
@@ -31,6 +32,21 @@ CUSTOM = "SELECT subscription_id, agent_id, pattern FROM subscriptions WHERE age
 """Its rows are for `from_rows`. `SubscriptionRegistry` runs it through aiosqlite."""
 
 
+class PatternJson(TypedDict):
+    event_types: list[str] | None
+    from_agents: list[str] | None
+    to_agent: str | None
+    path_glob: str | None
+    tags: list[str] | None
+
+
+class SubscriptionJson(TypedDict):
+    subscription_id: int | None
+    agent_id: str
+    pattern: PatternJson
+    is_default: bool
+
+
 @dataclass
 class SubscriptionPattern:
     """An event matches if it satisfies every field that is set. Within a list, any one item is enough."""
@@ -41,8 +57,14 @@ class SubscriptionPattern:
     path_glob: str | None = None
     tags: list[str] | None = None
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> PatternJson:
+        return {
+            "event_types": self.event_types,
+            "from_agents": self.from_agents,
+            "to_agent": self.to_agent,
+            "path_glob": self.path_glob,
+            "tags": self.tags,
+        }
 
     @classmethod
     def from_json(cls, value: Any) -> "SubscriptionPattern":
@@ -67,8 +89,13 @@ class Subscription:
     def is_default(self) -> bool:
         return self.subscription_id is None
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"is_default": self.is_default}
+    def to_json(self) -> SubscriptionJson:
+        return {
+            "subscription_id": self.subscription_id,
+            "agent_id": self.agent_id,
+            "pattern": self.pattern.to_json(),
+            "is_default": self.is_default,
+        }
 
 
 def of_agent(db: sqlite3.Connection, agent_id: str) -> list[Subscription]:
@@ -127,12 +154,19 @@ def _with_aliases(db: sqlite3.Connection, agent_ids: Collection[str]) -> set[str
     return {each for agent_id in agent_ids for each in (agent_id, *aliases.aliases_of(db, agent_id))}
 
 
-def subscribers(db: sqlite3.Connection, event: Mapping[str, Any], recipients: Collection[str]) -> set[str]:
+def subscribers(db: sqlite3.Connection, event: Event, recipients: Collection[str]) -> set[str]:
     """The active agents with a custom subscription to this event. The kinds of a change count as its tags."""
     recipients = _with_aliases(db, recipients)
-    senders = _with_aliases(db, [event["from_agent"]] if event.get("from_agent") else [])
-    paths = [event[key] for key in ("path", "old_path") if event.get(key)]
-    tags = {*event.get("tags", ()), *(kind for change in event.get("changes", ()) for kind in change["kinds"])}
+    senders: set[str] = set()
+    if event["type"] == "AgentMessageEvent":
+        paths, tags = [], set(event.get("tags", ()))
+        if sender := event.get("from_agent"):
+            senders = _with_aliases(db, [sender])
+    elif event["type"] == "DependencyChangedEvent":
+        paths, tags = [event["path"]], set(event["dependency"]["kinds"])
+    else:
+        paths = [path for path in (event["path"], event.get("old_path")) if path]
+        tags = {kind for change in event["changes"] for kind in change["kinds"]}
     folders = {
         "/".join(parts[:depth]) for path in paths for parts in [path.split("/")] for depth in range(len(parts) + 1)
     }

@@ -4,9 +4,9 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from remora.base.clock import iso_time
 from remora.base.events import Event
@@ -24,7 +24,7 @@ MAX_ATTEMPTS = 3
 PAUSED = "Turns are paused. `remora resume` lets them run again."
 AWAY = "It must wait for a turn on the workers. Check that `remora serve` and a worker run, and try again."
 REMOTE = "remote-"
-"""How the holder of a lease begins if the workers hold it."""
+"""The prefix of a turn's `holder` when the workers hold its lease."""
 _KEPT = 1000
 
 
@@ -47,13 +47,48 @@ class Turn:
 
     @property
     def is_direct(self) -> bool:
-        """A command runs it, and tells its own user how that went."""
+        """Whether a command runs it, not the daemon. The command reports a failure, so it is not retried."""
         return self.origin in ("ask", "task")
 
     @property
     def is_remote(self) -> bool:
         """The daemon gave this attempt to the workers."""
         return (self.holder or "").startswith(REMOTE)
+
+
+class ListedCall(TypedDict):
+    """A tool call, with its arguments as shortened JSON text."""
+
+    name: str
+    arguments: str
+    error: str | None
+
+
+class TurnJson(TypedDict):
+    turn_id: str
+    agent_id: str
+    status: str
+    cause: str
+    role: str | None
+    depth: int
+    task_id: str | None
+    attempts: int
+    created_at: str
+    finished_at: str | None
+    tool_calls: list[ListedCall]
+    input_tokens: int
+    output_tokens: int
+    reply: str
+    error: str | None
+    proposal_id: str | None
+    fqn: str | None
+    tokens: int
+
+
+class TurnCounts(TypedDict):
+    running: int
+    queued: int
+    failed: int
 
 
 _COLUMNS = ", ".join(field.name for field in fields(Turn))
@@ -133,7 +168,7 @@ def add(
         "VALUES (?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?, ?)",
         (turn_id, agent_id, role, origin, cause, chain, event.get("depth", 0), task_id, key, time.time()),
     )
-    # A chain's turns are its count, so they stay while it goes on.
+    # A chain's limit is checked by counting its turns, so they stay for as long as the chain goes on.
     db.execute(
         "DELETE FROM turns WHERE number <= ? AND unwritten IS NULL AND turn_id NOT IN (SELECT turn_id FROM answers) "
         "AND chain NOT IN (SELECT chain FROM turns WHERE status IN ('queued', 'running'))",
@@ -187,7 +222,9 @@ def add_tokens(db: sqlite3.Connection, turn_id: str, input_tokens: int, output_t
     db.execute(query, (input_tokens, output_tokens, turn_id))
 
 
-def set_outcome(db: sqlite3.Connection, turn_id: str, reply: str, tool_calls: object, unwritten: object) -> None:
+def set_outcome(
+    db: sqlite3.Connection, turn_id: str, reply: str, tool_calls: list[ListedCall], unwritten: object
+) -> None:
     """`unwritten` is the effects that live in files, or None. An earlier attempt's stay if this one has none."""
     db.execute(
         "UPDATE turns SET tool_calls = ?, reply = ?, unwritten = coalesce(?, unwritten) WHERE turn_id = ?",
@@ -253,22 +290,23 @@ def is_paused(db: sqlite3.Connection) -> bool:
 
 
 def set_paused(db: sqlite3.Connection, paused: bool) -> None:
-    set_meta(db, "paused", "1" * paused)
+    set_meta(db, "paused", "1" if paused else "")
 
 
-def counts(db: sqlite3.Connection) -> dict[str, int]:
+def counts(db: sqlite3.Connection) -> TurnCounts:
     """How many turns are running and queued, and how many failed within a day or still hold a message."""
     rows = db.execute(
         "SELECT status, count(*) FROM turns WHERE status IN ('running', 'queued') OR status = 'failed' "
         "AND (finished_at > ? OR turn_id IN (SELECT turn_id FROM answers)) GROUP BY status",
         (time.time() - 86_400,),
     )
-    return {"running": 0, "queued": 0, "failed": 0} | dict(rows.fetchall())
+    found = dict(rows.fetchall())
+    return {"running": found.get("running", 0), "queued": found.get("queued", 0), "failed": found.get("failed", 0)}
 
 
 def listed(
     db: sqlite3.Connection, *, agent_id: str | None = None, turn_id: str | None = None, limit: int = 1
-) -> list[dict[str, Any]]:
+) -> list[TurnJson]:
     """The latest turns as plain data, oldest first."""
     rows = db.execute(
         "SELECT turn_id, agent_id, status, cause, role, depth, task_id, attempts, created_at, finished_at, tool_calls, "
@@ -276,19 +314,19 @@ def listed(
         "WHERE agent_id = coalesce(?, agent_id) AND turn_id = coalesce(?, turn_id) ORDER BY number DESC LIMIT ?",
         (agent_id, turn_id, limit),
     ).fetchall()
-    return list(_shown(db, reversed(rows)))
+    return [_shown(db, row) for row in reversed(rows)]
 
 
-def _shown(db: sqlite3.Connection, rows: Iterable[sqlite3.Row]) -> Iterable[dict[str, Any]]:
-    for row in rows:
-        agent = agents.get_agent(db, row["agent_id"])
-        yield dict(row) | {
-            "fqn": agent and agent.fqn,
-            "created_at": iso_time(row["created_at"]),
-            "finished_at": row["finished_at"] and iso_time(row["finished_at"]),
-            "tool_calls": json.loads(row["tool_calls"]),
-            "tokens": row["input_tokens"] + row["output_tokens"],
-        }
+def _shown(db: sqlite3.Connection, row: sqlite3.Row) -> TurnJson:
+    agent = agents.get_agent(db, row["agent_id"])
+    return {
+        **cast(TurnJson, dict(row)),
+        "fqn": agent.fqn if agent else None,
+        "created_at": iso_time(row["created_at"]),
+        "finished_at": row["finished_at"] and iso_time(row["finished_at"]),
+        "tool_calls": json.loads(row["tool_calls"]),
+        "tokens": row["input_tokens"] + row["output_tokens"],
+    }
 
 
 def reserved_tokens(db: sqlite3.Connection) -> float:

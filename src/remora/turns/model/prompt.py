@@ -1,12 +1,13 @@
 """What a model is told. Every part has a limit, so a huge class or a hub with a thousand callers costs no more."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import unified_diff
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any
 
+from remora.base.events import Event
 from remora.base.wording import describe_event, printable, shortened
 from remora.turns.snapshot import AgentView, NoteView, Snapshot
 
@@ -116,10 +117,14 @@ def _note(note: NoteView) -> str:
     return f"- ({note.kind} by {note.author}{stale}) {_cut(note.text, _MAX_NOTES // 3)}"
 
 
-def _change(event: Mapping[str, Any], agent: AgentView) -> str:
+def _change(event: Event, agent: AgentView) -> str:
     if event["type"] == "DependencyChangedEvent":
         used = event["dependency"]
         was = f", formerly {used['old_fqn']}" if used.get("old_fqn") not in (None, used["fqn"]) else ""
         return f"A dependency changed ({', '.join(used['kinds'])}): {used['fqn']}{was}"
-    own = [change for change in event.get("changes", ()) if change["agent_id"] == agent.agent_id]
-    return describe_event({**event, "changes": own} if own else event)
+    if event["type"] == "ContentChangedEvent" and (
+        own := [change for change in event["changes"] if change["agent_id"] == agent.agent_id]
+    ):
+        event = event.copy()
+        event["changes"] = own
+    return describe_event(event)
