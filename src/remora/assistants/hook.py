@@ -36,7 +36,7 @@ def main() -> int:
     return 0
 
 
-def answer_to(event: dict[str, Any]) -> dict[str, Any] | None:
+def answer_to(event: dict[str, Any]) -> dict[str, object] | None:
     name, tool, call = event["hook_event_name"], event.get("tool_name"), event.get("tool_input") or {}
     path = str(call.get("file_path"))
     is_code, is_note = path.endswith(SUFFIXES), path.endswith(".md")
@@ -65,5 +65,5 @@ def answer_to(event: dict[str, Any]) -> dict[str, Any] | None:
     return None
 
 
-def _specific(name: str, **fields: str) -> dict[str, Any]:
+def _specific(name: str, **fields: str) -> dict[str, object]:
     return {"hookSpecificOutput": {"hookEventName": name, **fields}}

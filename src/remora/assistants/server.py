@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,7 +45,7 @@ def serve(root: Path) -> None:
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     adds = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
-    def answer(path: str | None, operation: Callable[[Project], dict[str, Any]]) -> str:
+    def answer(path: str | None, operation: Callable[[Project], Mapping[str, object]]) -> str:
         try:
             return _bounded(operation(_project(root, path)))
         except (RemoraError, OSError) as error:
@@ -67,10 +67,10 @@ def serve(root: Path) -> None:
         """Find Python definitions by name, and notes by their words, the best first. It does not search inside code.
         Each result's `fqn` works as a `ref` in the other tools."""
 
-        def run(project: Project) -> dict[str, Any]:
+        def run(project: Project) -> dict[str, object]:
             found = searching.search(project, query, limit + 1)
             more = {"cut": f"Only the best {limit} are shown."} if len(found) > limit else {}
-            return {"results": found[:limit]} | more
+            return {"results": found[:limit], **more}
 
         return answer(path, run)
 
@@ -83,7 +83,7 @@ def serve(root: Path) -> None:
         if ref and base:
             raise ToolError("Give `ref` or `base`, not both.")
 
-        def run(project: Project) -> dict[str, Any]:
+        def run(project: Project) -> dict[str, object]:
             found = links.impact(project, ref or None, base or None)
             reached = [{"fqn": each["fqn"], "distance": each["distance"]} for each in found["reached"]]
             return {"changed": found["changed"], "reached": reached, "test_ids": found["test_ids"]}
@@ -96,7 +96,7 @@ def serve(root: Path) -> None:
         changing a signature, or renaming or removing code. With `base`, only what is new since then. Leave confirming
         or removing a guard to the user."""
 
-        def run(project: Project) -> dict[str, Any]:
+        def run(project: Project) -> dict[str, object]:
             found = checking.check(project, base or None)
             return {"findings": sorted(found, key=lambda each: each["kind"] == "stale-note")}
 
@@ -126,7 +126,7 @@ def _project(root: Path, path: str | None) -> Project:
     return open_project(found)
 
 
-def _bounded(data: dict[str, Any]) -> str:
+def _bounded(data: Mapping[str, object]) -> str:
     """Compact JSON. Its `cut` names what was shortened."""
     for items, characters in _LIMITS:
         cuts: dict[str, str] = {}

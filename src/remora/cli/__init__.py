@@ -1,6 +1,7 @@
 """The terminal face: parse the arguments, call an operation, show its result.
 
-A command's module is imported for other commands too, so each imports what it needs inside its handlers.
+A command's module is imported for other commands too. So each imports its operations inside its handlers, and their
+result types under `TYPE_CHECKING`.
 """
 
 import atexit

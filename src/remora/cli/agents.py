@@ -1,7 +1,9 @@
 """`agents` and `show`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base import fqns
 from remora.cli import output
@@ -10,6 +12,10 @@ from remora.cli.events import event_line
 from remora.cli.notes import summary
 from remora.cli.output import Line
 from remora.cli.subscribe import subscription_line
+
+if TYPE_CHECKING:
+    from remora.operations.agents import ShownAgent
+    from remora.registry.tables.agents import AgentJson
 
 
 def register(commands: Commands) -> None:
@@ -59,10 +65,10 @@ def _show(args: Args) -> None:
     output.show(args.json, show(project_of(args), args.ref), _details)
 
 
-def _tree(agents: list[dict[str, Any]]) -> Iterator[Line]:
+def _tree(agents: list[AgentJson]) -> Iterator[Line]:
     """An agent whose parent is filtered out, or is now somewhere else, stands at the margin under its full name."""
-    fqn_by_id = {agent["agent_id"]: agent["fqn"] for agent in agents}
-    children: dict[str | None, list[dict[str, Any]]] = {}
+    fqn_by_id: dict[str | None, str] = {agent["agent_id"]: agent["fqn"] for agent in agents}
+    children: dict[str | None, list[AgentJson]] = {}
     for agent in agents:
         parent = fqn_by_id.get(agent["parent_id"])
         nested = parent is not None and fqns.contains(parent, agent["fqn"])
@@ -81,7 +87,7 @@ def _tree(agents: list[dict[str, Any]]) -> Iterator[Line]:
         pending += [(depth + 1, child) for child in reversed(children.get(agent["agent_id"], []))]
 
 
-def _details(agent: dict[str, Any]) -> Iterator[Line]:
+def _details(agent: ShownAgent) -> Iterator[Line]:
     yield [("bold", agent["fqn"])]
     for label, value in (
         ("id", agent["agent_id"]),

@@ -1,9 +1,11 @@
 """`connect`, `mcp`, `hook` and `uninstall`."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict
 
 from remora.base.errors import RemoraError
 from remora.base.wording import counted
@@ -16,8 +18,15 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from remora.assistants.connections import Plan
+    from remora.operations.state import AgentMemory
 
 _CLIENTS = ("claude", "cursor", "vscode")
+
+
+class _FileChange(TypedDict):
+    path: str
+    action: str
+    diff: list[str]
 
 
 def register(commands: Commands) -> None:
@@ -69,10 +78,10 @@ def _connect(args: Args) -> None:
         output.write(output.json_line({"changes": changes, "notices": plan.notices, "dry_run": args.dry_run}))
 
 
-def _changes(plan: "Plan", root: "Path") -> list[dict[str, Any]]:
+def _changes(plan: Plan, root: Path) -> list[_FileChange]:
     from difflib import unified_diff
 
-    changes = []
+    changes: list[_FileChange] = []
     for change in plan.changes:
         before, after = ((text or "").splitlines() for text in (change.before, change.after))
         changes.append(
@@ -85,7 +94,7 @@ def _changes(plan: "Plan", root: "Path") -> list[dict[str, Any]]:
     return changes
 
 
-def _diffs(changes: list[dict[str, Any]]) -> Iterator[Line]:
+def _diffs(changes: list[_FileChange]) -> Iterator[Line]:
     for change in changes:
         yield [("bold", f"{change['action']} {change['path']}")]
         for line in change["diff"]:
@@ -141,15 +150,15 @@ def _uninstall(args: Args) -> None:
         fate = "stay, since other worktrees read them" if uninstall.has_other_worktrees(project) else "are then deleted"
         output.note(f"Private notes and guards ({len(notes):,}) are exported first, and {fate}.")
     # Notes are files of their own, and none is lost.
-    held = [
-        agent | {"memory": memory}
+    held: list[AgentMemory] = [
+        {**agent, "memory": memory}
         for agent in loss["with_memory"]
         if (memory := [item for item in agent["memory"] if not item.endswith(("note", "notes", "guard", "guards"))])
     ]
     if "error" in loss:
         output.note("The registry cannot be read, so what memory it holds is unknown.")
     else:
-        output.note("Every agent's history is lost." + " So is this memory:" * bool(held), *losses(held))
+        output.note("Every agent's history is lost." + (" So is this memory:" if held else ""), *losses(held))
     if tasks := checkpoints.paths(project.state_dir):
         output.note(f"It deletes {counted(len(tasks), 'task')} too. `remora task list` shows what they are.")
     output.confirm(f"Take Remora out of {project.root}?", yes=args.yes)

@@ -1,13 +1,18 @@
 """`backup` and `restore`."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of
 from remora.cli.state import losses
+
+if TYPE_CHECKING:
+    from remora.operations.backup import BackupSummary
 
 
 def register(commands: Commands) -> None:
@@ -49,9 +54,11 @@ def _restore(args: Args) -> None:
             output.note("No memory would be lost.")
         output.confirm(f"Replace the state in {project.state_dir}?", yes=args.yes)
         backup.restore(project, saved)
-    output.show(args.json, about | {"lost": loss}, lambda _: [f"Restored {_contents(about)}."])
+    output.show(args.json, {**about, "lost": loss}, lambda _: [f"Restored {_contents(about)}."])
 
 
-def _contents(saved: dict[str, Any]) -> str:
-    first = ", ".join(counted(saved[f"{noun}s"], noun) for noun in ("agent", "workspace", "task"))
+def _contents(saved: BackupSummary) -> str:
+    first = ", ".join(
+        [counted(saved["agents"], "agent"), counted(saved["workspaces"], "workspace"), counted(saved["tasks"], "task")]
+    )
     return f"{first} and {counted(saved['notes'], 'private note')}"

@@ -1,7 +1,9 @@
 """`check` and `dismiss`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from remora.base.wording import counted
 from remora.cli import output
@@ -9,6 +11,7 @@ from remora.cli.command import Args, Commands, command, project_of, text
 from remora.cli.output import Line
 
 if TYPE_CHECKING:
+    from remora.memory.findings import FindingJson
     from remora.project import Project
 
 
@@ -49,7 +52,7 @@ def _check(args: Args) -> int:
     return int(bool(failing))
 
 
-def finding_line(finding: dict[str, Any]) -> Line:
+def finding_line(finding: FindingJson) -> Line:
     message, kind = finding["message"], finding["kind"]
     if role := finding.get("role"):
         message, kind = " | ".join(filter(None, map(str.strip, message.splitlines()))), f"{kind} {role}"
@@ -60,7 +63,7 @@ def finding_line(finding: dict[str, Any]) -> Line:
     ]
 
 
-def _annotations(project: "Project", found: list[dict[str, Any]], failing: list[dict[str, Any]]) -> Iterator[Line]:
+def _annotations(project: Project, found: list[FindingJson], failing: list[FindingJson]) -> Iterator[Line]:
     """GitHub's workflow commands. Their paths start at the top of the repository."""
     from remora.project import git
 

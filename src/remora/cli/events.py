@@ -1,13 +1,18 @@
 """`events`."""
 
+from __future__ import annotations
+
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.wording import describe_event
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of, whole_number
 from remora.cli.output import Parts
+
+if TYPE_CHECKING:
+    from remora.base.events import Event
 
 
 def register(commands: Commands) -> None:
@@ -23,7 +28,7 @@ def register(commands: Commands) -> None:
     events.add_argument("-f", "--follow", action="store_true", help="keep printing new events until Ctrl-C")
 
 
-def event_line(event: dict[str, Any]) -> Parts:
+def event_line(event: Event) -> Parts:
     from datetime import datetime
 
     time = datetime.fromisoformat(event["time"]).astimezone()
@@ -37,7 +42,7 @@ def _events(args: Args) -> None:
     from remora.daemon.control import running
     from remora.operations.events import follow, read
 
-    def show(event: dict[str, Any]) -> None:
+    def show(event: Event) -> None:
         output.write(output.json_line(event) if args.json else output.rendered([event_line(event)], sys.stdout))
 
     project = project_of(args)

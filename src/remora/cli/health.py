@@ -1,7 +1,9 @@
 """`status` and `doctor`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.wording import counted
 from remora.cli import output
@@ -10,6 +12,10 @@ from remora.cli.output import Line
 from remora.cli.reconciling import skipped_lines
 from remora.cli.turns import usage_lines
 from remora.cli.worker import worker_lines
+
+if TYPE_CHECKING:
+    from remora.operations.doctor import Diagnosis
+    from remora.operations.status import ProjectStatus
 
 
 def register(commands: Commands) -> None:
@@ -35,7 +41,7 @@ def _doctor(args: Args) -> int:
     return 0 if all(check["ok"] for check in checks) else 1
 
 
-def _status_view(status: dict[str, Any]) -> Iterator[Line]:
+def _status_view(status: ProjectStatus) -> Iterator[Line]:
     daemon, counts = status["daemon"], status["agents"]
     yield [("dim", "project "), status["project"]]
     yield [("dim", "state   "), status["state_dir"]]
@@ -61,7 +67,7 @@ def _status_view(status: dict[str, Any]) -> Iterator[Line]:
     yield from skipped_lines(status["skipped"])
 
 
-def _doctor_view(checks: list[dict[str, Any]]) -> Iterator[Line]:
+def _doctor_view(checks: list[Diagnosis]) -> Iterator[Line]:
     for check in checks:
         yield [("green", "ok     ") if check["ok"] else ("red", "FAULT  "), f"{check['check']:<10}{check['message']}"]
         if check["fix"]:

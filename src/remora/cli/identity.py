@@ -1,13 +1,18 @@
 """`history`, `rebind` and `gc`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.wording import counted, describe
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, project_of, text, whole_number
 from remora.cli.output import Line
 from remora.cli.state import losses
+
+if TYPE_CHECKING:
+    from remora.registry.tables.history import HistoryEntry
 
 
 def register(commands: Commands) -> None:
@@ -39,7 +44,7 @@ def _history(args: Args) -> None:
     output.show(args.json, history(project_of(args), args.ref), _life)
 
 
-def _life(entries: list[dict[str, Any]]) -> Iterator[Line]:
+def _life(entries: list[HistoryEntry]) -> Iterator[Line]:
     for entry in entries:
         when = entry["time"][:19].replace("T", " ")
         yield [("dim", f"{when} UTC  "), describe(entry), ("dim", f"  [{entry['cause']}]" if entry["cause"] else "")]

@@ -1,11 +1,17 @@
 """`links` and `impact`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, project_of, text
 from remora.cli.output import Line
+
+if TYPE_CHECKING:
+    from remora.operations.links import Impact
+
 
 _MAX_LISTED = 30
 
@@ -48,7 +54,7 @@ def _impact(args: Args) -> None:
     """
     from remora.operations.links import impact
 
-    def view(found: dict[str, Any]) -> Iterator[Line]:
+    def view(found: Impact) -> Iterator[Line]:
         yield from _section("Changed", found["changed"]) if found["changed"] else ["Nothing has changed."]
         tests = set(found["tests"])
         yield from _section(

@@ -1,13 +1,20 @@
 """`note`, `notes` and `guard`."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.errors import RemoraError
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, group, project_of, text
 from remora.cli.output import Line, Parts, Style
+
+if TYPE_CHECKING:
+    from remora.memory.notes import NoteJson
+    from remora.operations.notes import NoteWithDiff
+
 
 _SUMMARY_LENGTH = 200
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
@@ -65,7 +72,7 @@ def _text_of(args: Args) -> str:
         raise RemoraError("The text on stdin is not UTF-8. Convert it and try again.") from None
 
 
-def _added(note: dict[str, Any]) -> Iterator[Line]:
+def _added(note: NoteJson) -> Iterator[Line]:
     yield f"Added {note['kind']} {note['note_id']} to {note['fqn']}."
     if note["shared"]:
         yield f"Commit swarm/notes/{note['note_id']}.md to share it."
@@ -81,31 +88,32 @@ def _notes(args: Args) -> None:
         output.note("No note is stale." if args.stale else "No notes. `remora note add REF TEXT` pins one.")
 
 
-def _listing(notes: list[dict[str, Any]]) -> Iterator[Line]:
+def _listing(notes: list[NoteWithDiff]) -> Iterator[Line]:
     for n, note in enumerate(notes):
-        yield from [""] * (n > 0)
+        if n > 0:
+            yield ""
         yield [("bold", note["fqn"]), "  ", *_label(note)]
         yield from (f"  {line}".expandtabs(4).rstrip() for line in note["text"].split("\n"))
         if not note["removed"]:
             yield from _diff(note)
 
 
-def _diff(note: dict[str, Any]) -> Iterator[Line]:
+def _diff(note: NoteWithDiff) -> Iterator[Line]:
     for line in note["diff"].split("\n")[2:-1]:
         yield ["    ", (_DIFF_STYLES.get(line[:1], ""), line.expandtabs(4))]
 
 
-def _label(note: dict[str, Any]) -> Parts:
-    about = f"{'shared ' * note['shared']}{note['kind']} {note['note_id']}"
+def _label(note: NoteJson) -> Parts:
+    about = f"{'shared ' if note['shared'] else ''}{note['kind']} {note['note_id']}"
     state = "code removed" if note["removed"] else "stale" if note["stale"] else ""
     author = "" if note["author"] == "user" else f" by {note['author']}"
     return [("dim", about + author), ("yellow", f"  {state}") if state else ""]
 
 
-def summary(note: dict[str, Any]) -> Parts:
+def summary(note: NoteJson) -> Parts:
     """A note on one line."""
     words = " ".join(note["text"].split())
-    return [*_label(note), ": ", words[:_SUMMARY_LENGTH] + "..." * (len(words) > _SUMMARY_LENGTH)]
+    return [*_label(note), ": ", words[:_SUMMARY_LENGTH] + ("..." if len(words) > _SUMMARY_LENGTH else "")]
 
 
 def _confirm(args: Args) -> None:
@@ -114,7 +122,7 @@ def _confirm(args: Args) -> None:
     """
     from remora.operations import notes
 
-    def view(confirmed: list[dict[str, Any]]) -> Iterator[Line]:
+    def view(confirmed: list[NoteWithDiff]) -> Iterator[Line]:
         for note in confirmed:
             yield f"Confirmed {note['kind']} {note['note_id']} on {note['fqn']}."
             yield from _diff(note)

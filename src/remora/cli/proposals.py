@@ -1,13 +1,20 @@
 """`proposals` and `proposal`."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, group, project_of, text, whole_number
 from remora.cli.output import Line, Style
+
+if TYPE_CHECKING:
+    from remora.operations.proposals import TestRun
+    from remora.registry.tables.proposal_store import ProposalJson
+
 
 _OPEN = ("pending", "outdated")
 _STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
@@ -38,7 +45,7 @@ def _list(args: Args) -> None:
     """Closed proposals are only counted, unless --status names them. --json has them all."""
     from remora.operations.proposals import list_proposals
 
-    def view(found: list[dict[str, Any]]) -> Iterator[Line]:
+    def view(found: list[ProposalJson]) -> Iterator[Line]:
         shown = [each for each in found if args.status or each["status"] in _OPEN]
         for proposal in shown:
             yield _heading(proposal)
@@ -69,7 +76,7 @@ def _test(args: Args) -> int:
     seconds = args.timeout or proposals.TEST_SECONDS
     result = proposals.test(project_of(args), args.id, seconds)
 
-    def view(result: dict[str, Any]) -> Iterator[Line]:
+    def view(result: TestRun) -> Iterator[Line]:
         yield from result["output"].expandtabs().splitlines()
         applied = f"with {counted(len(result['proposal_ids']), 'proposal')} applied"
         if result["exit_status"] is None:
@@ -106,13 +113,13 @@ def _reject(args: Args) -> None:
     output.show(args.json, rejected, lambda each: [f"Rejected. {each['fqn']} will remember."])
 
 
-def _heading(proposal: dict[str, Any]) -> Line:
+def _heading(proposal: ProposalJson) -> Line:
     task = f"  (task {proposal['task_id']})" if proposal["task_id"] else ""
     style: Style = "green" if proposal["status"] == "pending" else "yellow"
     return [("bold", proposal["proposal_id"]), "  ", (style, proposal["status"]), f"  {proposal['fqn']}{task}"]
 
 
-def _in_full(proposal: dict[str, Any]) -> Iterator[Line]:
+def _in_full(proposal: ProposalJson) -> Iterator[Line]:
     yield _heading(proposal)
     yield from (f"  {line}" for line in proposal["reason"].splitlines())
     if proposal["rejection"]:

@@ -1,15 +1,22 @@
 """`plan` and `apply`."""
 
+from __future__ import annotations
+
 import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base import fqns
 from remora.base.wording import counted, describe
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of
 from remora.cli.output import Line, Style
+
+if TYPE_CHECKING:
+    from remora.base.nodes import Skipped
+    from remora.registry.plan import ActionJson, ReportJson
+
 
 _MAX_LISTED = 200
 _MAX_FOLDERS = 12
@@ -27,7 +34,7 @@ def register(commands: Commands) -> None:
         )
 
 
-def skipped_lines(skipped: list[dict[str, str]]) -> Iterator[Line]:
+def skipped_lines(skipped: list[Skipped]) -> Iterator[Line]:
     for file in skipped:
         yield [("yellow", "skipped "), f"{file['path']}: {file['reason']}"]
 
@@ -55,8 +62,8 @@ def _apply(args: Args) -> int:
     return 1 if failed else 0
 
 
-def _view(report: dict[str, Any], everything: bool, *, applied: bool) -> Iterator[Line]:
-    groups: dict[str, list[dict[str, Any]]] = {name: [] for name in (*_MARKS, "shifted", "failed")}
+def _view(report: ReportJson, everything: bool, *, applied: bool) -> Iterator[Line]:
+    groups: dict[str, list[ActionJson]] = {name: [] for name in (*_MARKS, "shifted", "failed")}
     for action in report["actions"]:
         shifted = action["kinds"] == ["shifted"] and not everything
         groups["failed" if action.get("error") else "shifted" if shifted else action["action"]].append(action)
@@ -82,7 +89,7 @@ def _marked(mark: tuple[Style, str], phrases: Iterable[str]) -> Iterator[Line]:
         yield [mark, " ", phrase]
 
 
-def _by_folder(actions: list[dict[str, Any]]) -> Iterator[str]:
+def _by_folder(actions: list[ActionJson]) -> Iterator[str]:
     """Counts for the outermost folders that tell the actions apart."""
     paths = Counter(tuple(fqns.path_of(action["fqn"]).split("/")) for action in actions)
     for depth in range(1, max(map(len, paths)) + 1):
@@ -98,14 +105,15 @@ def _by_folder(actions: list[dict[str, Any]]) -> Iterator[str]:
         yield f"{counted(rest, 'agent')} elsewhere"
 
 
-def _totals(report: dict[str, Any], applied: bool) -> str:
+def _totals(report: ReportJson, applied: bool) -> str:
     summary = report["summary"]
     if not (report["actions"] or summary["noop"] or report["skipped"]):
         return "No changes: found no Python files, other than any that are ignored or excluded."
     if not report["actions"]:
         return f"No changes: {counted(summary['noop'], 'agent')} up to date."
     words = ("created", "updated", "orphaned") if applied else ("to create", "to update", "to orphan")
-    parts = [f"{summary[name]:,} {word}" for name, word in zip(_MARKS, words, strict=True)]
+    numbers = (summary["create"], summary["update"], summary["delete"])
+    parts = [f"{number:,} {word}" for number, word in zip(numbers, words, strict=True)]
     parts.append(f"{summary['noop']:,} unchanged")
     if summary["failed"]:
         parts.append(f"{summary['failed']:,} failed")

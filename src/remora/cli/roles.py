@@ -1,13 +1,19 @@
 """`roles` and `trust`."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.wording import counted, describe_event
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, project_of, project_path, subcommands, text
 from remora.cli.output import Line
+
+if TYPE_CHECKING:
+    from remora.operations.roles import AddedRole, RoleOverview, RoleTrial, ShippedRole
+    from remora.turns.roles import RoleJson
 
 
 def register(commands: Commands) -> None:
@@ -50,7 +56,7 @@ def _list(args: Args) -> int:
     """Roles are the files in swarm/roles. The status is 1 if one has an error."""
     from remora.operations.roles import list_roles
 
-    def view(found: dict[str, Any]) -> Iterator[Line]:
+    def view(found: RoleOverview) -> Iterator[Line]:
         for role in found["roles"]:
             yield from _role(role, whole=False)
         yield from _faults(found)
@@ -70,13 +76,13 @@ def _add(args: Args) -> None:
     """The copy is yours to edit, and is never overwritten. It does nothing until `remora trust`."""
     from remora.operations.roles import add_role, shipped_roles
 
-    def choices(roles: list[dict[str, Any]]) -> Iterator[Line]:
+    def choices(roles: list[ShippedRole]) -> Iterator[Line]:
         width = max(len(role["name"]) for role in roles)
         for role in roles:
-            marks = " (needs a model)" * role["needs_model"] + " (added)" * role["added"]
+            marks = (" (needs a model)" if role["needs_model"] else "") + (" (added)" if role["added"] else "")
             yield [("bold", role["name"].ljust(width)), f"  {role['description']}", ("dim", marks)]
 
-    def view(added: dict[str, Any]) -> Iterator[Line]:
+    def view(added: AddedRole) -> Iterator[Line]:
         yield from (f"Wrote {path}" for path in added["written"])
         if not added["written"]:
             yield f"The role {added['name']} is there already."
@@ -109,7 +115,7 @@ def _trust(args: Args) -> None:
     from remora.operations.access import open_despite_settings
     from remora.operations.roles import grant_trust, revoke_trust
 
-    def approve(found: dict[str, Any]) -> None:
+    def approve(found: RoleOverview) -> None:
         asks = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()) and not (args.yes or found["trusted"])
         if asks:
             output.note(*_allowed(found))
@@ -125,24 +131,24 @@ def _trust(args: Args) -> None:
         output.show(args.json, granted, lambda _: [[("green", "Trusted"), ", until any of this changes."]])
 
 
-def _allowed(found: dict[str, Any]) -> Iterator[Line]:
+def _allowed(found: RoleOverview) -> Iterator[Line]:
     import json
 
     for role in found["roles"]:
         yield from _role(role, whole=True)
     for key, value in found["settings"].items():
-        warning = "  (your code and your key are sent there)" * (key == "base_url")
+        warning = "  (your code and your key are sent there)" if key == "base_url" else ""
         yield [("bold", key), f" = {json.dumps(value, ensure_ascii=False)}", ("yellow", warning)]
     for path in found["files"]:
         yield [("dim", "file "), path]
     yield from _faults(found)
-    if not any(found[key] for key in ("roles", "settings", "files", "errors")):
+    if not (found["roles"] or found["settings"] or found["files"] or found["errors"]):
         yield "This project has no roles, and no settings that need trust."
     if found["changed"]:
         yield f"Changed since you last trusted it: {', '.join(found['changed'])}"
 
 
-def _role(role: dict[str, Any], *, whole: bool) -> Iterator[Line]:
+def _role(role: RoleJson, *, whole: bool) -> Iterator[Line]:
     import shlex
 
     when = f", when {role['when']}" if role["when"] else ""
@@ -151,20 +157,20 @@ def _role(role: dict[str, Any], *, whole: bool) -> Iterator[Line]:
         yield f"  runs {shlex.join(role['run'])}"
     elif role["python"]:
         yield f"  calls {role['python']}"
-    else:
+    elif role["prompt"]:
         first, *rest = role["prompt"].split("\n")
         yield f"  prompts: {first}" + (" ..." if rest and not whole else "")
         yield from (f"    {line}" for line in rest if whole)
 
 
-def _faults(found: dict[str, Any]) -> Iterator[Line]:
+def _faults(found: RoleOverview) -> Iterator[Line]:
     for error in found["errors"]:
         yield [("red", "error: "), error]
     if not found["has_model"] and any(role["needs_model"] for role in found["roles"]):
         yield "Roles that prompt do nothing until you name a model in REMORA_MODEL."
 
 
-def _effects(trial: dict[str, Any]) -> Iterator[Line]:
+def _effects(trial: RoleTrial) -> Iterator[Line]:
     import json
 
     def item(label: str, body: str) -> Iterator[Line]:
@@ -181,7 +187,7 @@ def _effects(trial: dict[str, Any]) -> Iterator[Line]:
         yield from item("event" if event["seq"] else "made-up event", describe_event(event))
     for call in trial["tool_calls"]:
         arguments = json.dumps(call["arguments"], ensure_ascii=False)
-        yield from item("called", f"{call['name']} {arguments[:200]}{'...' * (len(arguments) > 200)}")
+        yield from item("called", f"{call['name']} {arguments[:200]}{'...' if len(arguments) > 200 else ''}")
     if trial["reply"]:
         yield from item("reply" if trial["requests"] else "output", trial["reply"])
     if trial["requests"]:
@@ -194,7 +200,7 @@ def _effects(trial: dict[str, Any]) -> Iterator[Line]:
         *((f"message to {message['to']}", message["text"]) for message in trial["messages"]),
         *(("subscription", json.dumps(pattern)) for pattern in trial["subscriptions"]),
     ]
-    if trial["diff"]:
+    if trial["rewrite"] and trial["diff"]:
         effects.append(("proposal", f"{trial['rewrite']['reason']}\n{trial['diff']}"))
     if trial["store"] is not None:
         effects.append(("store", json.dumps(trial["store"], ensure_ascii=False)))

@@ -1,12 +1,18 @@
 """`search`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of, text, whole_number
 from remora.cli.notes import summary
 from remora.cli.output import Line
+
+if TYPE_CHECKING:
+    from remora.memory.notes import NoteJson
+    from remora.memory.search import Hit
 
 
 def register(commands: Commands) -> None:
@@ -25,7 +31,7 @@ def _search(args: Args) -> None:
         output.note("No name or note matches.")
 
 
-def _results(results: list[dict[str, Any]]) -> Iterator[Line]:
+def _results(results: list[Hit | NoteJson]) -> Iterator[Line]:
     for result in results:
         yield [("bold", result["fqn"]), ("dim", f"  {result['file_path']}:{result['line']}")]
         if "note_id" in result:

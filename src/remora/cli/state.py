@@ -1,12 +1,18 @@
 """`state`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, group, project_of, text
 from remora.cli.output import Line
+
+if TYPE_CHECKING:
+    from remora.operations.state import AgentMemory
+
 
 _MAX_LISTED = 20
 
@@ -52,7 +58,7 @@ def _reset(args: Args) -> None:
 
     project = project_of(args)
     loss = state.loss_from_reset(project)
-    if "error" in loss:
+    if loss["agents"] is None:
         output.note(loss["error"], "This forgets every agent. What memory they hold cannot be read.")
     else:
         held = loss["with_memory"]
@@ -64,7 +70,7 @@ def _reset(args: Args) -> None:
     output.show(args.json, loss, lambda _: [f"The state is reset. {rebuilder} starts afresh."])
 
 
-def losses(agents: list[dict[str, Any]]) -> Iterator[Line]:
+def losses(agents: list[AgentMemory]) -> Iterator[Line]:
     for agent in sorted(agents, key=lambda agent: not agent["memory"])[:_MAX_LISTED]:
         yield [f"  {agent['fqn']}: ", ("yellow", ", ".join(agent["memory"])) if agent["memory"] else "no memory"]
     if len(agents) > _MAX_LISTED:

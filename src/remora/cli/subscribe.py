@@ -1,12 +1,17 @@
 """`subscribe`."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, group, project_of, text, whole_number
 from remora.cli.output import Parts
 
-_LABELS = {"event_types": "type", "from_agents": "from", "to_agent": "to", "path_glob": "path", "tags": "tag"}
+if TYPE_CHECKING:
+    from remora.registry.tables.subscriptions import SubscriptionJson
+
+
 _ADD_EXAMPLE = "remora subscribe add Cart.total --path 'src/prices/**'"
 
 
@@ -33,11 +38,19 @@ def register(commands: Commands) -> None:
     remove.add_argument("id", metavar="ID", type=whole_number, help="the number that `subscribe list` shows")
 
 
-def subscription_line(subscription: dict[str, Any]) -> Parts:
+def subscription_line(subscription: SubscriptionJson) -> Parts:
+    pattern = subscription["pattern"]
+    labelled = {
+        "type": pattern["event_types"],
+        "from": pattern["from_agents"],
+        "to": pattern["to_agent"],
+        "path": pattern["path_glob"],
+        "tag": pattern["tags"],
+    }
     conditions = [
         f"{label} {value if isinstance(value, str) else ' or '.join(value)}"
-        for key, label in _LABELS.items()
-        if (value := subscription["pattern"].get(key))
+        for label, value in labelled.items()
+        if value
     ]
     name = "default" if subscription["is_default"] else subscription["subscription_id"]
     return [("dim", f"{name:<8}"), ", ".join(conditions) or "every event"]

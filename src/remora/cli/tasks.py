@@ -1,8 +1,10 @@
 """`task`."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.errors import RemoraError
 from remora.base.wording import counted, shortened
@@ -10,7 +12,9 @@ from remora.cli import output
 from remora.cli.command import Args, Commands, command, group, project_of, text
 from remora.cli.output import Line, Style
 
-_Task = dict[str, Any]
+if TYPE_CHECKING:
+    from remora.operations.tasks import ShownTask, TaskJson
+
 
 _EXAMPLE = 'remora task new "add a currency to every price function"'
 _STYLES: dict[str, Style] = {"accepted": "green", "rejected": "dim", "failed": "red", "unreadable": "red"}
@@ -77,7 +81,7 @@ def _accept(args: Args) -> None:
     """If any of them no longer fits the code, none is applied."""
     from remora.operations import tasks
 
-    def view(task: _Task) -> Iterator[Line]:
+    def view(task: ShownTask) -> Iterator[Line]:
         files = counted(len({each["file_path"] for each in task["proposals"]}), "file")
         yield f"Accepted task {task['task_id']}: {counted(len(task['proposals']), 'proposal')} in {files}."
 
@@ -95,7 +99,7 @@ def _reject(args: Args) -> None:
 def _list(args: Args) -> None:
     from remora.operations import tasks
 
-    def view(found: list[_Task]) -> Iterator[Line]:
+    def view(found: list[TaskJson]) -> Iterator[Line]:
         for task in found:
             yield _heading(task)
             yield from _indented(task["error"] or "")
@@ -114,7 +118,7 @@ def _show(args: Args) -> None:
     _say_what_is_next(args, task)
 
 
-def _attend(args: Args, task: _Task) -> None:
+def _attend(args: Args, task: ShownTask) -> None:
     """Show where a task stands. On a terminal, ask for what it awaits, and go on."""
     from remora.operations import tasks
 
@@ -140,7 +144,7 @@ def _typed(question: str, prompt: str) -> str:
     return sys.stdin.buffer.readline().decode(sys.stdin.encoding, "replace").strip()
 
 
-def _say_what_is_next(args: Args, task: _Task) -> None:
+def _say_what_is_next(args: Args, task: ShownTask) -> None:
     if args.json or task["status"] not in _NEXT:
         return
     is_empty = task["status"] == "awaiting-acceptance" and not task["proposals"]
@@ -148,7 +152,7 @@ def _say_what_is_next(args: Args, task: _Task) -> None:
     output.note("", hint.format(task["task_id"]))
 
 
-def _heading(task: _Task) -> Line:
+def _heading(task: TaskJson) -> Line:
     progress = f"{task['steps_done']}/{task['steps_total']}  " if task["steps_total"] else ""
     status = (_STYLES.get(task["status"], "yellow"), task["status"])
     return [
@@ -161,7 +165,7 @@ def _heading(task: _Task) -> Line:
     ]
 
 
-def _view(task: _Task, whole: bool = False) -> Iterator[Line]:
+def _view(task: ShownTask, whole: bool = False) -> Iterator[Line]:
     yield _heading(task)
     if whole or task["phase"] != "complete":
         yield from _section("Specification", task["spec"])

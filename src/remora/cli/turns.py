@@ -1,12 +1,19 @@
 """`ask`, `send`, `turns`, `pause` and `resume`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.wording import counted, shortened
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, project_of, project_path, text, whole_number
 from remora.cli.output import Line, Style
+
+if TYPE_CHECKING:
+    from remora.operations.turns import Usage
+    from remora.registry.tables.turn_queue import TurnJson
+
 
 _STYLES: dict[str, Style] = {"done": "green", "failed": "red", "skipped": "dim"}
 
@@ -62,24 +69,30 @@ def _turns(args: Args) -> None:
         output.note("No turns yet. A message starts one, and so does a change to which a role applies.")
 
 
-def _turn_lines(turn: dict[str, Any], in_full: bool) -> Iterator[Line]:
+def _turn_lines(turn: TurnJson, in_full: bool) -> Iterator[Line]:
     from datetime import datetime
 
     yield [
         ("dim", f"{datetime.fromisoformat(turn['created_at']).astimezone():%Y-%m-%d %H:%M:%S}  "),
         (_STYLES.get(turn["status"], "yellow"), f"{turn['status']:<8}"),
-        ("bold", turn["fqn"]),
-        f" as {turn['role']}" * bool(turn["role"]),
-        ("dim", f"  {counted(turn['tokens'], 'token')}" * bool(turn["tokens"])),
-        ("dim", f"  {turn['attempts']} attempts" * (turn["attempts"] > 1)),
+        ("bold", turn["fqn"] or turn["agent_id"]),
+        f" as {turn['role']}" if turn["role"] else "",
+        ("dim", f"  {counted(turn['tokens'], 'token')}" if turn["tokens"] else ""),
+        ("dim", f"  {turn['attempts']} attempts" if turn["attempts"] > 1 else ""),
     ]
-    tools = ", ".join(call["name"] + " (refused)" * bool(call["error"]) for call in turn["tool_calls"])
-    fields = {key: turn[key] for key in ("cause", "reply", "error")} | {"tools": tools, "proposal": turn["proposal_id"]}
-    for label in ("cause", "tools", "reply", "proposal", "error"):
-        if value := fields[label]:
+    tools = ", ".join(f"{call['name']} (refused)" if call["error"] else call["name"] for call in turn["tool_calls"])
+    fields = {
+        "cause": turn["cause"],
+        "tools": tools,
+        "reply": turn["reply"],
+        "proposal": turn["proposal_id"],
+        "error": turn["error"],
+    }
+    for label, value in fields.items():
+        if value:
             lines = value.expandtabs(4).splitlines() if in_full else [shortened(" ".join(value.split()), 160)]
             for number, line in enumerate(lines):
-                yield [("dim", f"  {label * (number == 0):<9}"), line]
+                yield [("dim", f"  {label if number == 0 else '':<9}"), line]
 
 
 def _pause(args: Args) -> None:
@@ -99,7 +112,7 @@ def _resume(args: Args) -> None:
     output.show(args.json, resume(project_of(args)), lambda _: ["Resumed."])
 
 
-def usage_lines(usage: dict[str, Any]) -> Iterator[Line]:
+def usage_lines(usage: Usage) -> Iterator[Line]:
     tokens = f"{usage['tokens_today']:,} of {usage['daily_tokens']:,} tokens used today"
     yield [
         ("dim", "model   "),

@@ -1,15 +1,21 @@
 """`worker`."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import signal
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from remora.base.errors import RemoraError
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, whole_number
 from remora.cli.output import Line
+
+if TYPE_CHECKING:
+    from remora.workers.census import Workers
+
 
 _MOST = 256
 
@@ -54,7 +60,7 @@ def _worker(args: Args) -> None:
     os._exit(0)  # An ordinary exit would wait for turns that were given up on.
 
 
-def worker_lines(workers: dict[str, Any]) -> Iterator[Line]:
+def worker_lines(workers: Workers) -> Iterator[Line]:
     if workers["error"]:
         yield [("red", "workers "), workers["error"]]
         return

@@ -40,7 +40,7 @@ def stored(project: Project) -> Iterator[sqlite3.Connection]:
 
 
 def refuse_foreign_state(project: Project) -> None:
-    """For what acts on the state folder without reading the registry. One that cannot be read names no owner."""
+    """Refuse another project's state folder, for operations that do not read the registry. A damaged one passes."""
     with ExitStack() as stack:
         try:
             db = stack.enter_context(closing(database.read_registry(project)))
@@ -51,7 +51,7 @@ def refuse_foreign_state(project: Project) -> None:
 
 
 def _check_owner(project: Project, db: sqlite3.Connection) -> None:
-    """A REMORA_STATE_DIR that is left set in a shell leads every project to the first one's state."""
+    """Refuse another project's registry, which a REMORA_STATE_DIR that is left set in a shell would lead to."""
     if not project.state_dir.is_relative_to(project.root):
         from remora.reconcile.reconciler import check_root
 
@@ -78,7 +78,7 @@ def caught_up(project: Project) -> Iterator[sqlite3.Connection]:
 
 
 def _finish_killed_turns(project: Project, db: sqlite3.Connection) -> None:
-    """With no daemon to do so, or a turn that is done would lack its notes until its agent's next one."""
+    """Do the daemon's clean-up when none runs. Otherwise a finished turn's notes would wait for the next turn."""
     if (agent_ids := turn_queue.owing_agents(db)) or any(project.state_dir.glob("leases/*")):
         import logging
 
@@ -93,7 +93,7 @@ def _finish_killed_turns(project: Project, db: sqlite3.Connection) -> None:
 
 
 def cause_of_changes(project: Project) -> str:
-    """Beside a daemon, whatever a command finds first was saved a moment ago. Otherwise it is a backlog."""
+    """If a daemon runs, a change that it has not stored yet was saved a moment ago. Otherwise it is a backlog."""
     from remora.daemon.control import running
 
     return "save" if running(project) else "start-up"

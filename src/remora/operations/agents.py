@@ -1,19 +1,28 @@
 """Look at agents."""
 
 from collections.abc import Collection
-from typing import Any
 
 from remora.base import globs
+from remora.base.events import Event
 from remora.memory import notes
+from remora.memory.notes import NoteJson
 from remora.operations.access import caught_up, stored
 from remora.project import Project
 from remora.registry import refs
 from remora.registry.tables import agents, inbox, subscriptions
+from remora.registry.tables.agents import AgentJson
+from remora.registry.tables.subscriptions import SubscriptionJson
+
+
+class ShownAgent(AgentJson):
+    notes: list[NoteJson]
+    subscriptions: list[SubscriptionJson]
+    inbox: list[Event]
 
 
 def list_agents(
     project: Project, status: str = "active", node_types: Collection[str] = (), path: str | None = None
-) -> list[dict[str, Any]]:
+) -> list[AgentJson]:
     """The stored agents, by file and line. `status` may be "all"; `path` is a file, a folder or a glob."""
     with stored(project) as db:
         found = agents.list_agents(db, None if status == "all" else status)
@@ -23,7 +32,7 @@ def list_agents(
     return [agent.to_json() for agent in found if not node_types or agent.node_type in node_types]
 
 
-def show(project: Project, ref: str) -> dict[str, Any]:
+def show(project: Project, ref: str) -> ShownAgent:
     """One agent, with its notes, its subscriptions and the events that wait for it."""
     with caught_up(project) as db:
         agent = refs.resolve(db, project, ref)

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict
 
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
@@ -23,6 +23,7 @@ from remora.base.wording import counted
 from remora.folders.paths import STATE_FILE, WORKSPACE_FILE
 from remora.memory import note_files
 from remora.operations.access import refuse_foreign_state, stored
+from remora.operations.state import AgentMemory
 from remora.project import Project
 from remora.project.settings_files import project_slug
 from remora.reconcile import backup_file, forget, restoring
@@ -33,14 +34,33 @@ from remora.registry.tables import agents, turn_queue
 from remora.tasks import checkpoints
 
 
+class BackupSummary(TypedDict):
+    file: str
+    created: str
+    project: str
+    agents: int
+    workspaces: int
+    tasks: int
+    notes: int
+
+
+class RestoreLoss(TypedDict):
+    newer_agents: int | None
+    """How many agents the backup lacks. None if the present registry cannot be read; `error` then says why."""
+    with_memory: list[AgentMemory]
+    files: list[str]
+    """The tasks and notes that differ from the backup's."""
+    error: NotRequired[str]
+
+
 class Backup(NamedTuple):
-    """One that has been checked and unpacked."""
+    """A backup that has been checked and unpacked."""
 
     folder: Path
-    summary: dict[str, Any]
+    summary: BackupSummary
 
 
-def backup(project: Project, target: Path | None) -> dict[str, Any]:
+def backup(project: Project, target: Path | None) -> BackupSummary:
     """By default the file is in the home folder, where no commit or `git clean` reaches it."""
     refuse_foreign_state(project)
     if not project.registry_path.exists():
@@ -113,7 +133,7 @@ def _tasks_and_notes(project: Project) -> dict[str, Path]:
     }
 
 
-def _summary(file: Path, folder: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+def _summary(file: Path, folder: Path, manifest: backup_file.Manifest) -> BackupSummary:
     with closing(sqlite3.connect(folder / REGISTRY)) as db:
         active = agents.count_active(db)
     names = manifest["files"]
@@ -135,7 +155,7 @@ def opened(source: Path) -> Iterator[Backup]:
         yield Backup(folder, _summary(source.absolute(), folder, manifest))
 
 
-def loss(project: Project, saved: Backup) -> dict[str, Any]:
+def loss(project: Project, saved: Backup) -> RestoreLoss:
     """What is here and not in the backup. With `error`, the present registry cannot be read."""
     refuse_foreign_state(project)
     changed = [
@@ -154,7 +174,7 @@ def loss(project: Project, saved: Backup) -> dict[str, Any]:
     for path in project.state_dir.glob("agents/*/*/*"):
         if _differs(path, saved.folder / path.relative_to(project.state_dir)):
             memory.setdefault(path.parent.name, []).append(f"changes to its {path.name}")
-    held = [{"agent_id": key, "fqn": places.get(key, key), "memory": items} for key, items in memory.items()]
+    held = [AgentMemory(agent_id=key, fqn=places.get(key, key), memory=items) for key, items in memory.items()]
     return {"newer_agents": len(newer), "with_memory": held, "files": changed}
 
 

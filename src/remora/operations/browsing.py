@@ -3,52 +3,135 @@
 import posixpath
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Generic, NamedTuple, TypedDict, TypeVar, cast
 
 from remora.base.sqlite import reading
 from remora.base.wording import describe_event
 from remora.links import graph
 from remora.memory import findings, notes
+from remora.memory.findings import FindingJson
 from remora.operations import proposals, tasks
 from remora.operations.access import caught_up, stored
 from remora.operations.lookup import agent_in
-from remora.operations.notes import with_diff
-from remora.operations.status import status
+from remora.operations.notes import NoteWithDiff, with_diff
+from remora.operations.status import ProjectStatus, status
+from remora.operations.turns import Usage
 from remora.project import Project
 from remora.registry.tables import agents, events, memories, proposal_store, sources, turn_queue
 from remora.registry.tables import history as lives
-from remora.registry.tables.proposal_store import OPEN
+from remora.registry.tables.agents import AgentJson
+from remora.registry.tables.history import HistoryEntry
+from remora.registry.tables.memories import Said
+from remora.registry.tables.proposal_store import OPEN, ProposalJson
+from remora.registry.tables.turn_queue import TurnJson
 
+_T = TypeVar("_T")
 _SETTLED = ("running", "accepted", "rejected")
+
+
+class Items(TypedDict, Generic[_T]):
+    items: list[_T]
+
+
+class Page(TypedDict, Generic[_T]):
+    items: list[_T]
+    total: int
+    next_offset: int | None
+
+
+class Needs(TypedDict):
+    """How many things of each kind wait for the user."""
+
+    findings: int
+    stale_notes: int
+    proposals: int
+    tasks: int
+
+
+class Status(ProjectStatus):
+    usage: Usage
+    needs: Needs
+
+
+class Map(TypedDict):
+    seq: int
+    files: Annotated[
+        list[list[str | int]],
+        "Each file's path and agent id, and its numbers of lines, definitions, notes and findings.",
+    ]
+
+
+class ListedAgent(AgentJson):
+    notes: int
+    findings: int
+
+
+class Source(TypedDict):
+    source: str
+    start_line: int
+
+
+class Linked(TypedDict):
+    agent_id: str
+    fqn: str
+    name: str
+    node_type: str
+
+
+class Links(TypedDict):
+    callers: list[Linked]
+    callees: list[Linked]
+    bases: list[Linked]
+    subclasses: list[Linked]
+    importers: list[Linked]
+    tests: list[Linked]
+
+
+class EventJson(TypedDict):
+    """Each type of event has further fields of its own."""
+
+    seq: int
+    type: str
+    time: str
+    summary: str
+
+
+class EventPage(TypedDict):
+    items: list[EventJson]
+    total: int
+    next_offset: int | None
+    last_seq: int
 
 
 class Window(NamedTuple):
     offset: int
     limit: int
 
-    def page(self, items: Sequence[Any], total: int) -> dict[str, Any]:
+    def page(self, items: list[_T], total: int) -> Page[_T]:
+        """The page that these items are."""
         end = self.offset + self.limit
         return {"items": items, "total": total, "next_offset": end if end < total else None}
 
-    def cut(self, whole: Sequence[Any]) -> dict[str, Any]:
+    def cut(self, whole: list[_T]) -> Page[_T]:
+        """The page that this window shows of a whole list."""
         return self.page(whole[self.offset : self.offset + self.limit], len(whole))
 
 
-def overview(project: Project) -> dict[str, Any]:
+def overview(project: Project) -> Status:
     """`status`, and how many things of each kind wait for the user. A task's proposals are settled with the task."""
     with caught_up(project) as db:
         found = findings.current(project, db)
-        needs = {
+        needs: Needs = {
             "findings": len(found),
             "stale_notes": sum(note.stale for note in notes.select(db)),
             "proposals": proposal_store.count_undecided(db),
             "tasks": sum(task["status"] not in _SETTLED for task in tasks.list_tasks(project)),
         }
     shown = status(project)
-    return shown | {"usage": shown["turns"], "needs": needs}
+    return {**shown, "usage": shown["turns"], "needs": needs}
 
 
-def file_map(project: Project) -> dict[str, Any]:
+def file_map(project: Project) -> Map:
     """Each file's path and agent, and its numbers of lines, definitions, notes and findings."""
     with caught_up(project) as db:
         seq = events.last_seq(db)
@@ -60,7 +143,7 @@ def file_map(project: Project) -> dict[str, Any]:
 
 def agent_page(
     project: Project, window: Window, status: str, node_types: Sequence[str], path: str | None
-) -> dict[str, Any]:
+) -> Page[ListedAgent]:
     """By file and line, each with its numbers of notes and findings. `path` is a file or a folder, from the root."""
     below = posixpath.normpath(path or ".").strip("/")
     below, wanted = "" if below == "." else below, None if status == "all" else status
@@ -68,52 +151,67 @@ def agent_page(
         flagged = Counter(finding.agent_id for finding in findings.current(project, db))
         found, total = agents.page(db, wanted, node_types, below, *window)
         noted = Counter(note.agent_id for note in notes.select(db, agent_ids=[each.agent_id for each in found]))
-    items = [each.to_json() | {"notes": noted[each.agent_id], "findings": flagged[each.agent_id]} for each in found]
+    items: list[ListedAgent] = [
+        {**each.to_json(), "notes": noted[each.agent_id], "findings": flagged[each.agent_id]} for each in found
+    ]
     return window.page(items, total)
 
 
-def source(project: Project, agent_id: str) -> dict[str, Any]:
+def source(project: Project, agent_id: str) -> Source:
     with stored(project) as db, reading(db):  # A save in between would put the text at the wrong line.
         agent = agent_in(db, agent_id)
         return {"source": sources.of_agent(db, agent.agent_id), "start_line": agent.start_line}
 
 
-def linked(project: Project, agent_id: str) -> dict[str, list[dict[str, str]]]:
+def linked(project: Project, agent_id: str) -> Links:
     with stored(project) as db:
         found = graph.of_agent(db, agent_in(db, agent_id).agent_id)
-    shown = ("agent_id", "fqn", "name", "node_type")
-    return {kind: [{key: getattr(each, key) for key in shown} for each in group] for kind, group in found.items()}
+
+    def shown(kind: str) -> list[Linked]:
+        return [
+            Linked(agent_id=each.agent_id, fqn=each.fqn, name=each.name, node_type=each.node_type)
+            for each in found[kind]
+        ]
+
+    return {
+        "callers": shown("callers"),
+        "callees": shown("callees"),
+        "bases": shown("bases"),
+        "subclasses": shown("subclasses"),
+        "importers": shown("importers"),
+        "tests": shown("tests"),
+    }
 
 
-def chat(project: Project, agent_id: str) -> dict[str, Any]:
+def chat(project: Project, agent_id: str) -> Items[Said]:
     """A history that was imported may hold anything, so only what reads as a message is shown."""
     with stored(project) as db:
         said = memories.recall(db, agent_in(db, agent_id).agent_id)["chat_history"]
     messages = (each for each in said if isinstance(each, dict))
-    return {"items": [{key: str(each.get(key, "")) for key in ("role", "content")} for each in messages]}
+    return {"items": [Said(role=str(each.get("role", "")), content=str(each.get("content", ""))) for each in messages]}
 
 
-def history_page(project: Project, window: Window, agent_id: str) -> dict[str, Any]:
+def history_page(project: Project, window: Window, agent_id: str) -> Page[HistoryEntry]:
     with stored(project) as db:
         return window.cut(lives.of_agent(db, agent_in(db, agent_id)))
 
 
-def note_page(project: Project, window: Window, agent_id: str | None, stale: bool | None) -> dict[str, Any]:
+def note_page(project: Project, window: Window, agent_id: str | None, stale: bool | None) -> Page[NoteWithDiff]:
     with caught_up(project) as db:
         notes.sync(project, db)
         found = notes.select(db, agent_ids=[agent_in(db, agent_id).agent_id] if agent_id else None)
         page = window.cut([note for note in found if stale in (None, note.stale)])
-        return page | {"items": [with_diff(db, note) for note in page["items"]]}
+        return window.page([with_diff(db, note) for note in page["items"]], page["total"])
 
 
-def finding_page(project: Project, window: Window, agent_id: str | None) -> dict[str, Any]:
+def finding_page(project: Project, window: Window, agent_id: str | None) -> Page[FindingJson]:
     with caught_up(project) as db:
         wanted = agent_in(db, agent_id).agent_id if agent_id else None
         page = window.cut([each for each in findings.current(project, db) if wanted in (None, each.agent_id)])
-    return page | {"items": [each.to_json() for each in page["items"]]}
+    return window.page([each.to_json() for each in page["items"]], page["total"])
 
 
-def proposal_page(project: Project, window: Window, status: str | None, agent_id: str | None) -> dict[str, Any]:
+def proposal_page(project: Project, window: Window, status: str | None, agent_id: str | None) -> Page[ProposalJson]:
     """`status` may also be "open", for the pending and the outdated."""
     with stored(project) as db:
         wanted = agent_in(db, agent_id).agent_id if agent_id else None
@@ -122,7 +220,7 @@ def proposal_page(project: Project, window: Window, status: str | None, agent_id
     return window.cut([each for each in found if wanted in (None, each["agent_id"])])
 
 
-def turn_page(project: Project, window: Window, agent_id: str | None) -> dict[str, Any]:
+def turn_page(project: Project, window: Window, agent_id: str | None) -> Page[TurnJson]:
     """Newest first."""
     with stored(project) as db:
         wanted = agent_in(db, agent_id).agent_id if agent_id else None
@@ -131,11 +229,11 @@ def turn_page(project: Project, window: Window, agent_id: str | None) -> dict[st
     return window.page(latest[::-1][window.offset :], total)
 
 
-def event_page(project: Project, since: int | None, limit: int, offset: int = 0) -> dict[str, Any]:
-    """The events after `since`, or else the latest, oldest first. The log has no holes, so its numbers count it."""
+def event_page(project: Project, since: int | None, limit: int, offset: int = 0) -> EventPage:
+    """The events after `since`, or else the latest, oldest first. `seq` has no gaps, so it gives the total."""
     with stored(project) as db, reading(db):
         last = events.last_seq(db)
         start = max(events.oldest_seq(db) - 1, last - limit if since is None else since)
         found = events.read_events(db, start + offset, limit)
-    items = [event | {"summary": describe_event(event)} for event in found]
-    return Window(offset, limit).page(items, max(0, last - start)) | {"last_seq": last}
+    items = [cast(EventJson, {**event, "summary": describe_event(event)}) for event in found]
+    return {**Window(offset, limit).page(items, max(0, last - start)), "last_seq": last}

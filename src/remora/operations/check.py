@@ -2,14 +2,13 @@
 
 import logging
 import sqlite3
-from typing import Any
 
 from remora.base.errors import RemoraError
 from remora.base.sqlite import transaction
 from remora.base.wording import printable
 from remora.links import broken_calls
 from remora.memory import findings, notes
-from remora.memory.findings import Finding
+from remora.memory.findings import Finding, FindingJson
 from remora.operations.access import caught_up
 from remora.project import Project, git
 from remora.registry import refs
@@ -17,7 +16,7 @@ from remora.registry.tables import agents, broken_call_store, files
 from remora.registry.tables.meta import get_meta, set_meta
 
 
-def check(project: Project, base: str | None = None) -> list[dict[str, Any]]:
+def check(project: Project, base: str | None = None) -> list[FindingJson]:
     """The findings; with `base`, only those introduced since the merge base with that git ref."""
     from remora.reconcile import replay
 
@@ -30,7 +29,7 @@ def check(project: Project, base: str | None = None) -> list[dict[str, Any]]:
     return [finding.to_json() for finding in found]
 
 
-def dismiss(project: Project, id_or_ref: str) -> list[dict[str, Any]]:
+def dismiss(project: Project, id_or_ref: str) -> list[FindingJson]:
     """Silence the finding with this id, or all of one agent's. Returns them."""
     with caught_up(project) as db:
         # `check --base` also shows what the baseline hides.
@@ -75,7 +74,7 @@ def _warn_of_unchecked(db: sqlite3.Connection) -> None:
 
 
 def _unhide_uncommitted(project: Project, db: sqlite3.Connection) -> None:
-    """A first scan takes what is broken as given. But what works at HEAD was broken by the work in progress."""
+    """A first scan hides every broken call in the baseline. Unhide those that uncommitted work has broken."""
     from remora.reconcile import replay
 
     if get_meta(db, "baseline_checked"):

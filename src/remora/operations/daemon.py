@@ -1,6 +1,7 @@
 """Reach the daemon, and stop it. Stopping must work with a typo in the settings, since the daemon runs on."""
 
 from pathlib import Path
+from typing import TypedDict
 
 from remora.base.errors import RemoraError
 from remora.daemon import control
@@ -9,7 +10,12 @@ from remora.project import Project
 from remora.registry import refs
 
 
-def stop(path: Path | None = None) -> dict[str, int | None]:
+class Stopped(TypedDict):
+    stopped: int | None
+    """The daemon's pid, or None if none ran."""
+
+
+def stop(path: Path | None = None) -> Stopped:
     project, fault = open_despite_settings(path)
     refuse_foreign_state(project)
     pid = control.stop(project)

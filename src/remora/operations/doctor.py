@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from remora.base.errors import RemoraError
 from remora.base.wording import counted
@@ -22,12 +22,19 @@ _AGAIN = "Correct that, and run `remora doctor` again."
 _REBUILD = "Move it away and run `remora apply` to rebuild it from the agents' folders, or run `remora state reset`."
 
 
+class Diagnosis(TypedDict):
+    check: str
+    ok: bool
+    message: str
+    fix: str | None
+
+
 class _Verdict(NamedTuple):
     message: str
     fix: str | None = None
 
 
-def doctor(path: Path | None = None) -> list[dict[str, Any]]:
+def doctor(path: Path | None = None) -> list[Diagnosis]:
     """One entry per check. It takes a path, not a project, because opening the project is the first check."""
     try:
         project, fault = open_despite_settings(path)
@@ -44,8 +51,10 @@ def doctor(path: Path | None = None) -> list[dict[str, Any]]:
     return _entries(verdicts)
 
 
-def _entries(verdicts: dict[str, _Verdict]) -> list[dict[str, Any]]:
-    return [{"check": name, "ok": verdict.fix is None, **verdict._asdict()} for name, verdict in verdicts.items()]
+def _entries(verdicts: dict[str, _Verdict]) -> list[Diagnosis]:
+    return [
+        {"check": name, "ok": fix is None, "message": message, "fix": fix} for name, (message, fix) in verdicts.items()
+    ]
 
 
 def _tried(check: Callable[[Project], _Verdict], project: Project) -> _Verdict:

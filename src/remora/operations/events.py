@@ -6,8 +6,8 @@ import sqlite3
 import time
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import Any
 
+from remora.base.events import Event
 from remora.base.wording import counted
 from remora.operations.access import stored
 from remora.project import Project
@@ -24,15 +24,13 @@ _QUIET_POLL_SECONDS = 0.02
 _log = logging.getLogger("remora")
 
 
-def read(project: Project, since: int | None = None) -> Iterator[dict[str, Any]]:
+def read(project: Project, since: int | None = None) -> Iterator[Event]:
     """The stored events after `since`, or all that are kept, in order."""
     with stored(project) as db:
         yield from _after(db, _start(db, since))
 
 
-def follow(
-    project: Project, since: int | None = None, wait: Callable[[float], None] = time.sleep
-) -> Iterator[dict[str, Any]]:
+def follow(project: Project, since: int | None = None, wait: Callable[[float], None] = time.sleep) -> Iterator[Event]:
     """As `read`, and then every new event, whichever process commits it. `wait` may raise to end it."""
     path, position = project.registry_path, None
     while True:
@@ -60,7 +58,7 @@ def _start(db: sqlite3.Connection, since: int | None) -> int:
     return since
 
 
-def _after(db: sqlite3.Connection, position: int) -> Generator[dict[str, Any], None, int]:
+def _after(db: sqlite3.Connection, position: int) -> Generator[Event, None, int]:
     """Yield what the log holds now, and return the new position."""
     while True:
         # Asked first, so that an event that commits in between is not taken for a lost one.

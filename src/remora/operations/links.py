@@ -1,22 +1,49 @@
 """How an agent is tied to the rest, and what a change reaches."""
 
 import sqlite3
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 from remora.links import graph
 from remora.operations.access import caught_up
 from remora.project import Project
 from remora.registry import refs
 from remora.registry.tables import agents
-from remora.registry.tables.agents import Agent
+from remora.registry.tables.agents import Agent, AgentJson
+
+if TYPE_CHECKING:
+    from remora.memory.findings import FindingJson
+    from remora.memory.notes import NoteJson
+
+
+class Context(AgentJson):
+    notes: list["NoteJson"]
+    links: dict[str, list[str]]
+    findings: list["FindingJson"]
+
+
+class Reached(TypedDict):
+    fqn: str
+    file_path: str
+    line: int
+    distance: int
+
+
+class Impact(TypedDict):
+    changed: list[str]
+    reached: list[Reached]
+    tests: list[str]
+    """By fqn."""
+    test_ids: list[str]
+    """As the test runner names them."""
 
 
 def links(project: Project, ref: str) -> dict[str, list[str]]:
+    """The fqns for each kind of link that `graph.of_agent` gives."""
     with caught_up(project) as db:
         return _fqns(db, refs.resolve(db, project, ref))
 
 
-def context(project: Project, ref: str) -> dict[str, Any]:
+def context(project: Project, ref: str) -> Context:
     """All that is worth knowing before touching this code. Notes and findings include those on what is nested in it."""
     from remora.memory import findings, notes
 
@@ -36,14 +63,15 @@ def context(project: Project, ref: str) -> dict[str, Any]:
             + notes.guards_over(db, agent.agent_id)
             + notes.select(db, agent_ids=inside)
         }
-        return agent.to_json() | {
+        return {
+            **agent.to_json(),
             "notes": [note.to_json() for note in pinned.values()],
             "links": linked,
             "findings": [finding.to_json() for finding in found],
         }
 
 
-def impact(project: Project, ref: str | None = None, base: str | None = None) -> dict[str, Any]:
+def impact(project: Project, ref: str | None = None, base: str | None = None) -> Impact:
     """What a change to `ref` would reach, or what the changes since the merge base with `base` do."""
     from remora.reconcile import replay
 

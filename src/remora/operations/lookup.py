@@ -1,7 +1,6 @@
 """From an exact id to the thing, for a face that must tell what is unknown from what is refused."""
 
 import sqlite3
-from typing import Any
 
 from remora.base.errors import RemoraError
 from remora.base.wording import printable, shortened
@@ -10,7 +9,7 @@ from remora.operations.access import caught_up, stored
 from remora.project import Project
 from remora.registry import refs
 from remora.registry.tables import agents, note_store, proposal_store
-from remora.registry.tables.agents import Agent
+from remora.registry.tables.agents import Agent, AgentJson
 from remora.tasks import checkpoints
 
 
@@ -28,7 +27,7 @@ def agent_in(db: sqlite3.Connection, agent_id: str) -> Agent:
     raise _unknown("agent", agent_id)
 
 
-def resolve(project: Project, ref: str) -> dict[str, Any]:
+def resolve(project: Project, ref: str) -> AgentJson:
     with caught_up(project) as db:
         try:
             return refs.resolve(db, project, ref).to_json()
@@ -37,7 +36,7 @@ def resolve(project: Project, ref: str) -> dict[str, Any]:
 
 
 def agent(project: Project, agent_id: str) -> str:
-    """Like all below, it returns an id for an operation to take."""
+    """This function and those below return an id for an operation to take, or raise `Unknown`."""
     with stored(project) as db:
         return agent_in(db, agent_id).agent_id
 

@@ -3,13 +3,12 @@
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
-from typing import Any
 
 from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.wording import printable
 from remora.memory import note_files, notes
-from remora.memory.notes import Note
+from remora.memory.notes import Note, NoteJson
 from remora.operations.access import caught_up
 from remora.project import Project
 from remora.reconcile import forget
@@ -19,17 +18,22 @@ from remora.registry.tables import agents, note_store
 _SHORTEST_PREFIX = 4
 
 
-def add(project: Project, ref: str, text: str, *, share: bool = False, author: str = "user") -> dict[str, Any]:
+class NoteWithDiff(NoteJson):
+    diff: str
+    """How the code has changed since the note was written or confirmed. Empty unless it is stale."""
+
+
+def add(project: Project, ref: str, text: str, *, share: bool = False, author: str = "user") -> NoteJson:
     with caught_up(project) as db:
         return notes.add(project, db, refs.resolve(db, project, ref), text, shared=share, author=author).to_json()
 
 
-def guard(project: Project, ref: str, reason: str, *, share: bool = False) -> dict[str, Any]:
+def guard(project: Project, ref: str, reason: str, *, share: bool = False) -> NoteJson:
     with caught_up(project) as db:
         return notes.add(project, db, refs.resolve(db, project, ref), reason, kind="guard", shared=share).to_json()
 
 
-def list_notes(project: Project, ref: str | None = None, *, stale_only: bool = False) -> list[dict[str, Any]]:
+def list_notes(project: Project, ref: str | None = None, *, stale_only: bool = False) -> list[NoteWithDiff]:
     """All notes and guards, or those on REF and on what is nested in it. A stale one has a `diff`."""
     with caught_up(project) as db:
         notes.sync(project, db, remind=True)
@@ -37,7 +41,7 @@ def list_notes(project: Project, ref: str | None = None, *, stale_only: bool = F
         return [with_diff(db, note) for note in found if note.stale or not stale_only]
 
 
-def confirm(project: Project, id_or_ref: str) -> list[dict[str, Any]]:
+def confirm(project: Project, id_or_ref: str) -> list[NoteWithDiff]:
     """Renew one note, or all on a REF. Each result has the `diff` that was accepted."""
     with caught_up(project) as db:
         notes.sync(project, db)
@@ -46,16 +50,16 @@ def confirm(project: Project, id_or_ref: str) -> list[dict[str, Any]]:
         if not found:
             raise RemoraError(f"'{printable(id_or_ref)}' has no note or guard of its own. `remora notes` lists them.")
         here = [note for note in found if not note.removed] or found
-        return [with_diff(db, note) | notes.confirm(project, db, note).to_json() for note in here]
+        return [{**with_diff(db, note), **notes.confirm(project, db, note).to_json()} for note in here]
 
 
-def find(project: Project, note_id: str) -> dict[str, Any]:
+def find(project: Project, note_id: str) -> NoteJson:
     """The note with this id, or this start of one."""
     with caught_up(project) as db:
         return _one(project, db, note_id).to_json()
 
 
-def remove(project: Project, note_id: str) -> dict[str, Any]:
+def remove(project: Project, note_id: str) -> NoteJson:
     with caught_up(project) as db:
         note = _one(project, db, note_id)
         notes.remove(project, db, note)
@@ -71,8 +75,8 @@ def memory_of(project: Project, db: sqlite3.Connection, agent_ids: Iterable[str]
         return forget.memory_of(copy, project.state_dir, agent_ids)
 
 
-def with_diff(db: sqlite3.Connection, note: Note) -> dict[str, Any]:
-    return note.to_json() | {"diff": notes.diff(db, note) if note.stale else ""}
+def with_diff(db: sqlite3.Connection, note: Note) -> NoteWithDiff:
+    return {**note.to_json(), "diff": notes.diff(db, note) if note.stale else ""}
 
 
 def _one(project: Project, db: sqlite3.Connection, note_id: str) -> Note:

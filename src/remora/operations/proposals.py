@@ -1,16 +1,26 @@
 """See, try, accept and reject what agents propose."""
 
-from typing import Any
+from typing import TypedDict
 
 from remora.operations.access import caught_up, stored
 from remora.project import Project
 from remora.proposals import proposals
 from remora.registry.tables import proposal_store
+from remora.registry.tables.proposal_store import ProposalJson
 
 TEST_SECONDS = 600
 
 
-def list_proposals(project: Project, status: str | None = None) -> list[dict[str, Any]]:
+class TestRun(TypedDict):
+    proposal_ids: list[str]
+    command: list[str]
+    passed: bool
+    exit_status: int | None
+    """None after a time-out."""
+    output: str
+
+
+def list_proposals(project: Project, status: str | None = None) -> list[ProposalJson]:
     """Oldest first. Those that are open are compared with the files as they are now."""
     with stored(project) as db:
         found = proposal_store.select(db)
@@ -24,13 +34,13 @@ def list_proposals(project: Project, status: str | None = None) -> list[dict[str
     return [each.to_json() for each in found if status in (None, each.status)]
 
 
-def show(project: Project, proposal_id: str) -> dict[str, Any]:
+def show(project: Project, proposal_id: str) -> ProposalJson:
     with caught_up(project) as db:
         proposals.review(project, db, [proposals.find(db, proposal_id).agent_id])
         return proposals.find(db, proposal_id).to_json()
 
 
-def accept(project: Project, proposal_id: str) -> dict[str, Any]:
+def accept(project: Project, proposal_id: str) -> ProposalJson:
     with caught_up(project) as db:
         proposal = proposals.find(db, proposal_id)
         proposals.require_alone(proposal, "accept")
@@ -38,7 +48,7 @@ def accept(project: Project, proposal_id: str) -> dict[str, Any]:
         return proposals.find(db, proposal.proposal_id).to_json()
 
 
-def reject(project: Project, proposal_id: str, reason: str | None = None) -> dict[str, Any]:
+def reject(project: Project, proposal_id: str, reason: str | None = None) -> ProposalJson:
     with caught_up(project) as db:
         proposal = proposals.find(db, proposal_id)
         proposals.require_alone(proposal, "reject")
@@ -46,8 +56,8 @@ def reject(project: Project, proposal_id: str, reason: str | None = None) -> dic
         return proposals.find(db, proposal.proposal_id).to_json()
 
 
-def test(project: Project, proposal_id: str, seconds: float = TEST_SECONDS) -> dict[str, Any]:
-    """Run the tests on a copy with the proposal, or its task's whole set. `exit_status` is None after a time-out."""
+def test(project: Project, proposal_id: str, seconds: float = TEST_SECONDS) -> TestRun:
+    """Run the tests on a copy with the proposal, or its task's whole set."""
     from remora.proposals import trial
     from remora.turns import runners
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
 
 from remora.base.errors import RemoraError
 from remora.operations.access import cause_of_changes, stored
 from remora.project import Project
 from remora.reconcile import reconciler
 from remora.registry import database
-from remora.registry.plan import Report
+from remora.registry.plan import Report, ReportJson
 
 _Progress = Callable[[str, int, int], None]
 
 
-def plan(project: Project, backend: str | None = None) -> dict[str, Any]:
+def plan(project: Project, backend: str | None = None) -> ReportJson:
     """What `apply` would do."""
     with stored(project) as db:
         if not (address := _address(project, backend)):
@@ -28,7 +27,7 @@ def plan(project: Project, backend: str | None = None) -> dict[str, Any]:
         return report.to_json()
 
 
-def apply(project: Project, progress: _Progress | None = None, backend: str | None = None) -> dict[str, Any]:
+def apply(project: Project, progress: _Progress | None = None, backend: str | None = None) -> ReportJson:
     """One full pass, which also checks every agent's folder. `progress` gets (stage, done, total)."""
     if not (address := _address(project, backend)):
         return _pass(project, progress).to_json()

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from difflib import get_close_matches, unified_diff
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
-from remora.base.events import Event
+from remora.base.events import Change, Event
 from remora.base.passwords import masked
 from remora.base.regular_files import read_or_empty
 from remora.links import graph
@@ -22,31 +22,75 @@ from remora.registry import refs
 from remora.registry.tables import inbox
 from remora.registry.tables.agents import Agent
 from remora.turns import roles
-from remora.turns.effects import Effects
-from remora.turns.roles import Role
+from remora.turns.effects import Effects, EffectsJson
+from remora.turns.roles import Role, RoleJson
 from remora.turns.snapshot import Snapshot
 
 _SHIPPED = resources.files("remora.turns.shipped")
 
 
-def list_roles(project: Project) -> dict[str, Any]:
+class RoleOverview(TypedDict):
+    """All that `remora trust` would allow."""
+
+    trusted: bool
+    changed: list[str]
+    """What differs since the project was last trusted."""
+    roles: list[RoleJson]
+    errors: list[str]
+    files: list[str]
+    settings: dict[str, object]
+    has_model: bool
+
+
+class Revocation(TypedDict):
+    trusted: bool
+    revoked: bool
+    """False if the project was not trusted."""
+
+
+class ShippedRole(TypedDict):
+    name: str
+    description: str
+    needs_model: bool
+    added: bool
+
+
+class AddedRole(TypedDict):
+    name: str
+    written: list[str]
+    needs_model: bool
+
+
+class RoleTrial(EffectsJson):
+    role: str
+    agent_id: str
+    fqn: str
+    covered: bool
+    """Whether the role's `agents` include this one."""
+    skipped: str | None
+    """Why the role had nothing to do."""
+    events: list[Event]
+    diff: str | None
+
+
+def list_roles(project: Project) -> RoleOverview:
     return _overview(project, trust.survey(project.root))
 
 
-def grant_trust(project: Project, approve: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+def grant_trust(project: Project, approve: Callable[[RoleOverview], None]) -> RoleOverview:
     """`approve` sees what is to be allowed, and raises to refuse. A change made meanwhile is not trusted."""
     survey = trust.survey(project.root)
     overview = _overview(project, survey)
     approve(overview)
     trust.grant(project.root, survey)
-    return overview | {"trusted": True, "changed": []}
+    return {**overview, "trusted": True, "changed": []}
 
 
-def revoke_trust(project: Project) -> dict[str, bool]:
+def revoke_trust(project: Project) -> Revocation:
     return {"trusted": False, "revoked": trust.revoke(project.root)}
 
 
-def shipped_roles(project: Project) -> list[dict[str, Any]]:
+def shipped_roles(project: Project) -> list[ShippedRole]:
     return [
         {
             "name": name,
@@ -58,7 +102,7 @@ def shipped_roles(project: Project) -> list[dict[str, Any]]:
     ]
 
 
-def add_role(project: Project, name: str) -> dict[str, Any]:
+def add_role(project: Project, name: str) -> AddedRole:
     """Copy a shipped role's files. One that is there already stays as it is."""
     shipped = _shipped()
     if name not in shipped:
@@ -85,7 +129,7 @@ def add_role(project: Project, name: str) -> dict[str, Any]:
     return {"name": name, "written": written, "needs_model": "prompt" in table}
 
 
-def try_role(project: Project, name: str, ref: str, message: str | None = None) -> dict[str, Any]:
+def try_role(project: Project, name: str, ref: str, message: str | None = None) -> RoleTrial:
     """Run a role once, whatever its `agents` and `on` say, and keep nothing but the count of tokens."""
     import anyio
 
@@ -112,7 +156,8 @@ def try_role(project: Project, name: str, ref: str, message: str | None = None) 
             diff = "\n".join(unified_diff(next(lines), next(lines), agent.fqn, agent.fqn, lineterm=""))
         except RemoraError as error:
             effects.error = f"Its proposal is refused: {error}"
-    return effects.to_json() | {
+    return {
+        **effects.to_json(),
         "role": role.name,
         "agent_id": agent.agent_id,
         "fqn": agent.fqn,
@@ -123,13 +168,12 @@ def try_role(project: Project, name: str, ref: str, message: str | None = None) 
     }
 
 
-def _overview(project: Project, survey: trust.Survey) -> dict[str, Any]:
+def _overview(project: Project, survey: trust.Survey) -> RoleOverview:
     found = roles.load(project, survey)
-    keys = ("name", "agents", "on", "when", "prompt", "run", "python", "timeout", "needs_model")
     return {
         "trusted": found.trusted,
         "changed": trust.changed(project.root, survey),
-        "roles": [{key: getattr(role, key) for key in keys} for role in found.roles],
+        "roles": [role.to_json() for role in found.roles],
         "errors": found.errors,
         "files": sorted(survey.files.keys() - {*survey.roles}),
         "settings": {key: masked(each) if isinstance(each, str) else each for key, each in survey.settings.items()},
@@ -171,20 +215,48 @@ def _occasion(db: sqlite3.Connection, role: Role, agent: Agent, message: str | N
     if message is None and (real := [each for each in waiting if role.applies(agent, [each[0]])]):
         return [event for event, _ in real], next((old for _, old in real if old), None)
     kind = "message" if message is not None else role.on[0]
-    change = {"agent_id": agent.agent_id, "fqn": agent.fqn, "old_fqn": None, "kinds": [kind]}
-    event: Event
+    return [_made_up_event(db, agent, kind, message)], None
+
+
+def _made_up_event(db: sqlite3.Connection, agent: Agent, kind: str, message: str | None) -> Event:
+    now = iso_time(time.time())
     if kind == "message":
-        sender = {"from_agent": None, "from_fqn": None, "to_agent": agent.agent_id}
-        event = {"type": "AgentMessageEvent", **sender, "text": message or "This is a trial.", "tags": []}
-    elif kind == "dependency_changed":
+        return {
+            "seq": 0,
+            "time": now,
+            "cause": "save",
+            "depth": 0,
+            "type": "AgentMessageEvent",
+            "from_agent": None,
+            "from_fqn": None,
+            "to_agent": agent.agent_id,
+            "text": message or "This is a trial.",
+            "tags": [],
+        }
+    if kind == "dependency_changed":
         linked = graph.of_agent(db, agent.agent_id)
         other = next(iter(linked["callees"] + linked["bases"]), agent)
-        dependency = change | {"agent_id": other.agent_id, "fqn": other.fqn, "kinds": ["signature"]}
-        event = {"type": "DependencyChangedEvent", "path": other.file_path, "dependency": dependency}
-        event["agents"] = [agent.agent_id]
-    else:
-        event = {"type": "ContentChangedEvent", "path": agent.file_path, "changes": [change]}
-    return [{"seq": 0, "time": iso_time(time.time()), "cause": "save", "depth": 0, **event}], None
+        dependency = Change(agent_id=other.agent_id, fqn=other.fqn, old_fqn=None, kinds=["signature"])
+        return {
+            "seq": 0,
+            "time": now,
+            "cause": "save",
+            "depth": 0,
+            "type": "DependencyChangedEvent",
+            "path": other.file_path,
+            "dependency": dependency,
+            "agents": [agent.agent_id],
+        }
+    change = Change(agent_id=agent.agent_id, fqn=agent.fqn, old_fqn=None, kinds=[kind])
+    return {
+        "seq": 0,
+        "time": now,
+        "cause": "save",
+        "depth": 0,
+        "type": "ContentChangedEvent",
+        "path": agent.file_path,
+        "changes": [change],
+    }
 
 
 def _try_model(project: Project, db: sqlite3.Connection, role: Role, snapshot: Snapshot) -> Effects:

@@ -1,15 +1,37 @@
 """What is running, tracked and skipped."""
 
-from typing import Any
+from typing import TypedDict
 
-from remora.daemon.control import running
+from remora.base.nodes import Skipped
+from remora.daemon.control import Announcement, running
 from remora.operations.access import stored
-from remora.operations.turns import usage
+from remora.operations.turns import Usage, usage
 from remora.project import Project
 from remora.registry.tables import agents, events, files
+from remora.registry.tables.agents import AgentCounts
+from remora.workers.census import Workers
 
 
-def status(project: Project) -> dict[str, Any]:
+class Daemon(TypedDict):
+    pid: int
+    mode: str
+    started: str
+    url: str
+
+
+class ProjectStatus(TypedDict):
+    project: str
+    state_dir: str
+    has_registry: bool
+    daemon: Daemon | None
+    agents: AgentCounts
+    turns: Usage
+    workers: Workers | None
+    last_seq: int
+    skipped: list[Skipped]
+
+
+def status(project: Project) -> ProjectStatus:
     daemon, workers = running(project), None
     if url := project.settings.turns_url:
         from remora.workers.turns_database import census
@@ -20,11 +42,20 @@ def status(project: Project) -> dict[str, Any]:
             "project": str(project.root),
             "state_dir": str(project.state_dir),
             "has_registry": project.registry_path.exists(),
-            # Named one by one, because daemon.json is private and this is pasted into bug reports.
-            "daemon": daemon and {key: daemon.get(key) for key in ("pid", "mode", "started", "url")},
+            "daemon": _without_token(daemon) if daemon else None,
             "agents": agents.counts(db),
             "turns": usage(project),
             "workers": workers,
             "last_seq": events.last_seq(db),
             "skipped": [{"path": path, "reason": reason} for path, reason in sorted(files.skipped(db).items())],
         }
+
+
+def _without_token(daemon: Announcement) -> Daemon:
+    """The fields are named one by one, because `daemon.json` is private and a status is pasted into bug reports."""
+    return {
+        "pid": daemon["pid"],
+        "mode": daemon.get("mode"),
+        "started": daemon.get("started"),
+        "url": daemon.get("url"),
+    }

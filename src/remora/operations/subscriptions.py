@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 from remora.base.errors import RemoraError
 from remora.base.events import EVENT_TYPES
@@ -13,6 +13,13 @@ from remora.project import Project
 from remora.reconcile import provision
 from remora.registry import refs
 from remora.registry.tables import subscriptions
+from remora.registry.tables.subscriptions import SubscriptionJson
+
+
+class Unsubscribed(TypedDict):
+    agent_id: str
+    removed: int
+    """The subscription's id."""
 
 
 def add(
@@ -24,7 +31,7 @@ def add(
     recipient: str | None = None,
     path_glob: str | None = None,
     tags: Sequence[str] = (),
-) -> dict[str, Any]:
+) -> SubscriptionJson:
     """Subscribe an agent to the events that meet every given condition. Senders and the recipient are REFs."""
     if not (event_types or senders or recipient or path_glob or tags):
         raise RemoraError(
@@ -51,12 +58,12 @@ def add(
         return subscription.to_json()
 
 
-def list_subscriptions(project: Project, ref: str) -> list[dict[str, Any]]:
+def list_subscriptions(project: Project, ref: str) -> list[SubscriptionJson]:
     with caught_up(project) as db:
         return [each.to_json() for each in subscriptions.of_agent(db, refs.resolve(db, project, ref).agent_id)]
 
 
-def remove(project: Project, ref: str, subscription_id: int) -> dict[str, Any]:
+def remove(project: Project, ref: str, subscription_id: int) -> Unsubscribed:
     """Remove one of an agent's custom subscriptions."""
     with caught_up(project) as db:
         with transaction(db):

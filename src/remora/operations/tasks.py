@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
 import anyio
 
@@ -16,9 +16,10 @@ from remora.operations.access import caught_up, refuse_foreign_state, stored
 from remora.project import Project, processes
 from remora.proposals import proposals
 from remora.registry.tables import proposal_store
+from remora.registry.tables.proposal_store import ProposalJson
 from remora.tasks import checkpoints, constitution
 from remora.tasks.phases import Run, awaited, require_model
-from remora.tasks.state import TaskState
+from remora.tasks.state import Result, TaskState
 from remora.tasks.validation import new_state, transition_state
 
 Report: TypeAlias = Callable[[str], None]
@@ -28,12 +29,49 @@ MAX_TEXT = 8_000
 _COMMANDS = {"answers": "answer", "approval": "approve", "acceptance": "accept", None: "resume"}
 
 
+class TaskJson(TypedDict):
+    task_id: str
+    description: str
+    phase: str
+    status: str
+    steps_done: int
+    steps_total: int
+    error: str | None
+    created_at: str | None
+    checkpoint: str
+
+
+class StepJson(TypedDict):
+    id: str
+    agent_id: str
+    fqn: str
+    instruction: str
+    guards: list[str]
+    batch: int
+    depends_on: list[str]
+    done: bool
+    reply: str
+    proposal_id: str | None
+
+
+class ShownTask(TaskJson):
+    constitution: str
+    spec: str
+    questions: list[str]
+    clarifications: list[str]
+    plan: str
+    data_model: str
+    contracts: dict[str, Any]
+    steps: list[StepJson]
+    proposals: list[ProposalJson]
+
+
 def _unheard(_: str) -> None:
     pass
 
 
-def new(project: Project, description: str, report: Report = _unheard, started: Report = _unheard) -> dict[str, Any]:
-    """Start a task, and run it until it needs the user. Like all that run one, it gives a failure as `error`.
+def new(project: Project, description: str, report: Report = _unheard, started: Report = _unheard) -> ShownTask:
+    """Start a task, and run it until it needs the user. Here and below, a run that fails sets the result's `error`.
 
     `started` is told the task's id once nothing can refuse it any more.
     """
@@ -47,7 +85,7 @@ def new(project: Project, description: str, report: Report = _unheard, started: 
             return _run(project, db, path, state, report, started)
 
 
-def list_tasks(project: Project) -> list[dict[str, Any]]:
+def list_tasks(project: Project) -> list[TaskJson]:
     """Oldest first. A checkpoint that cannot be loaded has the status `unreadable`, and its `error`."""
     refuse_foreign_state(project)
     found = []
@@ -56,11 +94,11 @@ def list_tasks(project: Project) -> list[dict[str, Any]]:
         try:
             found.append(_summary(path, checkpoints.load_checkpoint(path), is_running))
         except RemoraError as error:
-            found.append(_summary(path, new_state(), False) | {"status": "unreadable", "error": str(error)})
+            found.append({**_summary(path, new_state(), False), "status": "unreadable", "error": str(error)})
     return found
 
 
-def show(project: Project, task_id: str) -> dict[str, Any]:
+def show(project: Project, task_id: str) -> ShownTask:
     path = checkpoints.find(project.state_dir, task_id)
     is_running = checkpoints.is_claimed(path)
     state = checkpoints.load_checkpoint(path)
@@ -70,7 +108,7 @@ def show(project: Project, task_id: str) -> dict[str, Any]:
 
 def answer(
     project: Project, task_id: str, answers: Sequence[str], report: Report = _unheard, started: Report = _unheard
-) -> dict[str, Any]:
+) -> ShownTask:
     """Answer the open questions, from the first on. The task goes on once none is left."""
     with _opened(project, task_id, "answers") as (db, path, state):
         questions = state["unknowns"]
@@ -86,7 +124,7 @@ def answer(
         return _run(project, db, path, state, report, started)
 
 
-def approve(project: Project, task_id: str, report: Report = _unheard, started: Report = _unheard) -> dict[str, Any]:
+def approve(project: Project, task_id: str, report: Report = _unheard, started: Report = _unheard) -> ShownTask:
     """Let the plan's steps run."""
     with _opened(project, task_id, "approval") as (db, path, state):
         try:
@@ -96,13 +134,13 @@ def approve(project: Project, task_id: str, report: Report = _unheard, started: 
         return _run(project, db, path, state, report, started)
 
 
-def resume(project: Project, task_id: str, report: Report = _unheard, started: Report = _unheard) -> dict[str, Any]:
+def resume(project: Project, task_id: str, report: Report = _unheard, started: Report = _unheard) -> ShownTask:
     """Go on from the last checkpoint. This never stands in for an answer or an approval."""
     with _opened(project, task_id) as (db, path, state):
         return _run(project, db, path, state, report, started)
 
 
-def accept(project: Project, task_id: str) -> dict[str, Any]:
+def accept(project: Project, task_id: str) -> ShownTask:
     """Apply all of a complete task's proposals, or none."""
     with _opened(project, task_id, "acceptance") as (db, path, state):
         task_id = checkpoints.id_of(path)
@@ -122,7 +160,7 @@ def accept(project: Project, task_id: str) -> dict[str, Any]:
         return _details(db, path, state)
 
 
-def reject(project: Project, task_id: str, reason: str | None = None) -> dict[str, Any]:
+def reject(project: Project, task_id: str, reason: str | None = None) -> ShownTask:
     """End a task in any phase. Its agents are told the reason."""
     reason = _checked(project, reason, "reason") if reason else None
     with _opened(project, task_id) as (db, path, state):
@@ -153,7 +191,7 @@ def _opened(
 
 def _run(
     project: Project, db: sqlite3.Connection, path: Path, state: TaskState, report: Report, started: Report
-) -> dict[str, Any]:
+) -> ShownTask:
     run = Run(project, db, path, state, report)
     started(checkpoints.id_of(path))
     try:
@@ -172,7 +210,7 @@ def _checked(project: Project, text: str, what: str) -> str:
     return processes.without_keys(project, text.strip().encode(errors="backslashreplace").decode())
 
 
-def _summary(path: Path, state: TaskState, is_running: bool) -> dict[str, Any]:
+def _summary(path: Path, state: TaskState, is_running: bool) -> TaskJson:
     idle = f"awaiting-{need}" if (need := awaited(state)) else "failed" if state["error"] else "interrupted"
     return {
         "task_id": checkpoints.id_of(path),
@@ -187,9 +225,10 @@ def _summary(path: Path, state: TaskState, is_running: bool) -> dict[str, Any]:
     }
 
 
-def _details(db: sqlite3.Connection, path: Path, state: TaskState, is_running: bool = False) -> dict[str, Any]:
+def _details(db: sqlite3.Connection, path: Path, state: TaskState, is_running: bool = False) -> ShownTask:
     steps = {step["id"]: step for step in state["tasks"]}
-    return _summary(path, state, is_running) | {
+    return {
+        **_summary(path, state, is_running),
         "constitution": state["constitution"],
         "spec": state["spec"],
         "questions": state["unknowns"],
@@ -198,9 +237,14 @@ def _details(db: sqlite3.Connection, path: Path, state: TaskState, is_running: b
         "data_model": state["data_model"],
         "contracts": state["contracts"],
         "steps": [
-            {"guards": [], **steps[each], "batch": n, "depends_on": state["task_dependencies"].get(each, [])}
-            | {"done": each in state["completed_tasks"], "reply": "", "proposal_id": None}
-            | dict(state["results"].get(each, {}))
+            {
+                "guards": [],
+                **steps[each],
+                "batch": n,
+                "depends_on": state["task_dependencies"].get(each, []),
+                "done": each in state["completed_tasks"],
+                **state["results"].get(each, Result(reply="", proposal_id=None)),
+            }
             for n, batch in enumerate(state["parallel_batches"], 1)
             for each in batch
         ],

@@ -1,7 +1,7 @@
 """Talk to agents, and watch and stop their turns."""
 
 from contextlib import closing
-from typing import Any
+from typing import Annotated, TypedDict
 
 from remora.base.errors import RemoraError
 from remora.base.sqlite import transaction
@@ -10,10 +10,35 @@ from remora.operations.access import caught_up, refuse_foreign_state, stored
 from remora.project import Project
 from remora.registry import database, refs
 from remora.registry.tables import inbox, turn_queue
+from remora.registry.tables.turn_queue import TurnCounts, TurnJson
 from remora.turns import budget, messages
 
 
-def ask(project: Project, ref: str, text: str) -> dict[str, Any]:
+class Answer(TypedDict):
+    agent_id: str
+    fqn: str
+    turn_id: str
+    reply: str
+    proposal_id: str | None
+    remark: str | None
+    """Which of the turn's effects were refused, and why."""
+
+
+class Sent(TypedDict):
+    agent_id: str
+    fqn: str
+    seq: int
+    waiting: Annotated[str | None, "Why no turn will answer for now, if that is so."]
+
+
+class Usage(TurnCounts):
+    model: str | None
+    paused: bool
+    tokens_today: int
+    daily_tokens: int
+
+
+def ask(project: Project, ref: str, text: str) -> Answer:
     """Run one turn now, with or without a daemon."""
     import anyio
 
@@ -32,11 +57,18 @@ def ask(project: Project, ref: str, text: str) -> dict[str, Any]:
             lambda: direct.take_turn(project, agent.agent_id, text, workers=handover.for_project(project))
         )
         remark = turn.error if (turn := turn_queue.get(db, outcome.turn_id)) else None
-    return {"agent_id": agent.agent_id, "fqn": agent.fqn, **outcome._asdict(), "remark": remark}
+    return {
+        "agent_id": agent.agent_id,
+        "fqn": agent.fqn,
+        "turn_id": outcome.turn_id,
+        "reply": outcome.reply,
+        "proposal_id": outcome.proposal_id,
+        "remark": remark,
+    }
 
 
-def send(project: Project, ref: str, text: str) -> dict[str, Any]:
-    """Put a message in an agent's inbox. `waiting` says why no turn will answer it for now, if that is so."""
+def send(project: Project, ref: str, text: str) -> Sent:
+    """Put a message in an agent's inbox."""
     from remora.project import processes
     from remora.turns import roles
 
@@ -60,7 +92,7 @@ def send(project: Project, ref: str, text: str) -> dict[str, Any]:
     return {"agent_id": agent.agent_id, "fqn": agent.fqn, "seq": event["seq"], "waiting": waiting}
 
 
-def list_turns(project: Project, ref: str | None = None, limit: int = 50) -> list[dict[str, Any]]:
+def list_turns(project: Project, ref: str | None = None, limit: int = 50) -> list[TurnJson]:
     """The latest turns, oldest first."""
     with (stored if ref is None else caught_up)(project) as db:
         return turn_queue.listed(
@@ -74,15 +106,15 @@ def retry(project: Project, ref: str | None = None) -> None:
         turn_queue.retry(db, None if ref is None else refs.resolve(db, project, ref).agent_id)
 
 
-def pause(project: Project) -> dict[str, Any]:
+def pause(project: Project) -> Usage:
     return _set_paused(project, True)
 
 
-def resume(project: Project) -> dict[str, Any]:
+def resume(project: Project) -> Usage:
     return _set_paused(project, False)
 
 
-def _set_paused(project: Project, paused: bool) -> dict[str, Any]:
+def _set_paused(project: Project, paused: bool) -> Usage:
     """It does not catch up, since that could mean waiting for a long pass."""
     refuse_foreign_state(project)
     with database.explained(project.registry_path), closing(database.open_registry(project)) as db:
@@ -95,7 +127,7 @@ def _set_paused(project: Project, paused: bool) -> dict[str, Any]:
     return usage(project)
 
 
-def usage(project: Project) -> dict[str, Any]:
+def usage(project: Project) -> Usage:
     with stored(project) as db:
         return {
             "model": "on the workers" if project.settings.turns_url else project.settings.model,

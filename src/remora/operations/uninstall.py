@@ -59,7 +59,7 @@ def has_other_worktrees(project: Project) -> bool:
 def export(project: Project, notes: Mapping[Path, bytes], target: Path | None) -> Path:
     """Write a new file. By default it is in the home folder, where no commit or `git clean` reaches it."""
     stem = f"remora-notes-{project_slug(project.root)}"
-    names = (Path.home() / f"{stem}{f'-{n}' * (n > 1)}.md" for n in count(1))
+    names = (Path.home() / (f"{stem}-{n}.md" if n > 1 else f"{stem}.md") for n in count(1))
     path = Path(os.path.abspath(target or next(name for name in names if not os.path.lexists(name))))
     if any(map(Path(os.path.realpath(path)).is_relative_to, (project.state_dir, note_files.private_dir(project)))):
         raise RemoraError(f"{path} is among what will be deleted. Give --export another place.")

@@ -14,7 +14,7 @@ from remora.base.wording import printable, shortened
 from remora.memory import findings
 from remora.project import Project
 from remora.registry.tables import agents
-from remora.registry.tables.subscriptions import SubscriptionPattern
+from remora.registry.tables.subscriptions import PatternJson, SubscriptionPattern
 from remora.registry.tables.turn_queue import Turn
 from remora.turns import views
 from remora.turns.effects import Effects
@@ -119,7 +119,7 @@ def failed(error: Exception) -> str:
     return receipt(Effects(error=f"A worker could not run the turn ({type(error).__name__}: {words})."))
 
 
-def _checked_pattern(value: dict[str, Any]) -> dict[str, Any]:
+def _checked_pattern(value: dict[str, Any]) -> PatternJson:
     return SubscriptionPattern.from_json(value).to_json()
 
 

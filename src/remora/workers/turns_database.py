@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from remora.base.errors import RemoraError, how_to_install
 from remora.base.passwords import scrubbed
 from remora.base.wording import printable, shortened
+from remora.workers.census import Worker, Workers
 
 if TYPE_CHECKING:
     from psycopg import Connection
@@ -33,7 +34,7 @@ _TIMEOUTS: dict[str, Any] = {
     "keepalives_count": 3,
     "tcp_user_timeout": 15_000,
 }
-_counts: dict[str, tuple[float, Future[dict[str, Any]]]] = {}
+_counts: dict[str, tuple[float, Future[Workers]]] = {}
 
 
 def require_extra() -> None:
@@ -122,7 +123,7 @@ def held_by(db: "Connection[Any]", name: str) -> set[str]:
     return {workflow_id for (workflow_id,) in db.execute(query, (name,))}
 
 
-def census(url: str) -> dict[str, Any]:
+def census(url: str) -> Workers:
     """The live workers and the queue's depth, over all projects. It waits two seconds at most for the database."""
     try:
         require_extra()
@@ -140,11 +141,11 @@ def census(url: str) -> dict[str, Any]:
         return _empty_census(explain(url, TimeoutError("it does not answer")))
 
 
-def _count(url: str) -> dict[str, Any]:
+def _count(url: str) -> Workers:
     try:
         with connect(url, autocommit=True) as db:
             alive = db.execute(f"SELECT name, model, concurrency FROM {SCHEMA}.workers WHERE {_ALIVE} ORDER BY name")
-            workers = [dict(zip(("name", "model", "concurrency"), row, strict=True)) for row in alive]
+            workers = [Worker(name=name, model=model, concurrency=concurrency) for name, model, concurrency in alive]
             query = f"SELECT status, count(*) FROM {SCHEMA}.workflow_status WHERE status IN ('ENQUEUED', 'PENDING')"
             depth = dict(db.execute(f"{query} GROUP BY status").fetchall())
     except Exception as error:
@@ -152,5 +153,5 @@ def _count(url: str) -> dict[str, Any]:
     return {"alive": workers, "queued": depth.get("ENQUEUED", 0), "running": depth.get("PENDING", 0), "error": None}
 
 
-def _empty_census(error: str | None) -> dict[str, Any]:
+def _empty_census(error: str | None) -> Workers:
     return {"alive": [], "queued": 0, "running": 0, "error": error}
