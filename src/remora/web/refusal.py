@@ -1,6 +1,6 @@
 """The one shape of errors. This loads with the daemon, so it imports no framework."""
 
-from typing import Any
+from typing import TypedDict
 
 MAX_BODY = 2**20
 CODES = {
@@ -17,10 +17,18 @@ CODES = {
 }
 
 
+class Fault(TypedDict):
+    status: int
+    code: str
+    message: str
+
+
+class Error(TypedDict):
+    error: Fault
+
+
 class Refusal(Exception):
     def __init__(self, status: int, message: str, code: str | None = None) -> None:
         super().__init__(message)
         self.status = status
-        self.body: dict[str, Any] = {
-            "error": {"status": status, "code": code or CODES.get(status, "error"), "message": message}
-        }
+        self.body: Error = {"error": {"status": status, "code": code or CODES.get(status, "error"), "message": message}}

@@ -1,17 +1,25 @@
 """The routes under /api. Each names an operation, and its docstring goes into the OpenAPI document."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.security import HTTPBearer
 
-from remora.memory.search import MAX_QUERY
+from remora.memory.findings import FindingJson
+from remora.memory.notes import NoteJson
+from remora.memory.search import MAX_QUERY, Hit
 from remora.operations import agents, browsing, check, lookup, notes, proposals, tasks, turns
-from remora.operations.browsing import Window
+from remora.operations.browsing import Items, Page, Window
 from remora.operations.search import search as search_for
+from remora.registry.tables.agents import AgentJson
+from remora.registry.tables.history import HistoryEntry
+from remora.registry.tables.memories import Said
+from remora.registry.tables.proposal_store import ProposalJson
+from remora.registry.tables.turn_queue import TurnJson
 from remora.web import shapes, stream
 from remora.web.calls import Call
-from remora.web.shapes import Items, Page
+from remora.web.refusal import Error
+from remora.web.schemas import documented
 
 _LARGEST = 2**53
 _Limit = Annotated[int, Query(ge=1, le=10_000)]
@@ -28,23 +36,23 @@ _Window = Annotated[Window, Depends(_window)]
 api = APIRouter(
     prefix="/api",
     dependencies=[Depends(HTTPBearer(auto_error=False))],  # For the document. The gate has checked the token.
-    responses={"4XX": {"model": shapes.Error}, "5XX": {"model": shapes.Error}},
+    responses={"4XX": {"model": documented(Error)}, "5XX": {"model": documented(Error)}},
 )
 
 
-@api.get("/status", response_model=shapes.Status)
+@api.get("/status", response_model=documented(browsing.Status))
 async def status(call: Call) -> Response:
     """What is running and tracked, today's tokens, and how many things wait for the user."""
     return await call.read(browsing.overview)
 
 
-@api.get("/map", response_model=shapes.Map)
+@api.get("/map", response_model=documented(browsing.Map))
 async def file_map(call: Call) -> Response:
     """Every file, with its size and its numbers of notes and findings."""
     return await call.read(browsing.file_map)
 
 
-@api.get("/agents", response_model=Page[shapes.ListedAgent])
+@api.get("/agents", response_model=documented(Page[browsing.ListedAgent]))
 async def list_agents(
     call: Call,
     window: _Window,
@@ -56,53 +64,53 @@ async def list_agents(
     return await call.read(browsing.agent_page, window, status, node_types, path)
 
 
-@api.get("/resolve", response_model=shapes.Agent)
+@api.get("/resolve", response_model=documented(AgentJson))
 async def resolve(call: Call, ref: str) -> Response:
     """The one agent that an id, an fqn, path:line or a name stands for."""
     return await call.read(lookup.resolve, ref)
 
 
-@api.get("/agents/{agent_id}", response_model=shapes.ShownAgent)
+@api.get("/agents/{agent_id}", response_model=documented(agents.ShownAgent))
 async def show_agent(call: Call, agent_id: str) -> Response:
     """An agent, with its notes, subscriptions and inbox."""
     return await call.read(lambda project: agents.show(project, lookup.agent(project, agent_id)))
 
 
-@api.get("/agents/{agent_id}/source", response_model=shapes.Source)
+@api.get("/agents/{agent_id}/source", response_model=documented(browsing.Source))
 async def source(call: Call, agent_id: str) -> Response:
     """Its last source that parsed."""
     return await call.read(browsing.source, agent_id)
 
 
-@api.get("/agents/{agent_id}/links", response_model=shapes.Links)
+@api.get("/agents/{agent_id}/links", response_model=documented(browsing.Links))
 async def links(call: Call, agent_id: str) -> Response:
     return await call.read(browsing.linked, agent_id)
 
 
-@api.get("/agents/{agent_id}/history", response_model=Page[shapes.HistoryEntry])
+@api.get("/agents/{agent_id}/history", response_model=documented(Page[HistoryEntry]))
 async def history(call: Call, window: _Window, agent_id: str) -> Response:
     """Its life, oldest first."""
     return await call.read(browsing.history_page, window, agent_id)
 
 
-@api.get("/agents/{agent_id}/chat", response_model=Items[shapes.Said])
+@api.get("/agents/{agent_id}/chat", response_model=documented(Items[Said]))
 async def chat(call: Call, agent_id: str) -> Response:
     return await call.read(browsing.chat, agent_id)
 
 
-@api.post("/agents/{agent_id}/messages", response_model=shapes.Sent)
+@api.post("/agents/{agent_id}/messages", response_model=documented(turns.Sent))
 async def send_message(call: Call, agent_id: str, body: shapes.NewMessage) -> Response:
     """Leave it a message. The reply appears in its chat and its turns."""
     return await call.write(lambda project: turns.send(project, lookup.agent(project, agent_id), body.text))
 
 
-@api.post("/agents/{agent_id}/notes", response_model=shapes.Note)
+@api.post("/agents/{agent_id}/notes", response_model=documented(NoteJson))
 async def add_note(call: Call, agent_id: str, body: shapes.NewNote) -> Response:
     add = notes.guard if body.kind == "guard" else notes.add
     return await call.write(lambda project: add(project, lookup.agent(project, agent_id), body.text, share=body.share))
 
 
-@api.get("/search", response_model=Items[shapes.Hit])
+@api.get("/search", response_model=documented(Items[Hit]))
 async def search(
     call: Call, q: Annotated[str, Query(max_length=MAX_QUERY)], limit: Annotated[int, Query(ge=1, le=1000)] = 20
 ) -> Response:
@@ -110,34 +118,34 @@ async def search(
     return await call.read(lambda project: {"items": search_for(project, q, limit)})
 
 
-@api.get("/notes", response_model=Page[shapes.NoteWithDiff])
+@api.get("/notes", response_model=documented(Page[notes.NoteWithDiff]))
 async def list_notes(call: Call, window: _Window, agent_id: str | None = None, stale: bool | None = None) -> Response:
     return await call.read(browsing.note_page, window, agent_id, stale)
 
 
-@api.post("/notes/{note_id}/confirm", response_model=shapes.NoteWithDiff)
+@api.post("/notes/{note_id}/confirm", response_model=documented(notes.NoteWithDiff))
 async def confirm_note(call: Call, note_id: str) -> Response:
     """Pin it to its code as that is now."""
     return await call.write(lambda project: notes.confirm(project, lookup.note(project, note_id))[0])
 
 
-@api.delete("/notes/{note_id}", response_model=shapes.Note)
+@api.delete("/notes/{note_id}", response_model=documented(NoteJson))
 async def remove_note(call: Call, note_id: str) -> Response:
     return await call.write(lambda project: notes.remove(project, lookup.note(project, note_id)))
 
 
-@api.get("/findings", response_model=Page[shapes.Finding])
+@api.get("/findings", response_model=documented(Page[FindingJson]))
 async def list_findings(call: Call, window: _Window, agent_id: str | None = None) -> Response:
     return await call.read(browsing.finding_page, window, agent_id)
 
 
-@api.post("/findings/{finding_id}/dismiss", response_model=shapes.Finding)
+@api.post("/findings/{finding_id}/dismiss", response_model=documented(FindingJson))
 async def dismiss_finding(call: Call, finding_id: str) -> Response:
     """Silence it until its code changes again."""
     return await call.write(lambda project: check.dismiss(project, lookup.finding(project, finding_id))[0])
 
 
-@api.get("/proposals", response_model=Page[shapes.Proposal])
+@api.get("/proposals", response_model=documented(Page[ProposalJson]))
 async def list_proposals(
     call: Call,
     window: _Window,
@@ -148,38 +156,35 @@ async def list_proposals(
     return await call.read(browsing.proposal_page, window, status, agent_id)
 
 
-@api.post("/proposals/{proposal_id}/accept", response_model=shapes.Proposal)
+@api.post("/proposals/{proposal_id}/accept", response_model=documented(ProposalJson))
 async def accept_proposal(call: Call, proposal_id: str) -> Response:
     """Apply it to the project's files."""
     return await call.write(lambda project: proposals.accept(project, lookup.proposal(project, proposal_id)))
 
 
-@api.post("/proposals/{proposal_id}/reject", response_model=shapes.Proposal)
+@api.post("/proposals/{proposal_id}/reject", response_model=documented(ProposalJson))
 async def reject_proposal(call: Call, proposal_id: str, body: shapes.Rejection | None = None) -> Response:
     reason = body.reason if body else None
     return await call.write(lambda project: proposals.reject(project, lookup.proposal(project, proposal_id), reason))
 
 
-@api.get("/tasks", response_model=Page[shapes.Task])
+@api.get("/tasks", response_model=documented(Page[tasks.TaskJson]))
 async def list_tasks(call: Call, window: _Window) -> Response:
     return await call.read(lambda project: window.cut(tasks.list_tasks(project)))
 
 
-@api.get("/tasks/{task_id}", response_model=shapes.ShownTask)
+@api.get("/tasks/{task_id}", response_model=documented(tasks.ShownTask))
 async def show_task(call: Call, task_id: str) -> Response:
     return await call.read(lambda project: tasks.show(project, lookup.task(project, task_id)))
 
 
-_GOES_ON: dict[str, Any] = {"response_model": shapes.ShownTask, "status_code": 202}
-
-
-@api.post("/tasks", **_GOES_ON)
+@api.post("/tasks", response_model=documented(tasks.ShownTask), status_code=202)
 async def new_task(call: Call, body: shapes.NewTask) -> Response:
     """Start a task. It runs in the daemon until it has questions or a plan."""
     return await call.start_task(lambda project, *told: tasks.new(project, body.description, *told))
 
 
-@api.post("/tasks/{task_id}/answer", **_GOES_ON)
+@api.post("/tasks/{task_id}/answer", response_model=documented(tasks.ShownTask), status_code=202)
 async def answer_task(call: Call, task_id: str, body: shapes.Answers) -> Response:
     """Answer its open questions, from the first on."""
     return await call.start_task(
@@ -187,49 +192,49 @@ async def answer_task(call: Call, task_id: str, body: shapes.Answers) -> Respons
     )
 
 
-@api.post("/tasks/{task_id}/approve", **_GOES_ON)
+@api.post("/tasks/{task_id}/approve", response_model=documented(tasks.ShownTask), status_code=202)
 async def approve_task(call: Call, task_id: str) -> Response:
     """Let its plan run."""
     return await call.start_task(lambda project, *told: tasks.approve(project, lookup.task(project, task_id), *told))
 
 
-@api.post("/tasks/{task_id}/resume", **_GOES_ON)
+@api.post("/tasks/{task_id}/resume", response_model=documented(tasks.ShownTask), status_code=202)
 async def resume_task(call: Call, task_id: str) -> Response:
     """Go on after a failure or a stop."""
     return await call.start_task(lambda project, *told: tasks.resume(project, lookup.task(project, task_id), *told))
 
 
-@api.post("/tasks/{task_id}/accept", response_model=shapes.ShownTask)
+@api.post("/tasks/{task_id}/accept", response_model=documented(tasks.ShownTask))
 async def accept_task(call: Call, task_id: str) -> Response:
     """Apply all of its proposals, or none."""
     return await call.write(lambda project: tasks.accept(project, lookup.task(project, task_id)))
 
 
-@api.post("/tasks/{task_id}/reject", response_model=shapes.ShownTask)
+@api.post("/tasks/{task_id}/reject", response_model=documented(tasks.ShownTask))
 async def reject_task(call: Call, task_id: str, body: shapes.Rejection | None = None) -> Response:
     reason = body.reason if body else None
     return await call.write(lambda project: tasks.reject(project, lookup.task(project, task_id), reason))
 
 
-@api.get("/turns", response_model=Page[shapes.Turn])
+@api.get("/turns", response_model=documented(Page[TurnJson]))
 async def list_turns(call: Call, window: _Window, agent_id: str | None = None) -> Response:
     """Newest first."""
     return await call.read(browsing.turn_page, window, agent_id)
 
 
-@api.post("/pause", response_model=shapes.Usage)
+@api.post("/pause", response_model=documented(turns.Usage))
 async def pause(call: Call) -> Response:
     """Stop all turns at once."""
     return await call.write(turns.pause)
 
 
-@api.post("/resume", response_model=shapes.Usage)
+@api.post("/resume", response_model=documented(turns.Usage))
 async def resume(call: Call) -> Response:
     """Let turns run again."""
     return await call.write(turns.resume)
 
 
-@api.get("/events", response_model=shapes.EventPage)
+@api.get("/events", response_model=documented(browsing.EventPage))
 async def list_events(call: Call, window: _Window, since: _Since = None) -> Response:
     """The events after `since`, oldest first. Without it, the latest `limit`."""
     return await call.read(browsing.event_page, since, window.limit, window.offset)
