@@ -10,7 +10,7 @@ from typing import Any
 
 from remora.base.regular_files import read_or_empty
 
-_PYTEST_TABLES = {
+_PYTEST_TABLES: dict[str, list[tuple[str, ...]]] = {
     "pytest.toml": [("pytest",)],
     ".pytest.toml": [("pytest",)],
     "pyproject.toml": [("tool", "pytest"), ("tool", "pytest", "ini_options")],
