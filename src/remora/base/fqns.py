@@ -8,10 +8,10 @@ import re
 
 
 def split(fqn: str) -> tuple[str, str]:
-    """The path and the scope, which is empty for a file. A path may itself hold `::`."""
+    """The path and the scope, which is empty for a file. A folder's name, or that of a `.py` file, may hold `::`."""
     path, _, scope = fqn.rpartition("::")
-    has_suffix = path.rfind(".") > path.rfind("/")
-    return (path, scope) if has_suffix and "/" not in scope else (fqn, "")
+    is_file_name = scope.endswith(".py") and path.rfind(".") <= path.rfind("/")
+    return (path, scope) if path and not is_file_name and "/" not in scope else (fqn, "")
 
 
 def split_typed(text: str) -> tuple[str, str | None]:
@@ -78,7 +78,12 @@ def is_named_by(fqn: str, tail: str) -> bool:
 
 def last_name(text: str) -> str:
     """`inner` for `path::Outer.inner#2` and for `Outer.inner`."""
-    return text.rpartition("::")[2].rpartition(".")[2].partition("#")[0]
+    return re.sub(r"#\d*$", "", text.rpartition("::")[2].rpartition(".")[2])
+
+
+def as_name(text: str) -> str:
+    """Any text, such as a quoted key, as one name of a scope. What would mean something there is percent-encoded."""
+    return re.sub(r"[./:\x00-\x1f]|#(?=\d|$)", lambda found: f"%{ord(found[0]):02X}", text)
 
 
 def movable_tail(fqn: str) -> str:

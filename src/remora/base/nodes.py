@@ -8,7 +8,7 @@ TOKEN_SEPARATOR = "\x1f"
 
 @dataclass(slots=True)
 class CSTNode:
-    """A file, class, function or method, as it stands in one version of one file."""
+    """A file, class, function, method or variable, as it stands in one version of one file."""
 
     node_type: str
     name: str
@@ -29,6 +29,9 @@ class CSTNode:
     """File nodes only: two lines of JSON, for what the file offers to others and for what it uses."""
     error: str | None = None
     """File nodes only: why the file cannot be used. Such a node comes alone, and its agents stay as they were."""
+    language: str = "python"
+    kind: str = ""
+    """The language's own word for it, such as `interface`. Empty where that is `node_type`."""
 
 
 class Skipped(TypedDict):

@@ -17,7 +17,7 @@ from remora import languages
 from remora.base import caches
 from remora.registry import database
 
-languages.DEFAULT.load_for_a_pass()
+languages.PYTHON.load_for_a_pass()
 
 
 def release_memory(db: sqlite3.Connection) -> None:

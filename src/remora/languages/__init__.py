@@ -1,17 +1,33 @@
 """The languages that Remora reads, and parsing a file in its language. `seam` says what a language must offer."""
 
 import gc
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from remora.base.nodes import CSTNode, SourceError
-from remora.languages.seam import Language
+from remora.languages.seam import Language, Runner
 
-DEFAULT = Language("python", (".py",), version=2)
-"""The language of nodes that a caller supplies under any other path, and of the project's test command."""
-LANGUAGES = (DEFAULT,)
-SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
+PYTHON = Language("python", (".py", ".ipynb"), 2, "python", ("reader", "features", "linker", "editor", "testing"))
+TYPESCRIPT = Language("typescript", (".ts", ".tsx", ".mts", ".cts"), 1, "typescript", ("linker", "testing"))
+TEXT = Language("text", (), 1, "text", ("reader",))
+"""Any other file. It gets an agent only while something is pinned to it."""
+LANGUAGES = (
+    PYTHON,
+    TYPESCRIPT,
+    Language("javascript", (".js", ".jsx", ".mjs", ".cjs"), 1, "typescript", TYPESCRIPT.own_parts),
+    Language("go", (".go",), 1, "go"),
+    Language("rust", (".rs",), 1, "rust"),
+    Language("java", (".java",), 1, "java"),
+)
+_BY_NAME = {language.name: language for language in (*LANGUAGES, TEXT)}
+_BY_SUFFIX = {suffix[1:]: language for language in LANGUAGES for suffix in language.suffixes}
+SUFFIXES = tuple(f".{suffix}" for suffix in _BY_SUFFIX)
 
+_CONTEXT = re.compile(
+    r"(?:^|/)(?:package\.json|pnpm-workspace\.yaml|[^/]*[jt]sconfig[^/]*\.json|[^/]*(?:ts|typescript)-?config[^/]*/[^/]+\.json)\Z"
+)
+_PYTHON_SHEBANG = re.compile(rb"(?:\xef\xbb\xbf)?#![^\r\n]{0,200}?\b(?:python[\d.]*t?|pypy[\d.]*|uv run)(?:\s|$)")
 MAX_BYTES = 5 * 1024 * 1024
 
 _TOO_LARGE = f"line 1: the file is larger than the limit of {MAX_BYTES >> 20} MiB"
@@ -22,10 +38,35 @@ def is_source(path: str) -> bool:
 
 
 def of(path: str) -> Language:
-    for language in LANGUAGES:
-        if path.endswith(language.suffixes):
-            return language
-    return DEFAULT
+    """The language that a path implies. A file with no suffix is taken for a Python script: see `of_content`."""
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return _BY_SUFFIX.get(suffix, TEXT) if dot else PYTHON
+
+
+def of_content(path: str, start: bytes) -> Language:
+    """As `of`, but a file with no suffix is Python only if these, its first bytes, name Python as its interpreter."""
+    language = of(path)
+    return TEXT if language is PYTHON and not is_source(path) and not _PYTHON_SHEBANG.match(start) else language
+
+
+def is_context(path: str) -> bool:
+    """Whether this is a file that says where imports lead. It is read for the linker, though it is plain text."""
+    return path.endswith((".json", ".yaml")) and _CONTEXT.search(path) is not None
+
+
+def linked_by(path: str) -> Language:
+    """The language whose linker reads this file."""
+    return TYPESCRIPT if is_context(path) else of(path)
+
+
+def named(name: str) -> Language:
+    return _BY_NAME[name]
+
+
+def test_runner() -> Runner:
+    from remora.languages.python import testing
+
+    return testing
 
 
 def without_suffix(name: str) -> str:
@@ -38,22 +79,28 @@ def parse(path: str, data: bytes) -> list[CSTNode]:
     if len(data) > MAX_BYTES:
         return broken_file(path, _TOO_LARGE)
     try:
-        return parse_text(path, of(path).reader.decode(data))
+        language = of_content(path, data)
+        return parse_text(path, language.reader.decode(path, data), language)
     except SourceError as error:
         return broken_file(path, str(error))
 
 
-def parse_text(path: str, text: str) -> list[CSTNode]:
+def parse_text(path: str, text: str, language: Language | None = None) -> list[CSTNode]:
     """As `parse`, for text that is already decoded."""
     if len(text) > MAX_BYTES:
         return broken_file(path, _TOO_LARGE)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     file = _file_node(path)
-    file.source = text
+    language = language or of_content(path, text[:256].encode(errors="replace"))
+    file.language, file.source = language.name, text
     file.end_line = text.count("\n") + (not text.endswith("\n"))
+    if is_context(path):
+        from remora.languages.typescript.context import references
+
+        file.references = references(path, text)
     try:
         with uncollected():
-            return of(path).reader.read(file)
+            return language.reader.read(file)
     except SourceError as error:
         return broken_file(path, str(error))
 
@@ -78,4 +125,4 @@ def broken_file(path: str, error: str) -> list[CSTNode]:
 
 
 def _file_node(path: str) -> CSTNode:
-    return CSTNode("file", path.rpartition("/")[2], path, path, 1, 1)
+    return CSTNode("file", path.rpartition("/")[2], path, path, 1, 1, language=of(path).name)

@@ -1,7 +1,8 @@
 """What Remora asks of a language. Nothing above `languages` knows more of one than this.
 
-A language is a package with a module for each part: `reader`, `features`, `linker`, `editor` and `testing`. Each is
-imported when it is first needed, so a command that parses nothing loads no parser.
+A language has five parts, each a module: `reader`, `features`, `linker`, `editor` and `testing`. Those that its own
+package lacks come from `trees`. Each is imported when it is first needed, so a command that parses nothing loads no
+parser.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -52,14 +53,17 @@ class Written(Named, Protocol):
 class Reader(Protocol):
     """Bytes to nodes. Each function raises `SourceError` for a file that cannot be used."""
 
-    def decode(self, data: bytes) -> str: ...
+    def decode(self, path: str, data: bytes) -> str: ...
 
     def encoding_of(self, data: bytes) -> str: ...
 
     def read(self, file: CSTNode) -> list[CSTNode]:
         """Complete a file's node from its `source`, and return it followed by its definitions."""
 
-    def as_file(self, source: str, owner: str | None) -> tuple[str, int]:
+    def variables(self, file: CSTNode) -> list[CSTNode]:
+        """The constants of a file that `read` has accepted, and its classes' fields. No other node has their fqns."""
+
+    def as_file(self, path: str, source: str, owner: str | None) -> tuple[str, int]:
         """A text that parses and holds one definition, of the class `owner` if any, and how many nodes precede it."""
 
 
@@ -186,7 +190,7 @@ class Editor(Protocol):
 
 
 class Testing(Protocol):
-    """Which code is a test, and how the language's usual runner names and runs it."""
+    """Which code is a test, and how the language's usual runner names it."""
 
     def is_test(self, code: Named) -> bool: ...
 
@@ -196,6 +200,10 @@ class Testing(Protocol):
 
     def served_prefix(self, fqn: str) -> str | None:
         """If this is set-up or tear-down code, how the fqns of the tests beside it that it runs for start."""
+
+
+class Runner(Protocol):
+    """The test runner that a project has unless it sets `test_command`."""
 
     def command(self, search_path: str | None) -> list[str]:
         """The runner, looked for on this PATH. Raises a `RemoraError` if there is none."""
@@ -213,6 +221,13 @@ class Language:
     suffixes: tuple[str, ...]
     version: int
     """Raise this when the same bytes would give other nodes, so that the language's files are parsed again."""
+    family: str
+    """The name of its package. Languages of one family link to each other, and agents move between them."""
+    own_parts: tuple[str, ...] = ()
+
+    @property
+    def has_links(self) -> bool:
+        return "linker" in self.own_parts
 
     @cached_property
     def reader(self) -> Reader:
@@ -239,4 +254,4 @@ class Language:
         _ = self.reader, self.features, self.linking
 
     def _part(self, module: str) -> object:
-        return import_module(f"remora.languages.{self.name}.{module}")
+        return import_module(f"remora.languages.{self.family if module in self.own_parts else 'trees'}.{module}")

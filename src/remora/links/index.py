@@ -62,7 +62,7 @@ class LinkIndex:
     def store(self, path: str, references: str) -> None:
         """A node that a caller supplied may come without references."""
         if "\n" not in references:
-            references = languages.of(path).linking.NO_REFERENCES
+            references = languages.linked_by(path).linking.NO_REFERENCES
         interface, _, uses = references.partition("\n")
         link_store.store_file(self._db, path, interface, uses)
         self._interfaces[path] = json.loads(interface)

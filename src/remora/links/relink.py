@@ -78,9 +78,9 @@ def _linkers(
     started: dict[str, Linker] = {}
 
     def linker_of(path: str) -> Linker:
-        language = languages.of(path)
+        language = languages.linked_by(path)
         if language.name not in started:
-            own = {each: old for each, old in before.items() if languages.of(each) is language}
+            own = {each: old for each, old in before.items() if languages.linked_by(each) is language}
             started[language.name] = language.linking.start(index, own, old_code)
         return started[language.name]
 

@@ -83,8 +83,8 @@ def _noted_nodes(anchor: Anchor) -> list[CSTNode]:
     else:
         parent = fqns.parent(anchor.fqn) or path
         owner = scopes[-1] if scopes and anchor.node_type == "method" else None
-        text, depth = languages.of(path).reader.as_file(anchor.source, owner)
-    nodes = languages.parse_text(path, text)
+        text, depth = languages.of(path).reader.as_file(path, anchor.source, owner)
+    nodes = languages.parse_text(path, text, None if anchor.node_type == "file" else languages.of(path))
     if len(nodes) <= depth or nodes[0].error or not anchor.source:
         return [CSTNode(anchor.node_type, name, anchor.fqn, path, 1, 1, parent, anchor.hash)]
     top = nodes[depth]

@@ -24,7 +24,7 @@ def splice(path: str, data: bytes, edits: Iterable[Edit]) -> bytes:
     is_open_ended = bool(raw) and not _end(raw[-1])
     if is_open_ended:
         raw[-1] += _end(raw[-2]) if len(raw) > 1 else b"\n"
-    lines = languages.of(path).reader.decode(data).split("\n")[: len(raw)]
+    lines = languages.of(path).reader.decode(path, data).split("\n")[: len(raw)]
     for start_line, end_line, source in sorted(edits, reverse=True):
         place = slice(start_line - 1, end_line)
         new = source.split("\n")[:-1]

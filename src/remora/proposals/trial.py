@@ -33,7 +33,7 @@ def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds
         roots = [
             copy,
             copy / "src",
-            *filter(None, (languages.DEFAULT.testing.import_root(copy, copy / path) for path in changed)),
+            *filter(None, (languages.test_runner().import_root(copy, copy / path) for path in changed)),
         ]
         env["PYTHONPATH"] = os.pathsep.join(
             dict.fromkeys([*(str(each) for each in roots if each.is_dir()), *inherited])

@@ -12,6 +12,7 @@ import sys
 import threading
 from collections.abc import Generator, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -25,7 +26,7 @@ CRASHED = "line 1: the parser's process crashed on this file, perhaps for lack o
 # A worker takes about as long to start as this much source takes to parse.
 _BYTES_PER_WORKER = 256 * 1024
 _BYTES_PER_BATCH = 64 * 1024
-_START = "import sys; sys.path.append(sys.argv[1]); from remora.reconcile.parse_worker import main; main()"
+_START = "import sys; sys.path += sys.argv[1:]; from remora.reconcile.parse_worker import main; main()"
 _LOST = (OSError, EOFError, pickle.UnpicklingError)
 
 
@@ -51,6 +52,12 @@ def parse_many(items: Sequence[_Item], *, apart: bool = False) -> Generator[list
     while not batches.empty():
         for path, data in batches.get():
             yield parse(path, data)
+
+
+def _search_path() -> list[str]:
+    """The folders that hold Remora and tree-sitter, which a worker that starts without `site` would not find."""
+    specs = filter(None, map(find_spec, ("remora", "tree_sitter")))
+    return [str(Path(spec.origin).parents[1]) for spec in specs if spec.origin]
 
 
 def _cores() -> int:
@@ -103,7 +110,7 @@ class _Worker(threading.Thread):
     def _run_process(self) -> None:
         """Return if the process dies on a file, and raise `Empty` when the work is done."""
         flags = "-ISB" if sys.dont_write_bytecode else "-IS"
-        command = [sys.executable, flags, "-P", "-c", _START, str(Path(__file__).parents[2])]
+        command = [sys.executable, flags, "-P", "-c", _START, *_search_path()]
         process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
         )

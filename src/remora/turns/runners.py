@@ -51,7 +51,7 @@ def test_command(project: Project) -> list[str]:
         return list(project.settings.test_command)
     if "test_command" in project.settings.awaiting_trust:
         raise RemoraError("This project's test_command is not trusted. Run `remora trust`.")
-    return languages.DEFAULT.testing.command(processes.environment(project).get("PATH"))
+    return languages.test_runner().command(processes.environment(project).get("PATH"))
 
 
 def _is_allowed(project: Project, role: Role, survey: trust.Survey) -> bool:
@@ -140,7 +140,7 @@ async def _run_command(project: Project, role: Role, snapshot: Snapshot, seconds
 
 def _gist(output: str) -> str:
     """A finding is one line: the tests that the runner lists as failed, or else the last lines."""
-    failed = languages.DEFAULT.testing.failures(output)
+    failed = languages.test_runner().failures(output)
     lines = failed or [line.strip() for line in output.splitlines() if line.strip()]
     text = " | ".join(lines[-_MAX_GIST_LINES:])
     return text if len(text) <= _MAX_GIST_CHARACTERS else f"...{text[-_MAX_GIST_CHARACTERS:]}"

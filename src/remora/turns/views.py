@@ -129,7 +129,7 @@ class LocalSurroundings:
             raise _refusal(path, "it is not text")
         if languages.is_source(name):
             with suppress(SourceError):
-                return languages.of(name).reader.decode(data)
+                return languages.of(name).reader.decode(name, data)
         return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
     def look_up(self, ref: str) -> AgentView:

@@ -1,0 +1,11 @@
+"""The parts that serve any language which is read from its tree-sitter tree. `docs/adding-a-language.md` shows how."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from remora.languages import seam
+    from remora.languages.trees import features, linker, reader, testing
+
+    # The parts are imported by name, so this is where mypy holds each to its protocol.
+    _PARTS: tuple[seam.Reader, seam.Features, seam.Linking, seam.Testing]
+    _PARTS = (reader, features, linker, testing)

@@ -1,0 +1,91 @@
+"""What a language tells the shared reader: its grammar, and how its tree becomes definitions and tokens.
+
+Its query marks a definition's node as `@class`, `@function`, `@method` or `@variable`, and within it `@name`, `@body`,
+`@owner` (the type that a method is declared outside of) and `@self` (the name of its receiver). `@scope` with a `@name`
+qualifies the definitions inside it and is none itself. `@call` marks the name of what is called. `(#set! kind "word")`
+gives the language's own word.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from remora.base.nodes import CSTNode
+from remora.languages.trees.grammar import Grammar
+
+Shape = Callable[[Node, bytes], Iterable[Node | str]]
+"""What stands for a node among the tokens: finished tokens, and nodes to go into. It also gets the file's bytes."""
+
+
+@dataclass(slots=True, eq=False)
+class Definition:
+    role: str
+    """`class`, `function`, `method`, `variable` or `scope`."""
+    kind: str
+    name: str
+    node: Node
+    """What the query marked."""
+    parts: list[Node]
+    """The neighbouring nodes that make it up, with its attributes, its overloads and any statement that binds it."""
+    body: Node | None = None
+    names: list[Node] = field(default_factory=list)
+    """Where its header spells its name or its owner's. A rename must not change its hash."""
+    owners: list[str] = field(default_factory=list)
+    """The names between what encloses it and its own."""
+    receiver: str = ""
+    scope: str = ""
+    """The part of its fqn after `::`, which the reader fills in."""
+
+
+class Repair(NamedTuple):
+    """A valid construct that the grammar trips on, and something of the same length that it accepts."""
+
+    pattern: re.Pattern[bytes]
+    """Its first group is what is replaced."""
+    filler: bytes
+    """The replacement, which is padded with its last byte. Text that gives way to spaces still counts for the hash."""
+
+
+class Parsed(NamedTuple):
+    """A file that is not broken."""
+
+    file: CSTNode
+    data: bytes
+    root: Node
+    definitions: list[Definition]
+    """Classes, functions and methods, in source order."""
+    calls: list[Node]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    grammar: Grammar
+    shapes: Mapping[str, Shape]
+    """By the type of a named node. Any other gives its children, or as a leaf its text. Comments give nothing."""
+    wrappers: Sequence[str] = ()
+    """Texts that make a file of a member's source. `OWNER` stands for its class, and `SOURCE`, on line 2, for it."""
+    prefixes: frozenset[str] = frozenset()
+    """The types of nodes that belong to the definition after them, such as attributes."""
+    namespaces: frozenset[str] = frozenset()
+    """The kinds of class whose functions are no methods."""
+    own_methods: Sequence[Sequence[str]] = ()
+    """The tokens that stand before a method's name where it calls itself, such as `("this", ".")`."""
+    repairs: Sequence[Repair] = ()
+    refine: Callable[[list[Definition], bytes], list[Definition]] | None = None
+    """Finishes what a query cannot express."""
+    references: Callable[[Parsed], str] | None = None
+    """Gives `CSTNode.references`, for a language with a linker. Otherwise only the names that are called are kept."""
+
+    @cached_property
+    def shapes_by_id(self) -> dict[int, Shape]:
+        language = self.grammar.language
+        kinds = ((number, language.node_kind_for_id(number) or "") for number in range(language.node_kind_count))
+        return {n: self.shapes[kind] for n, kind in kinds if kind in self.shapes and language.node_kind_is_named(n)}
+
+
+def text_of(node: Node, data: bytes) -> str:
+    return data[node.start_byte : node.end_byte].decode(errors="replace")

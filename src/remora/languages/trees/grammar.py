@@ -1,0 +1,101 @@
+"""A tree-sitter grammar with its query: parsing within a limit of time, and again after an edit."""
+
+import threading
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
+
+from remora.base.nodes import SourceError
+
+MAX_DEPTH = 5000
+"""Of a tree. Each link of a chain of operators or of `else if` is one level."""
+_MAX_SECONDS = 10
+_CHUNK_BYTES = 1 << 16
+_WORTH_REUSING = 1 << 15
+"""The size from which a file's tree is kept for its next save."""
+
+
+class Match(NamedTuple):
+    captures: dict[str, list[Node]]
+    settings: dict[str, str | None]
+    """What its pattern gives with `#set!`."""
+
+
+class _Parsed(NamedTuple):
+    path: str
+    data: bytes
+    tree: Tree
+
+
+class Grammar:
+    """The grammar is loaded, and its query compiled, by the first file that needs it."""
+
+    def __init__(self, load: Callable[[], object], queries: Iterable[Path]) -> None:
+        self._load, self._queries = load, list(queries)
+        self._last: _Parsed | None = None
+        self._lock = threading.Lock()
+
+    @cached_property
+    def language(self) -> Language:
+        return Language(self._load())
+
+    @cached_property
+    def _query(self) -> Query:
+        return Query(self.language, "\n".join(path.read_text(encoding="utf-8") for path in self._queries))
+
+    def parse(self, data: bytes, path: str = "") -> Tree:
+        """With a `path`, the last large file's tree is kept, and its next version is parsed only where it differs."""
+        if not path or len(data) < _WORTH_REUSING:
+            return self._parse(data, None)
+        with self._lock:
+            last, self._last = self._last, None
+        tree = self._parse(data, _edited(last, data)) if last and last.path == path else None
+        # How a parser recovers from an error depends on the tree that it reuses, and nodes must not.
+        if tree is None or tree.root_node.has_error:
+            tree = self._parse(data, None)
+        if not tree.root_node.has_error:
+            self._last = _Parsed(path, data, tree.copy())
+        return tree
+
+    def _parse(self, data: bytes, old: Tree | None) -> Tree:
+        deadline = time.thread_time() + _MAX_SECONDS
+
+        def read(start: int, _point: object) -> bytes:
+            # The parser takes an empty chunk for the end of the file, and so stops.
+            return data[start : start + _CHUNK_BYTES] if time.thread_time() < deadline else b""
+
+        parser = Parser(self.language)
+        tree = parser.parse(read, old) if old else parser.parse(read)
+        if time.thread_time() >= deadline:
+            raise SourceError(1, f"parsing it takes longer than the limit of {_MAX_SECONDS} s")
+        return tree
+
+    def matches(self, tree: Tree, depth: int = MAX_DEPTH) -> Iterator[Match]:
+        """Those of the query that start no deeper than `depth`."""
+        cursor = QueryCursor(self._query)
+        cursor.set_max_start_depth(depth)
+        settings = [self._query.pattern_settings(number) for number in range(self._query.pattern_count)]
+        return (Match(captures, settings[pattern]) for pattern, captures in cursor.matches(tree.root_node))
+
+
+def _edited(last: _Parsed, data: bytes) -> Tree:
+    """The last tree, told of one edit that spans all differences."""
+    old = last.data
+    start = _longest(min(len(old), len(data)), lambda size: old[:size] == data[:size])
+    tail = _longest(min(len(old), len(data)) - start, lambda size: old[len(old) - size :] == data[len(data) - size :])
+    old_end, new_end = len(old) - tail, len(data) - tail
+    last.tree.edit(start, old_end, new_end, _point(old, start), _point(old, old_end), _point(data, new_end))
+    return last.tree
+
+
+def _longest(most: int, holds: Callable[[int], bool]) -> int:
+    return bisect_left(range(1, most + 1), True, key=lambda size: not holds(size))
+
+
+def _point(data: bytes, offset: int) -> tuple[int, int]:
+    return data.count(b"\n", 0, offset), offset - data.rfind(b"\n", 0, offset) - 1

@@ -1,0 +1,160 @@
+"""The `Reader` of a language that is read from its tree. Its package has a module `dialect`, with `dialects(path)`."""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from hashlib import sha256
+from importlib import import_module
+
+from remora import languages
+from remora.base import fqns
+from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, SourceError
+from remora.languages.text.reader import decode, encoding_of
+from remora.languages.trees import definitions, tokens, validity
+from remora.languages.trees.dialect import Definition, Dialect, Parsed, text_of
+from remora.languages.trees.tokens import OWN_NAME
+from remora.languages.trees.validity import Valid
+
+__all__ = ["as_file", "decode", "encoding_of", "read", "variables"]
+
+MAX_BYTES = 2 * 1024 * 1024
+"""A tree takes up to a hundred times the memory of its text."""
+
+
+def read(file: CSTNode) -> list[CSTNode]:
+    data, valid = _parse(file)
+    found, calls = definitions.find(valid.dialect, valid.tree, data)
+    placed = [each for each in definitions.place(valid.dialect, found) if each[0].role != "variable"]
+    own = [definition for definition, _ in placed]
+    nested = {part.id for definition in own for part in definition.parts}
+    spans = _Spans(own)
+    extras: dict[Definition | None, list[str]] = {}
+    for start, end in valid.blanked:
+        extras.setdefault(spans.innermost(start), []).extend(re.findall(r"\w+|\*", data[start:end].decode()))
+
+    root = valid.tree.root_node
+    _set_code(file, tokens.walk([root], valid.dialect, data, nested)[0] + extras.get(None, []))
+    nodes = [file]
+    scopes = {definition.scope for definition in own}
+    for definition, holder in placed:
+        # A method may be declared outside its class, as in Go and Rust.
+        outer = definition.scope.rpartition(".")[0]
+        parent = outer if outer in scopes else holder.scope if holder else ""
+        nodes.append(_node(file, valid, data, definition, parent, nested, extras.get(definition, [])))
+    parsed = Parsed(file, data, root, own, calls)
+    file.references = valid.dialect.references(parsed) if valid.dialect.references else _called_names(parsed, spans)
+    return nodes
+
+
+def variables(file: CSTNode) -> list[CSTNode]:
+    data, valid = _parse(file)
+    placed = definitions.place(valid.dialect, definitions.find(valid.dialect, valid.tree, data)[0])
+    return [
+        _node(file, valid, data, definition, holder.scope if holder else "", set(), [])
+        for definition, holder in placed
+        if definition.role == "variable"
+    ]
+
+
+def as_file(path: str, source: str, owner: str | None) -> tuple[str, int]:
+    wrapped = [
+        each.replace("OWNER", owner or "Owner").replace("SOURCE", source) for each in _dialects(path)[0].wrappers
+    ]
+    for text in [*wrapped, f"\n{source}"] if owner else [f"\n{source}", *wrapped]:
+        nodes = languages.parse_text(path, text)
+        if at := next((at for at, node in enumerate(nodes) if node.start_line > 1), None):
+            return text, at
+    return source, 1
+
+
+def _dialects(path: str) -> Sequence[Dialect]:
+    found: Sequence[Dialect] = import_module(f"remora.languages.{languages.of(path).family}.dialect").dialects(path)
+    return found
+
+
+def _parse(file: CSTNode) -> tuple[bytes, Valid]:
+    data = file.source.encode(errors="replace")
+    if len(data) > MAX_BYTES:
+        raise SourceError(1, f"the file is larger than the limit of {MAX_BYTES >> 20} MiB for its language")
+    return data, validity.parse(_dialects(file.file_path), file.file_path, data)
+
+
+def _node(
+    file: CSTNode, valid: Valid, data: bytes, definition: Definition, parent: str, nested: set[int], extras: list[str]
+) -> CSTNode:
+    own_parts = nested.intersection(part.id for part in definition.parts)
+    names = {name.id for name in definition.names}
+    # The set is lent and put back, since a copy for each definition would be quadratic.
+    nested -= own_parts
+    nested |= names
+    code, header = tokens.walk(definition.parts, valid.dialect, data, nested, definition.body)
+    nested -= names
+    nested |= own_parts
+    if definition.name in code:
+        _hide_own_name(code, definition, valid.dialect)
+
+    path, last = file.file_path, definition.parts[-1].end_point
+    lines = (definition.parts[0].start_point.row + 1, last.row + (last.column > 0))
+    node = CSTNode(
+        definition.role, definition.name, fqns.join(path, definition.scope), path, *lines, fqns.join(path, parent)
+    )
+    node.language, node.kind = file.language, definition.kind
+    node.signature = json.dumps({"header": " ".join(code[:header])}, ensure_ascii=False)
+    _set_code(node, code + extras)
+    return node
+
+
+def _set_code(node: CSTNode, code: list[str]) -> None:
+    node.fingerprint = TOKEN_SEPARATOR.join(code)
+    node.hash = sha256(node.fingerprint.encode()).hexdigest()
+
+
+def _hide_own_name(code: list[str], definition: Definition, dialect: Dialect) -> None:
+    """Blank the places where it uses itself, which a rename changes too."""
+    starts = [list(each) for each in dialect.own_methods] + (
+        [[definition.receiver, "."]] if definition.receiver else []
+    )
+    for at in [at for at, token in enumerate(code) if token == definition.name]:
+        before, after = code[at - 1] if at else "", code[at + 1 : at + 2]
+        is_bare = before not in (".", "?.", "::")
+        if definition.role == "method":
+            is_own = any(
+                code[at - len(start) : at] == start if start else is_bare and after == ["("] for start in starts
+            )
+        elif definition.role == "function":
+            is_own = is_bare and (after == ["("] or before in ("<", "</"))
+        else:
+            is_own = is_bare and definition.role == "class"
+        if is_own:
+            code[at] = OWN_NAME
+
+
+class _Spans:
+    """Which definition a byte lies in."""
+
+    def __init__(self, found: list[Definition]) -> None:
+        self._starts: list[int] = [0]
+        self._owners: list[Definition | None] = [None]
+        around: list[Definition] = []
+        for definition in [*found, None]:
+            while around and (not definition or around[-1].parts[-1].end_byte <= definition.parts[0].start_byte):
+                self._starts.append(around.pop().parts[-1].end_byte)
+                self._owners.append(around[-1] if around else None)
+            if definition:
+                around.append(definition)
+                self._starts.append(definition.parts[0].start_byte)
+                self._owners.append(definition)
+
+    def innermost(self, offset: int) -> Definition | None:
+        return self._owners[bisect_right(self._starts, offset) - 1]
+
+
+def _called_names(parsed: Parsed, spans: _Spans) -> str:
+    """An empty interface, and as uses `{"unresolved": {name: {scope: [line, ...]}}}`."""
+    called: dict[str, dict[str, list[int]]] = {}
+    for name in parsed.calls:
+        caller = spans.innermost(name.start_byte)
+        by_scope = called.setdefault(text_of(name, parsed.data), {})
+        by_scope.setdefault(caller.scope if caller else "", []).append(name.start_point.row + 1)
+    return "{}\n" + json.dumps({"unresolved": called}, separators=(",", ":"))

@@ -1,0 +1,2 @@
+; JavaScript's grammar alone has this node.
+(field_definition) @variable
