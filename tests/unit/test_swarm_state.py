@@ -84,3 +84,25 @@ def test_a_node_gives_its_metadata():
 
 def test_every_export_loads():
     assert all(callable(getattr(remora.core, name)) for name in remora.core.__all__)
+
+
+_READS_THAT_END_EARLY = """
+import asyncio, contextlib, sys, anyio
+from remora.core import RemoraError, SwarmState
+
+async def read(seconds):
+    with anyio.move_on_after(seconds), contextlib.suppress(RemoraError):
+        await SwarmState(sys.argv[1]).get_agent("a")
+
+for seconds in [None, 0, 0.0001, 0.001] * 10:
+    asyncio.run(read(seconds))
+"""
+
+
+@pytest.mark.parametrize("content", [b"", b"no database" * 500], ids=["cancelled", "damaged"])
+def test_a_read_that_ends_early_leaves_no_thread_behind(tmp_path, content):
+    (path := tmp_path / "swarm_state.db").write_bytes(content)
+    done = subprocess.run(
+        [sys.executable, "-c", _READS_THAT_END_EARLY, path], capture_output=True, text=True, timeout=60
+    )
+    assert (done.returncode, done.stderr) == (0, "")

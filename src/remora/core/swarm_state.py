@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
-from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -84,8 +83,10 @@ class SwarmState:
     @asynccontextmanager
     async def _reading(self) -> AsyncIterator[aiosqlite.Connection]:
         """Reads go through aiosqlite. Changes hold the pass lock and write folders, so each runs whole in a thread."""
-        with explained(self.db_path):
-            async with aiosqlite.Connection(partial(connect, self.db_path), _ROWS_PER_FETCH) as db:
+        # If aiosqlite fails to connect or is cancelled, its thread outlives the call and may report to a closed loop.
+        with explained(self.db_path), anyio.CancelScope(shield=True):
+            opened = await anyio.to_thread.run_sync(connect, self.db_path)
+            async with aiosqlite.Connection(lambda: opened, _ROWS_PER_FETCH) as db:
                 yield db
 
     async def _run(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
