@@ -21,7 +21,8 @@ def write_whole(path: Path, draft: Path, data: bytes, *, mode: int | None = None
             draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o666 if mode is None else 0o600)
         ) as file:
             if mode is not None:
-                draft.chmod(mode)
+                with suppress(OSError):  # A FAT or SMB mount may have fixed modes, and refuse to change them.
+                    draft.chmod(mode)
             file.write(data)
             if flush:
                 file.flush()

@@ -29,3 +29,14 @@ def test_a_failure_leaves_no_draft(tmp_path):
     with pytest.raises(IsADirectoryError):
         write_whole(tmp_path / "folder", tmp_path / "draft", b"new")
     assert os.listdir(tmp_path) == ["folder"]
+
+
+@pytest.mark.parametrize("mode", [None, 0o600])
+def test_a_disk_that_refuses_to_change_modes_is_still_written(tmp_path, monkeypatch, mode):
+    def refuse(*_):
+        raise PermissionError
+
+    (path := tmp_path / "file").write_bytes(b"old")
+    monkeypatch.setattr(type(path), "chmod", refuse)
+    write_whole(path, tmp_path / "draft", b"new", mode=mode)
+    assert (path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) == (b"new", 0o600)
