@@ -7,6 +7,7 @@ from heapq import nsmallest
 from itertools import chain
 from math import log2
 
+from remora.base.caches import emptied_when_idle
 from remora.identity.features import is_local
 from remora.identity.units import New, Old
 from remora.languages.seam import WORD
@@ -74,6 +75,7 @@ class Similarity:
         return self._masses[unit]
 
 
+@emptied_when_idle
 @cache
 def _rarity(count: int) -> int:
     """The weight of a feature that `count` units have. Two count as one: they may be one piece before and after."""
