@@ -67,7 +67,7 @@ def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before:
 
 
 def _hashes(node: Agent | CSTNode, nodes: Sequence[Agent | CSTNode]) -> dict[str, str]:
-    prefix = fqns.prefix(node.fqn)
+    prefix = fqns.prefix(node.fqn, node.node_type)
     return {"": node.hash} | {each.fqn[len(prefix) :]: each.hash for each in nodes if each.fqn.startswith(prefix)}
 
 

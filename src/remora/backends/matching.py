@@ -120,7 +120,7 @@ class _Matching:
         for agent in self.rest:
             names = [agent.fqn]
             if (parent := self._clone.agents.get(agent.parent_id or "")) and parent in self.pairs:
-                names.insert(0, self.pairs[parent].fqn + agent.fqn.removeprefix(parent.fqn))
+                names.insert(0, self.pairs[parent].fqn + fqns.suffix(parent.fqn, agent.fqn))
             self._pair_first_free(
                 agent, (at[fqn] for fqn in names if fqn in at and not self._is_ruled_out(at[fqn], (fqn, None)))
             )

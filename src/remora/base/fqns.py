@@ -1,4 +1,4 @@
-"""Taking fqns apart and putting them together. No other module knows their form.
+"""Taking fqns apart and putting them together. Above `languages`, no other module knows their form.
 
 A file's fqn is its path. A definition's is `path::Outer.inner`, where the part after `::` is its scope. The second
 definition of a name in one place has an ordinal: `path::Outer.inner#2`.
@@ -56,14 +56,23 @@ def child(fqn: str, name: str) -> str:
     return prefix(fqn) + name
 
 
-def prefix(fqn: str) -> str:
-    """How the fqns of all that is nested in it start."""
-    return fqn + ("::" if is_file(fqn) else ".")
+def prefix(fqn: str, node_type: str | None = None) -> str:
+    """How the fqns of all that is nested in it start.
+
+    Give the `node_type` where it is known: the fqn alone cannot tell the file `v1.2::odd.py` from a definition.
+    """
+    is_whole_file = node_type == "file" if node_type else is_file(fqn)
+    return fqn + ("::" if is_whole_file else ".")
 
 
-def contains(outer: str, inner: str) -> bool:
+def suffix(outer: str, inner: str) -> str:
+    """What `inner` adds to `outer`, with its separator, so that it can be put after another fqn of the same type."""
+    return inner.removeprefix(outer)
+
+
+def contains(outer: str, inner: str, outer_type: str | None = None) -> bool:
     """Whether `inner` is nested in `outer`, at any depth."""
-    return inner.startswith(outer) and inner.startswith(prefix(outer))
+    return inner.startswith(outer) and inner.startswith(prefix(outer, outer_type))
 
 
 def ends_with(fqn: str, names: str) -> bool:

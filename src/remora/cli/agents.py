@@ -67,16 +67,19 @@ def _show(args: Args) -> None:
 
 def _tree(agents: list[AgentJson]) -> Iterator[Line]:
     """An agent whose parent is filtered out, or is now somewhere else, stands at the margin under its full name."""
-    fqn_by_id: dict[str | None, str] = {agent["agent_id"]: agent["fqn"] for agent in agents}
+    by_id: dict[str | None, AgentJson] = {agent["agent_id"]: agent for agent in agents}
     children: dict[str | None, list[AgentJson]] = {}
     for agent in agents:
-        parent = fqn_by_id.get(agent["parent_id"])
-        nested = parent is not None and fqns.contains(parent, agent["fqn"])
+        parent = by_id.get(agent["parent_id"])
+        nested = parent is not None and fqns.contains(parent["fqn"], agent["fqn"], parent["node_type"])
         children.setdefault(agent["parent_id"] if nested else None, []).append(agent)
     pending = [(0, agent) for agent in reversed(children.get(None, []))]
     while pending:
         depth, agent = pending.pop()
-        name = agent["fqn"].removeprefix(fqns.prefix(fqn_by_id[agent["parent_id"]])) if depth else agent["fqn"]
+        name = agent["fqn"]
+        if depth:
+            parent = by_id[agent["parent_id"]]
+            name = name.removeprefix(fqns.prefix(parent["fqn"], parent["node_type"]))
         yield [
             ("dim", agent["agent_id"]),
             "  " * (depth + 1),

@@ -28,7 +28,7 @@ class Anchor(NamedTuple):
 
 def nested_hash(db: sqlite3.Connection, agent: Agent) -> str:
     """Covers the names and the code of all that is nested, in any order, but not the agent's own name or place."""
-    prefix = fqns.prefix(agent.fqn)
+    prefix = fqns.prefix(agent.fqn, agent.node_type)
     rows = agents.hashes_below(db, agent.file_path, prefix)
     nested = [f"{fqn[len(prefix) :]} {code_hash}" for fqn, code_hash in rows]
     return sha256("\n".join([agent.hash, *nested]).encode()).hexdigest() if nested else agent.hash

@@ -89,9 +89,11 @@ def _noted_nodes(anchor: Anchor) -> list[CSTNode]:
         return [CSTNode(anchor.node_type, name, anchor.fqn, path, 1, 1, parent, anchor.hash)]
     top = nodes[depth]
     return [replace(top, name=name, fqn=anchor.fqn, parent_fqn=parent)] + [
-        replace(node, fqn=anchor.fqn + node.fqn[len(top.fqn) :], parent_fqn=anchor.fqn + above[len(top.fqn) :])
+        replace(
+            node, fqn=anchor.fqn + fqns.suffix(top.fqn, node.fqn), parent_fqn=anchor.fqn + fqns.suffix(top.fqn, above)
+        )
         for node in nodes
-        if fqns.contains(top.fqn, node.fqn) and (above := node.parent_fqn)
+        if fqns.contains(top.fqn, node.fqn, top.node_type) and (above := node.parent_fqn)
     ]
 
 
@@ -114,7 +116,7 @@ def _candidates(
     ours, found = _token_pairs(old), []
     for agent in agents.with_ids(db, lookup.ids_fitting(db, clues, among, _PER_CLUE)):
         if agent.status == "active" and agent.node_type in clues.node_types:
-            nodes, digest = lookup.nodes_of(db, agent.file_path, agent.fqn), nested_hash(db, agent)
+            nodes, digest = lookup.nodes_of(db, agent.file_path, agent.fqn, agent.node_type), nested_hash(db, agent)
             theirs = _token_pairs(nodes)
             likeness = 2 if digest == anchor.nested_hash else len(ours & theirs) / (len(ours | theirs) or 1)
             found.append(_Candidate(agent, digest, nodes, likeness))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from remora import languages
+from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
 from remora.base.sqlite import transaction
@@ -92,9 +93,9 @@ def _correcting(project: Project, db: sqlite3.Connection, *named: Agent) -> Iter
 def _with_namesakes(db: sqlite3.Connection, old: Agent, new: Agent) -> Iterator[tuple[Agent, Agent]]:
     """A missed class was usually missed with its methods. A method that came from elsewhere keeps its own agent."""
     yield old, new
-    lost = {child.fqn.removeprefix(old.fqn): child for child in agents.children_of(db, old) if child.status != "active"}
+    lost = {fqns.suffix(old.fqn, child.fqn): child for child in agents.children_of(db, old) if child.status != "active"}
     for child in agents.children_of(db, new) if old.status != "active" else ():
-        namesake = lost.get(child.fqn.removeprefix(new.fqn))
+        namesake = lost.get(fqns.suffix(new.fqn, child.fqn))
         if namesake and child.status == "active" and not history.links(db, child.agent_id):
             yield from _with_namesakes(db, namesake, child)
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -322,3 +323,12 @@ def test_a_linked_folder_is_neither_read_nor_written(shop, tmp_path, caplog):
     with pytest.raises(RemoraError, match="symbolic link"):
         notes.add(shop.project, "total", "why", share=True)
     assert len(list((tmp_path / "outside/notes").iterdir())) == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows allows no colon in a file's name")
+def test_a_guard_covers_what_is_in_a_file_whose_name_reads_like_an_fqn(repo):
+    repo.write("v1.2::odd.py", TOTAL)
+    notes.guard(repo.project, "v1.2::odd.py", "Audited.")
+    repo.write("v1.2::odd.py", EDITED)
+    assert seen(repo) == [("v1.2::odd.py", "stale")]
+    assert "odd.py::total" not in repo.run("agents").stdout

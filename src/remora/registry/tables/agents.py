@@ -164,7 +164,7 @@ def active_in(db: sqlite3.Connection, path: str) -> list[Agent]:
 
 def nested_in(db: sqlite3.Connection, agent: Agent) -> list[Agent]:
     """The active agents inside this one, at any depth."""
-    return [each for each in active_in(db, agent.file_path) if fqns.contains(agent.fqn, each.fqn)]
+    return [each for each in active_in(db, agent.file_path) if fqns.contains(agent.fqn, each.fqn, agent.node_type)]
 
 
 def children_of(db: sqlite3.Connection, parent: Agent) -> list[Agent]:

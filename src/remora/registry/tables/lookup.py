@@ -180,13 +180,13 @@ def ids_fitting(db: sqlite3.Connection, clues: Clues, among: Sequence[str] | Non
     return {row[0] for query in queries for row in db.execute(f"{query} LIMIT {per_clue}", values)}
 
 
-def nodes_of(db: sqlite3.Connection, path: str, fqn: str) -> list[CSTNode]:
+def nodes_of(db: sqlite3.Connection, path: str, fqn: str, node_type: str) -> list[CSTNode]:
     """The active code at this fqn and all that is nested in it, as the registry has them."""
     rows = db.execute(
         "SELECT a.node_type, a.name, a.fqn, a.file_path, a.start_line, a.end_line, parent.fqn, a.hash, signature, "
         "fingerprint FROM agents a JOIN agent_code USING (agent_id) LEFT JOIN agents parent "
         "ON parent.agent_id = a.parent_id WHERE a.file_path = ?1 AND a.status = 'active' "
         "AND (a.fqn = ?2 OR substr(a.fqn, 1, length(?3)) = ?3) ORDER BY a.fqn",
-        (path, fqn, fqns.prefix(fqn)),
+        (path, fqn, fqns.prefix(fqn, node_type)),
     )
     return [CSTNode(*row) for row in rows]
