@@ -4,7 +4,7 @@ A language is a package with a module for each part: `reader`, `features`, `link
 imported when it is first needed, so a command that parses nothing loads no parser.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -184,6 +184,9 @@ class Editor(Protocol):
 
     def has_docstring(self, source: str, node_type: str) -> bool: ...
 
+    def header(self, source: str) -> str | None:
+        """The lines that declare a definition, without its decorators and its body."""
+
 
 class Testing(Protocol):
     """Which code is a test, and how the language's usual runner names and runs it."""
@@ -203,8 +206,10 @@ class Testing(Protocol):
     def failures(self, output: str) -> list[str]:
         """The lines in which the runner names a failed test."""
 
-    def import_root(self, root: Path, file: Path) -> Path | None:
-        """The folder at or below `root` that must be searched first for tests to import this very file."""
+    def environment_for_copy(
+        self, copy: Path, changed: Iterable[str], env: Mapping[str, str], in_copy: Callable[[str], str]
+    ) -> dict[str, str]:
+        """The variables to set so that tests import a copy of the project. `in_copy` redirects a path into it."""
 
 
 @dataclass(frozen=True)

@@ -28,18 +28,10 @@ def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds
             (copy / path).chmod((copy / path).stat().st_mode | stat.S_IWUSR)
             (copy / path).write_bytes(data)
         env = processes.environment(project)
-        # An editable install, or the user's own PYTHONPATH, would lead the tests back to the real files.
-        inherited = [_in_copy(each, project.root, copy) for each in env.get("PYTHONPATH", "").split(os.pathsep) if each]
-        roots = [
-            copy,
-            copy / "src",
-            *filter(None, (languages.DEFAULT.testing.import_root(copy, copy / path) for path in changed)),
-        ]
-        env["PYTHONPATH"] = os.pathsep.join(
-            dict.fromkeys([*(str(each) for each in roots if each.is_dir()), *inherited])
-        )
+        in_copy = partial(_in_copy, root=project.root, copy=copy)
+        env |= languages.DEFAULT.testing.environment_for_copy(copy, changed, env, in_copy)
         env |= {"PWD": str(copy), "TOX_ENV_DIR": str(outer)}
-        program, *arguments = (_in_copy(word, project.root, copy) for word in argv)
+        program, *arguments = map(in_copy, argv)
         # Such as .venv/bin/pytest, which is not copied.
         if os.path.dirname(program) and not (copy / program).exists():
             program = str(project.root / program)

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping
 
+from remora import languages
+from remora.base import fqns
 from remora.base.wording import shortened
 from remora.tasks.state import Step, TaskState
 from remora.turns.messages import MAX_TEXT
@@ -61,15 +63,16 @@ def brief(step: Step, constitution: str, shared: Mapping[str, str], earlier: Map
         "Propose your new source with rewrite_self. If your code needs no change, say why. Other agents do the rest."
         f"\n\n# Constitution\n{constitution.strip()}\n\n"
     )
-    texts = {**shared, **{f"Proposed for {fqn}, and not yet in the file": text for fqn, text in earlier.items()}}
+    proposed = {f"Proposed for {fqn}, and not yet in the file": fqn for fqn in earlier}
+    texts = {**shared, **{title: earlier[fqn] for title, fqn in proposed.items()}}
     # Short parts stay whole, and long ones share what is left. A cut source still starts with its signature.
     room = MAX_TEXT - len(opening) - sum(len(title) + _MARKUP for title in texts)
     for n, title in enumerate(sorted(texts, key=lambda title: len(texts[title]))):
         share = max(room, 0) // (len(texts) - n)
         room -= min(share, len(texts[title]))
         texts[title] = shortened(texts[title], share)
-        if title.startswith("Proposed"):
-            texts[title] = fenced(texts[title], MAX_TEXT, "python")
+        if title in proposed:
+            texts[title] = fenced(texts[title], MAX_TEXT, languages.of(fqns.path_of(proposed[title])).name)
     return (opening + _sections(texts))[:MAX_TEXT]
 
 

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 
+from remora import languages
 from remora.base.wording import shortened
 from remora.links import graph
 from remora.memory import notes
@@ -51,8 +52,8 @@ def _described(db: sqlite3.Connection, agent: Agent) -> Iterator[str]:
     yield f"- {agent.fqn} ({agent.node_type}, {agent.end_line - agent.start_line + 1} lines)"
     if agent.node_type != "file":
         source = sources.of_agent(db, agent.agent_id)[:4000]
-        if head := re.search(r"^[ \t]*((async +)?def|class) .*?:(?=\s*$|\s+#| \.\.\.)", source, re.M | re.S):
-            yield "  " + shortened(" ".join(head[0].split()), 200)
+        if header := languages.of(agent.file_path).editor.header(source):
+            yield "  " + shortened(" ".join(header.split()), 200)
     callers = sorted({source for _, source, kinds in link_store.incoming(db, [agent.fqn]) if "c" in kinds})
     if callers:
         more = f", and {len(callers) - _MAX_CALLERS:,} more" if len(callers) > _MAX_CALLERS else ""

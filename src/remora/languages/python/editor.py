@@ -40,16 +40,21 @@ def has_docstring(source: str, node_type: str) -> bool:
         return '"""' in source or "'''" in source
 
 
+def header(source: str) -> str | None:
+    found = re.search(r"^[ \t]*((async +)?def|class) .*?:(?=\s*$|\s+#| \.\.\.)", source, re.M | re.S)
+    return found[0] if found else None
+
+
 def carry_over(base: str, source: str, old_name: str, now: str, name: str, node_type: str) -> str | None:
     if now == base:
         return source
     if node_type == "file":
         return None
     old = re.escape(old_name)
-    header = rf"(?:def|class)[ \t]+{old}\b"
+    own_name = rf"(?:def|class)[ \t]+{old}\b"
     use = {"method": rf"(?:self|cls)\.{old}\b", "function": rf"(?<!\.){old}(?=\()"}.get(node_type, rf"(?<!\.){old}\b")
     # A rename may or may not have reached the definition's uses of its own name.
-    for places in (f"{header}|{use}", header):
+    for places in (f"{own_name}|{use}", own_name):
         before, after = (_renamed(text, places, old_name, name) for text in (base, source))
         if _without_blanks(indentation.fit(before, now)) == _without_blanks(now):
             return indentation.fit(after, now)

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from remora.base import fqns
@@ -57,7 +58,16 @@ def failures(output: str) -> list[str]:
     return re.findall(r"(?m)^(?:FAILED|ERROR) \S+\.py.*", output)
 
 
-def import_root(root: Path, file: Path) -> Path | None:
+def environment_for_copy(
+    copy: Path, changed: Iterable[str], env: Mapping[str, str], in_copy: Callable[[str], str]
+) -> dict[str, str]:
+    """An editable install, or the user's own PYTHONPATH, would lead the tests back to the real files."""
+    roots = [copy, copy / "src", *filter(None, (_import_root(copy, copy / path) for path in changed))]
+    inherited = [in_copy(each) for each in env.get("PYTHONPATH", "").split(os.pathsep) if each]
+    return {"PYTHONPATH": os.pathsep.join(dict.fromkeys([*(str(each) for each in roots if each.is_dir()), *inherited]))}
+
+
+def _import_root(root: Path, file: Path) -> Path | None:
     """The folder above the outermost package that holds the file."""
     packages = [each for each in file.parents if root in each.parents and (each / "__init__.py").exists()]
     return packages[-1].parent if packages else None

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any
 
+from remora import languages
 from remora.base.events import Event
 from remora.base.wording import describe_event, printable, shortened
 from remora.turns.snapshot import AgentView, NoteView, Snapshot
@@ -60,7 +61,7 @@ def occasion(snapshot: Snapshot) -> str:
 
 def portrait(agent: AgentView) -> str:
     place = f"{printable(agent.fqn)}, lines {agent.start_line} to {agent.end_line} of {printable(agent.file_path)}"
-    parts = [f"Source of {place}:\n{fenced(agent.source, MAX_SOURCE, 'python')}"]
+    parts = [f"Source of {place}:\n{fenced(agent.source, MAX_SOURCE, languages.of(agent.file_path).name)}"]
     if agent.notes:
         guards_first = sorted(agent.notes, key=lambda note: (note.kind != "guard", note.author == "model"))
         parts.append("Notes:\n" + fenced("\n".join(map(_note, guards_first)), _MAX_NOTES))
