@@ -1,8 +1,6 @@
 """Running agents' turns beside the watcher. It has a connection of its own, and does whatever blocks in a thread."""
 
-import json
 import logging
-import os
 import sqlite3
 import threading
 import time
@@ -16,6 +14,7 @@ from anyio.to_thread import run_sync
 
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
+from remora.daemon.control import is_announced
 from remora.daemon.live_config import LiveConfig
 from remora.daemon.state_folder import identity
 from remora.daemon.threads import in_thread
@@ -48,7 +47,8 @@ async def dispatch(project: Project) -> None:
     config = LiveConfig(project)
     while True:
         began = iso_time(time.time())
-        while not _is_announced(project):
+        # Connecting any sooner could write into a state folder that is being deleted.
+        while not is_announced(project):
             await anyio.sleep(_READY_TICK)
         try:
             with explained(project.registry_path), closing(await run_sync(connect, project.registry_path)) as db:
@@ -56,14 +56,6 @@ async def dispatch(project: Project) -> None:
                 await shift.run()
         except (RemoraError, OSError):  # The follower meets the same fault, and says what it is.
             await anyio.sleep(_RELOAD_SECONDS)
-
-
-def _is_announced(project: Project) -> bool:
-    """Connecting to a registry that is not there would write into a folder that may be being deleted."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        project.registry_path.stat()
-        return bool(json.loads(project.daemon_path.read_bytes())["pid"] == os.getpid())
-    return False
 
 
 class _Shift:
