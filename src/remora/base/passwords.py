@@ -2,7 +2,7 @@
 
 import re
 
-# Each takes too much rather than too little, since a password may hold anything that its owner forgot to escape.
+# These match too much rather than too little, since a password may hold characters that should have been escaped.
 _USERINFO = re.compile(r"(?s)://[^:/]*:(.+)@")
 _PARAMETER = re.compile(r"(?is)(?:password|secret|token)\s*=\s*(.+?)(?=&\w+=|\Z)")
 _SHORTEST_PIECE = 4
@@ -20,7 +20,7 @@ def masked(address: str) -> str:
 
 
 def passwords(address: str) -> list[str]:
-    """Those in the address, as written and as decoded."""
+    """The passwords in the address, as written and as decoded."""
     from urllib.parse import unquote
 
     written = _USERINFO.findall(address) + _PARAMETER.findall(address)

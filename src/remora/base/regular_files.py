@@ -57,7 +57,7 @@ def read_regular(path: str | os.PathLike[str], limit: int, *, follow: bool = Tru
 
 
 def read_or_empty(path: str | os.PathLike[str], *, follow: bool = True) -> bytes:
-    """For git's own files, where one that is missing or unusable says nothing."""
+    """The bytes, or none if the file is missing or unusable. That suits git's own files."""
     try:
         return read_regular(path, 2**30, follow=follow)[0]
     except (FileNotFoundError, Unreadable):

@@ -160,7 +160,7 @@ class Follower:
         if sweep and self._caught_up and (report.events or self._watcher.polling):
             self._watcher.doubt()  # A watch may have died in silence, or watching may be possible again.
         self._cover(report.folders, paths)
-        # What a look at everything costs sets how often it is made: a tenth of a core to poll, an 800th to sweep.
+        # Space full passes by their cost, so that polling takes a tenth of a core and sweeping an 800th.
         if paths is None:
             self._poll_at = time.monotonic() + min(max(0.5, 10 * cost), 5)
         if sweep:

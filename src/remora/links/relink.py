@@ -27,7 +27,7 @@ def relink(
 ) -> list[Event]:
     """Call this once the agents and their bindings are stored. Returns the events that it logged.
 
-    `nodes` are those of the files that were parsed. `knew_files` is false if the registry had none of those looked at.
+    `nodes` are those of the files that were parsed. `knew_files` is false if all the scanned files are new.
     """
     is_first = not get_meta(db, "root")
     index = LinkIndex(db)
@@ -39,7 +39,8 @@ def relink(
     for path in sorted(nodes):
         index.store(path, nodes[path][0].references)
 
-    # A link joins two places, so it holds when a place passes to another agent. What shows that agent's id does not.
+    # Links join fqns, so they survive when an fqn passes to another agent. But broken calls' keys and the linking
+    # agents' `state.jsonl` hold that agent's id, and must be written again.
     handed_over = {fqn for step in steps for fqn in _changed_hands(step)} if had_links else set()
     paths = set(map(fqns.path_of, handed_over))
     outdated = {source for _, source, _ in link_store.incoming(db, handed_over)}

@@ -49,7 +49,7 @@ def find(db: sqlite3.Connection, anchor: Anchor, among: Sequence[str] | None = N
     old = _noted_nodes(anchor)
     found = _candidates(db, anchor, old, among)
     taken = _accounted_for(db, anchor, found)
-    # Past the last lookalike that the note had room for, there may have been more that are as alike.
+    # A note lists only `_KEPT` lookalikes. If the last is still very alike, unlisted ones may be too.
     last = anchor.lookalikes[_KEPT - 1 :]
     is_crowded = any(anchor.nested_hash.startswith(digest) or _is_namesake(anchor, fqn) for digest, fqn in last)
     found = [each for each in found if each.agent.agent_id not in taken]

@@ -45,7 +45,7 @@ class NoteFile(NamedTuple):
 
 
 def private_dir(project: Project) -> Path:
-    """What is this project's, for all of its worktrees, and is never committed."""
+    """The project's private folder, which all of its worktrees share and git never commits."""
     top, common = git.top_level(project.root), git.common_dir(project.root)
     if top is None or common is None:
         return project.state_dir / "private"
@@ -66,7 +66,7 @@ def folders(project: Project) -> list[Path]:
 
 
 def is_linked(folder: Path) -> bool:
-    """A clone could use a link to have Remora read or write outside it."""
+    """Whether the folder is reached by a link, which a repository could use to have Remora write outside it."""
     return folder.is_symlink() or folder.parent.is_symlink()
 
 
@@ -189,5 +189,5 @@ def remove_draft(project: Project, folder: Path) -> None:
 
 
 def _draft(project: Project, folder: Path) -> Path:
-    """One name for each lock, since worktrees share their private folder."""
+    """The temporary file's path. Worktrees share the private folder but not a lock, so each has its own name."""
     return folder / f".remora-{sha256(os.fsencode(project.state_dir)).hexdigest()[:12]}.tmp"

@@ -135,7 +135,7 @@ def _attachment(db: sqlite3.Connection, note_id: str, anchor: Anchor) -> tuple[s
 def _locate(
     db: sqlite3.Connection, anchor: Anchor, changed: Callable[[], list[str]] | None = None
 ) -> tuple[str | None, bool]:
-    """With `changed`, the search is only worth its cost if one of those agents looks right."""
+    """The note's agent, and whether that is a guess. With `changed`, search widely only if one of those fits."""
     if exact := anchors.in_place(db, anchor) or anchors.seen_before(db, anchor):
         return exact, False
     if not anchor.hash:

@@ -37,7 +37,7 @@ def memory_of(db: sqlite3.Connection, state_dir: Path, agent_ids: Iterable[str])
 
 
 def has_unabsorbed_memory(path: str) -> bool:
-    """The registry learns what someone else saved there only when it next writes the file."""
+    """Whether another program has saved memory in this `state.jsonl`, which the registry has not taken in yet."""
     try:
         last = state_file.last(state_file.read(path), path) or {}
     except OSError:

@@ -86,7 +86,7 @@ class _Worker(threading.Thread):
 
     def run(self) -> None:
         try:
-            # What is lost here is a process that never became ready, and it held no file.
+            # `_LOST` gets this far only from a process that died while starting, before it was given a file.
             with suppress(Empty, *_LOST):
                 while not self._stopping:
                     self._run_process()

@@ -88,7 +88,7 @@ def _update_folder(db: sqlite3.Connection, folder: str, line: bytes, agent: Agen
     last = state_file.last(content, path)
     is_foreign = last is not None and "format" not in last
     if last and is_foreign:
-        # A state that was loaded and saved back holds the links of its time, which an earlier line still shows.
+        # A state that was loaded and saved back repeats the links that an earlier line showed. Those are no memory.
         earlier = filter(None, (state_file.last(each, path) for each in content.splitlines()))
         shown = [*linked.items(), *(link for each in earlier for link in memories.links_in(each).items())]
         own = {name: target for name, target in last.get("connections", {}).items() if (name, target) not in shown}

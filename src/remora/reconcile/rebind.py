@@ -91,7 +91,10 @@ def _correcting(project: Project, db: sqlite3.Connection, *named: Agent) -> Iter
 
 
 def _with_namesakes(db: sqlite3.Connection, old: Agent, new: Agent) -> Iterator[tuple[Agent, Agent]]:
-    """A missed class was usually missed with its methods. A method that came from elsewhere keeps its own agent."""
+    """The pair, and its children of the same name: a class that the matcher missed usually lost its methods too.
+
+    A method that came from elsewhere keeps its own agent.
+    """
     yield old, new
     lost = {fqns.suffix(old.fqn, child.fqn): child for child in agents.children_of(db, old) if child.status != "active"}
     for child in agents.children_of(db, new) if old.status != "active" else ():
@@ -101,7 +104,7 @@ def _with_namesakes(db: sqlite3.Connection, old: Agent, new: Agent) -> Iterator[
 
 
 def _with_companions(db: sqlite3.Connection, agent: Agent, link: Link) -> Iterator[tuple[Agent, Link]]:
-    """What was carried along by a wrong link is wrong too."""
+    """The wrong link, and those of the children that moved along with the agent, which are wrong too."""
     yield agent, link
     for child in agents.children_of(db, agent):
         for its in history.links(db, child.agent_id) if child.status == "active" else ():
@@ -136,7 +139,7 @@ def _send_back(db: sqlite3.Connection, agent: Agent, link: Link) -> Step:
 
 
 def _commit(db: sqlite3.Connection, steps: list[Step], removals: list[Step]) -> None:
-    """The removals have been stored already, and need only telling."""
+    """Commit the steps. The removals are stored already, and only get their history and events."""
     history.record(db, removals, _CAUSE, lambda agent_id: None)
     scan = Scan(files.load(db, {step.old.file_path for step in steps if step.old}))
     commit(db, scan, steps, plan.content_events(steps + removals, (), {}, _CAUSE), _CAUSE)

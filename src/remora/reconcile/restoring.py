@@ -25,7 +25,7 @@ _UNSWEPT = "unswept"
 
 
 def replace_state(project: Project, db: sqlite3.Connection, unpacked: Path, registry: Path) -> None:
-    """The next pass completes it."""
+    """Restore the rows, and lay the backup's files out for the next pass to put in place."""
     writes.recover(project.root, db)
     token = os.urandom(6).hex()
     waiting = project.state_dir / f"{_PREFIX}{token}"

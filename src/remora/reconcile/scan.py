@@ -65,7 +65,7 @@ def scan_disk(
         for done, nodes in enumerate(parse_many(unparsed, apart=apart), 1):
             path = nodes[0].file_path
             _take(scan, path, nodes)
-            if nodes[0].error == CRASHED:  # That says nothing about these bytes.
+            if nodes[0].error == CRASHED:  # The parser's process died, so the file itself may be fine.
                 scan.records[path] = scan.records[path]._replace(parser=0)
             if progress:
                 progress("parsing", done, len(unparsed))
@@ -104,7 +104,7 @@ def scan_nodes(db: sqlite3.Connection, nodes: Iterable[CSTNode], paths: Collecti
 
 
 def _stamp(status: os.stat_result) -> str:
-    """The change time is what gives away new content of the same size and mtime."""
+    """A value that changes when the file does. The ctime reveals new content of the same size and mtime."""
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 

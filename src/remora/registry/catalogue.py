@@ -27,7 +27,7 @@ from remora.registry.tables import (
     verdicts,
 )
 
-# A loss is told in the order of the first five, whose tables hold what no pass could make again.
+# The first five have `holdings`. A warning of what would be lost lists those in this order.
 OWNERS = (
     note_store,
     memories,

@@ -1,4 +1,4 @@
-"""Connections to the registry, its transactions, and what its failures mean to a user."""
+"""Connections to the registry, their settings, and what its failures mean to a user."""
 
 import errno
 import sqlite3
@@ -93,7 +93,7 @@ def _version(db: sqlite3.Connection, path: Path) -> int:
 
 @contextmanager
 def large_cache(db: sqlite3.Connection) -> Iterator[None]:
-    """Ids are random, so a large change touches its indexes all over, and would write each page out many times."""
+    """Enlarge the page cache. Ids are random, so a large change would otherwise write each index page many times."""
     usual = db.execute("PRAGMA cache_size").fetchone()[0]
     db.execute(f"PRAGMA cache_size = -{_LARGE_CACHE_KIB}")
     try:

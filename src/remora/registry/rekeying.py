@@ -1,4 +1,4 @@
-"""Giving agents other ids, in every table. Ids may change places."""
+"""Giving agents other ids, in every table. Two agents may swap ids."""
 
 import json
 import re
@@ -20,7 +20,7 @@ from remora.registry.tables import (
 
 _DERIVED_ID = re.compile(r"\b[0-9a-f]{16}\b")
 _ASIDE = "/"
-"""No id has this in it."""
+"""Put before an id while its rows move, so that swapped ids do not collide. No id holds a slash."""
 
 
 def rekey(db: sqlite3.Connection, code: Mapping[str, str], memory: Mapping[str, str], staying: set[str]) -> None:
@@ -71,7 +71,7 @@ def _move_code(db: sqlite3.Connection, tables: Sequence[str], code: Mapping[str,
 
 
 def _rename(db: sqlite3.Connection, table: str, ids: Mapping[str, str]) -> None:
-    """Of two rows that may not both be an agent's, such as the same subscription, the newer holder's stays."""
+    """Move rows to new ids. A row that arrives replaces one that it collides with, such as the same subscription."""
     held = {agent_id for (agent_id,) in db.execute(f"SELECT DISTINCT agent_id FROM {table}")} & ids.keys()
     db.executemany(f"UPDATE {table} SET agent_id = ? WHERE agent_id = ?", ((_ASIDE + old, old) for old in held))
     rows = ((ids[old], _ASIDE + old) for old in held)
@@ -79,7 +79,7 @@ def _rename(db: sqlite3.Connection, table: str, ids: Mapping[str, str]) -> None:
 
 
 def _rewrite_mentions(db: sqlite3.Connection, tables: Sequence[Table], ids: Mapping[str, str]) -> None:
-    """An alias is not enough: other code may have taken the old id, and some readers compare ids as they are."""
+    """Replace old ids in stored text. An alias is not enough, since other code may have taken the old id."""
     db.create_function("renamed", 1, lambda text: text and _renamed(text, ids))
     for table in tables:
         for column in table.mentions:

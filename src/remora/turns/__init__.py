@@ -1,1 +1,1 @@
-"""Agents that act: roles, turns, proposals and tasks."""
+"""Agents that act: roles, the turns that they take, and landing what a turn did."""

@@ -93,7 +93,7 @@ def _begin(
 
 
 def _give_up(db: sqlite3.Connection, agent_id: str) -> None:
-    """Turns here end in time, and free their shares of the budget. Those on the workers may not."""
+    """After a long wait, raise if the agent is busy or only remote turns, which may never end, hold the budget."""
     running = turn_queue.running(db)
     in_the_way = [turn for turn in running if turn.agent_id == agent_id] or running
     if in_the_way and all(turn.is_remote for turn in in_the_way):

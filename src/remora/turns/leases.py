@@ -58,7 +58,7 @@ def give_back(db: sqlite3.Connection, turn: Turn, meter: Effects | None = None) 
 
 
 def reap(project: Project, db: sqlite3.Connection) -> None:
-    """Free the leases of the dead."""
+    """Free the leases whose processes have ended."""
     for turn in turn_queue.running(db):
         if not is_alive(project, turn):
             with transaction(db):
@@ -78,7 +78,7 @@ def is_alive(project: Project, turn: Turn) -> bool:
 
 
 def _is_locked(path: Path) -> bool:
-    """A file that is not locked is removed."""
+    """Whether a process holds this lease file. If none does, the file is removed."""
     try:
         with suppress(FileNotFoundError), locked(path, wait=False):
             pass

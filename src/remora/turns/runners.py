@@ -55,7 +55,7 @@ def test_command(project: Project) -> list[str]:
 
 
 def _is_allowed(project: Project, role: Role, survey: trust.Survey) -> bool:
-    """A role in memory is the one that was trusted, so a daemon may keep it while a role's file has a typo."""
+    """Whether the role may run. It was trusted as loaded, so later edits to roles' own files do not stop it."""
     if role.trusted_as is None or role.trusted_as != trust.granted(project.root):
         return False
     changed = {name for name, _ in survey.digests.items() ^ role.trusted_as.items()}

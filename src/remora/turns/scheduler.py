@@ -99,7 +99,7 @@ class Scheduler:
         return next(self._startable, None)
 
     def _jobs(self, turns: list[Turn]) -> Iterator[Job]:
-        """Each is leased when it is asked for, so a long queue is read once for all the slots that are free."""
+        """Yield the turns that may start, leasing each only when it is asked for. One read serves all free slots."""
         for turn in [
             turn for turn in turns if turn.status == "running" and turn.is_remote and self._is_unattended(turn)
         ]:
@@ -177,7 +177,7 @@ class Scheduler:
             try:
                 landing.land(job.project, self._db, turn, effects)
             except Exception:
-                # No lock lets a remote lease go, so effects that cannot land would be fetched again for ever.
+                # A remote lease has no lock that ends it, so fail the turn, or its effects would be fetched for ever.
                 if turn.is_remote:
                     failed = Effects(input_tokens=effects.input_tokens, output_tokens=effects.output_tokens)
                     failed.error = "Its effects could not be stored."

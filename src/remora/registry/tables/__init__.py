@@ -56,11 +56,11 @@ class Backup(Enum):
 
 
 class Holding(NamedTuple):
-    """Something that no pass could make again, and so is named before it is lost."""
+    """A kind of memory that no pass could make again. Commands count it, and warn before they delete it."""
 
     noun: str
     query: str
-    """Gives a row for each: its agent's id, then whatever tells it from the agent's others."""
+    """Gives one row for each item: its agent's id, then the columns that identify it."""
     outlasts_restore: bool = False
 
 
@@ -73,7 +73,7 @@ class Table(NamedTuple):
     key: str = ""
     """With `Merge.LENT`, the column by which the rows that were lent are remembered."""
     lent_where: str = "1"
-    """With `Merge.LENT`, which rows are. The others are dropped."""
+    """With `Merge.LENT`, the SQL condition for the rows that are lent. The others are dropped."""
     mentions: tuple[str, ...] = ()
     """Columns whose text may hold agents' ids, which a re-keying rewrites."""
     holdings: tuple[Holding, ...] = ()

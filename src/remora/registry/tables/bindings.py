@@ -36,7 +36,7 @@ def remember(db: sqlite3.Connection, left: Sequence[Known], head: str | None, *,
 
 
 def dictate(db: sqlite3.Connection, agent_id: str, fqn: str, code_hash: str) -> None:
-    """A user has said that this code is this agent's. That counts as firmly as what git took away."""
+    """Record that a user gave this code to this agent. It is marked `by_git`, since those are never pruned."""
     db.execute("DELETE FROM kept_apart WHERE agent_id = ? AND fqn = ?", (agent_id, fqn))
     db.execute(
         "INSERT OR REPLACE INTO bindings (agent_id, fqn, hash, left_at, by_git) VALUES (?, ?, ?, ?, 1)",

@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """One that no other file puts in doubt."""
+    """A broken call that is reported, since no other file could make it work."""
 
     agent_id: str
     fqn: str
@@ -107,7 +107,7 @@ def unhide(db: sqlite3.Connection, keys: Iterable[str]) -> None:
 
 
 def forgive(db: sqlite3.Connection, mended: Iterable[tuple[str, str]]) -> None:
-    """Take these, each a key and its agent's id, out of the baseline, unless the agent is merely gone."""
+    """Take mended calls, each a key and an agent's id, out of the baseline. An orphan's stay, since it may return."""
     query = "DELETE FROM baseline WHERE key = ? AND (SELECT status FROM agents WHERE agent_id = ?) = 'active'"
     db.executemany(query, mended)
 

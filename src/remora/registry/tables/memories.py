@@ -118,7 +118,7 @@ def give_up(db: sqlite3.Connection, agent_id: str, snapshot: State) -> None:
 
 
 def _without(chat: list[Any], known: list[Any]) -> list[Any]:
-    """Each known message cancels one equal to it, since the same thing can be said twice."""
+    """Leave out one equal message for each known one, not all: the same thing can be said twice."""
     rest = list(chat)
     for said in known:
         if said in rest:

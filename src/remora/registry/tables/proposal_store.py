@@ -1,4 +1,4 @@
-"""Proposals, and the record of the one set of files that accepting some is replacing. See `reconcile.writes`."""
+"""Proposals, and the journal of the files that are being replaced to accept them. See `reconcile.writes`."""
 
 import json
 import os

@@ -62,7 +62,7 @@ def cut(lines: list[str], start_line: int, end_line: int) -> str:
 
 
 def store_code(db: sqlite3.Connection, rows: Iterable[tuple[str, str, str]]) -> None:
-    """Store active agents' ids, signatures and fingerprints. Any own copy of their source is let go: `release` it."""
+    """Store active agents' ids, signatures and fingerprints. The caller must `release` their `own_copies`."""
     db.executemany("INSERT OR REPLACE INTO agent_code (agent_id, signature, fingerprint) VALUES (?, ?, ?)", rows)
 
 

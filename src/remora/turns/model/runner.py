@@ -157,7 +157,7 @@ def _connect(model: ModelSettings, key: str) -> "Endpoint":
 
 
 def _key(model: ModelSettings) -> str:
-    """A provider's own variable goes to that provider alone."""
+    """The API key. A variable such as OPENAI_API_KEY is read for its own provider only, never for a `base_url`."""
     variable = None if model.base_url else _KEY_VARIABLES.get(model.model.partition(":")[0])
     return (model.api_key or os.environ.get(variable or "", "")).strip()
 
