@@ -46,9 +46,9 @@ def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before:
     """The guards whose code differs in `after`. What is stored stands in for a `before` that does not parse."""
     source = sources.of_file(db, path)
     old: Sequence[Agent | CSTNode] = agents.active_in(db, path)
-    if before != source and not (parsed := languages.parse_text(path, before))[0].error:
+    if before != source and not (parsed := _nodes(path, before))[0].error:
         source, old = before, parsed
-    new = languages.parse_text(path, after)
+    new = _nodes(path, after)
     by_fqn = {node.fqn: node for node in old}
     found = []
     for guard in guards:
@@ -66,9 +66,19 @@ def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before:
     return found
 
 
+def _nodes(path: str, text: str) -> list[CSTNode]:
+    """With the variables, since any of them may be guarded."""
+    nodes = languages.parse_text(path, text)
+    return nodes if nodes[0].error else nodes + languages.named(nodes[0].language).reader.variables(nodes[0])
+
+
 def _hashes(node: Agent | CSTNode, nodes: Sequence[Agent | CSTNode]) -> dict[str, str]:
     prefix = fqns.prefix(node.fqn, node.node_type)
-    return {"": node.hash} | {each.fqn[len(prefix) :]: each.hash for each in nodes if each.fqn.startswith(prefix)}
+    return {"": node.hash} | {
+        each.fqn[len(prefix) :]: each.hash
+        for each in nodes
+        if each.fqn.startswith(prefix) and each.node_type != "variable"
+    }
 
 
 def lifted(guards: Sequence[Note], command: str, cwd: Path, root: Path) -> list[Note]:

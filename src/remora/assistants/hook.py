@@ -12,8 +12,6 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from remora.languages import SUFFIXES
-
 _MAX_BYTES = 64 * 1024 * 1024
 _MAX_SECONDS = 5
 _EDITS = ("Edit", "MultiEdit", "Write")
@@ -38,13 +36,13 @@ def main() -> int:
 
 def answer_to(event: dict[str, Any]) -> dict[str, object] | None:
     name, tool, call = event["hook_event_name"], event.get("tool_name"), event.get("tool_input") or {}
-    path = str(call.get("file_path"))
-    is_code, is_note = path.endswith(SUFFIXES), path.endswith(".md")
+    # Any file may have something pinned to it.
+    has_file = "file_path" in call
     if name == "PreToolUse":
         is_risky_command = tool == "Bash" and bool(_MAY_LIFT_A_GUARD.search(call["command"]))
-        is_relevant = is_risky_command or (tool in _EDITS and (is_code or is_note))
+        is_relevant = is_risky_command or (tool in _EDITS and has_file)
     elif name == "PostToolUse":
-        is_relevant = is_code and tool in ("Read", *_EDITS)
+        is_relevant = has_file and tool in ("Read", *_EDITS)
     else:
         # Once a stop has been put off, the next one always goes through.
         is_relevant = name == "SessionStart" or (name == "Stop" and not event.get("stop_hook_active"))

@@ -1,6 +1,7 @@
 """What the hook has to say at each moment of a session. An empty text is silence."""
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -14,7 +15,7 @@ from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
 from remora.base.regular_files import Unreadable, read_regular
 from remora.daemon.control import running
-from remora.languages import MAX_BYTES, SUFFIXES
+from remora.languages import MAX_BYTES
 from remora.memory import findings, notes
 from remora.memory.findings import Finding
 from remora.memory.notes import Note
@@ -70,7 +71,7 @@ def after_read(event: Event) -> str:
 
 def before_edit(event: Event) -> str:
     root, path = _place(event)
-    is_code = path.endswith(SUFFIXES)
+    is_code = not _is_note_file(path)
     with _visit(root if is_code else _owner(root, path, event), event) as visit:
         if not visit:
             return ""
@@ -89,6 +90,10 @@ def before_edit(event: Event) -> str:
         if is_code:
             guards = edits.disturbed(visit.db, guards, path, before, after)
     return briefing.of_guards(f"This edit changes {'guarded code' if is_code else 'the file of a guard'}", guards)
+
+
+def _is_note_file(path: str) -> bool:
+    return re.search(r"(?:^|/)(?:swarm|private|\.git/remora(?:/projects/[^/]+)?)/notes/[^/]+\.md\Z", path) is not None
 
 
 def before_command(event: Event) -> str:

@@ -52,6 +52,11 @@ def anchored(pattern: str) -> str:
 
 def covering(patterns: Iterable[str]) -> Callable[[str], object]:
     """A test for the paths that one of these `include` or `exclude` patterns matches, and for all below them."""
+    return _covering(tuple(patterns))
+
+
+@lru_cache(maxsize=64)
+def _covering(patterns: tuple[str, ...]) -> Callable[[str], object]:
     globs = [glob + below for glob in map(anchored, patterns) for below in ("", "/**")]
     return re.compile("|".join(translate(glob, literal_too=True) for glob in globs) or _NEVER, re.DOTALL).match
 

@@ -46,3 +46,8 @@ class SourceError(Exception):
 
     def __init__(self, line: int, reason: str) -> None:
         super().__init__(f"line {line}: {reason}")
+
+
+def is_on_demand(node_type: str, language: str) -> bool:
+    """Whether such code has an agent only while something is pinned to it."""
+    return node_type == "variable" or language == "text"

@@ -41,7 +41,7 @@ def _links(args: Args) -> None:
 
     def view(found: dict[str, list[str]]) -> Iterator[Line]:
         for kind, fqns in found.items():
-            yield from _section(kind.capitalize(), fqns)
+            yield from fqns if kind == "not_followed" else _section(kind.capitalize(), fqns)
         if not any(found.values()):
             yield "No links."
 
@@ -52,6 +52,8 @@ def _impact(args: Args) -> None:
     """With neither REF nor --base, the change is whatever is not yet committed.
     Dynamic calls are not followed, so it is a guide and not a proof.
     """
+    import logging
+
     from remora.operations.links import impact
 
     def view(found: Impact) -> Iterator[Line]:
@@ -63,12 +65,12 @@ def _impact(args: Args) -> None:
         yield from _section("Tests to run", found["test_ids"])
         if found["changed"] and not tests:
             yield "No test is known to reach it."
+        yield from found["not_followed"]
 
-    output.show(
-        args.json,
-        impact(project_of(args), args.ref, args.base),
-        (lambda found: found["test_ids"]) if args.tests else view,
-    )
+    found = impact(project_of(args), args.ref, args.base)
+    for reason in found["not_followed"] if args.tests and not args.json else ():
+        logging.getLogger("remora").warning("%s", reason)
+    output.show(args.json, found, (lambda found: found["test_ids"]) if args.tests else view)
 
 
 def _section(title: str, items: list[str]) -> Iterator[Line]:

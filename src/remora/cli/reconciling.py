@@ -108,7 +108,7 @@ def _by_folder(actions: list[ActionJson]) -> Iterator[str]:
 def _totals(report: ReportJson, applied: bool) -> str:
     summary = report["summary"]
     if not (report["actions"] or summary["noop"] or report["skipped"]):
-        return "No changes: found no Python files, other than any that are ignored or excluded."
+        return "No changes: found no source files, other than any that are ignored or excluded."
     if not report["actions"]:
         return f"No changes: {counted(summary['noop'], 'agent')} up to date."
     words = ("created", "updated", "orphaned") if applied else ("to create", "to update", "to orphan")

@@ -22,7 +22,7 @@ from remora.project.settings_files import settings_files
 from remora.project.worktree import list_files
 from remora.reconcile.reconciler import reconcile
 from remora.registry.database import explained
-from remora.registry.tables import agents
+from remora.registry.tables import agents, files, note_store
 from remora.registry.tables.meta import get_meta
 
 _log = logging.getLogger("remora")
@@ -51,7 +51,7 @@ class Follower:
         self._address = address
         self._poll = poll
         self._stop = stop
-        self._watcher = Watcher(project)
+        self._watcher = Watcher(project, self._is_tracked)
         self._pending = Pending(project, self._watcher, self._check_alive)
         self._rules: Stamps | None = None
         self._index: Stamps | None = None
@@ -168,6 +168,13 @@ class Follower:
         if len(report.actions) >= _LARGE_PASS or (sweep and not self._caught_up):
             del report
             release_memory(self._state_folder.db)
+
+    def _is_tracked(self, path: str) -> bool:
+        if self._state_folder.closed:
+            return False
+        db = self._state_folder.db
+        with explained(self._project.registry_path):
+            return files.has_parsed(db, path) or any(each.file_path == path for each in note_store.pinned_on_demand(db))
 
     def _cover(self, folders: list[str], under: set[str] | None) -> None:
         self._pending.dirty |= self._watcher.cover(folders, under, poll=self._poll or self._project.settings.poll)

@@ -9,15 +9,17 @@ import os
 import posixpath
 import sys
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from watchfiles import Change
 from watchfiles._rust_notify import RustNotify, WatchfilesRustInternalError
 
+from remora import languages
 from remora.daemon.limits import remote_mount, watch_limit
 from remora.languages import SUFFIXES
 from remora.project import Project
+from remora.project.worktree import has_shebang
 
 _log = logging.getLogger("remora")
 
@@ -48,8 +50,9 @@ class Hints:
 class Watcher:
     """Watches a set of folders. Where it cannot, `polling` is true and the caller has to look for itself."""
 
-    def __init__(self, project: Project) -> None:
-        self._root = project.root
+    def __init__(self, project: Project, is_tracked: Callable[[str], bool] = lambda path: False) -> None:
+        """`is_tracked` is asked about files whose names do not show that they matter, such as pinned text."""
+        self._root, self._is_tracked = project.root, is_tracked
         self._state_dir = str(project.state_dir)
         self._notify: RustNotify | None = None
         self._folders: set[str] = set()
@@ -178,13 +181,17 @@ class Watcher:
                 # A watch dies with its folder, even if another of that name takes its place.
                 if not _RECURSIVE:
                     self._doubted.add(path)
-            elif not (name.endswith(SUFFIXES) or os.path.isdir(absolute)):
+            elif not (name.endswith(SUFFIXES) or os.path.isdir(absolute) or self._matters(path, name)):
                 continue
             hints.paths.add(path)
             # What came and went within one batch was an editor's temporary file, and not half of a move.
             if (Change.added, reported) not in changes and not os.path.lexists(absolute):
                 hints.unsettled.add(path)
         return hints
+
+    def _matters(self, path: str, name: str) -> bool:
+        is_script = "." not in name and os.path.isfile(self._root / path) and has_shebang(self._root / path)
+        return is_script or languages.is_context(path) or self._is_tracked(path)
 
     def _fall_back(self, reason: str, level: int = logging.WARNING) -> set[str]:
         self.close()

@@ -190,7 +190,7 @@ def confidence(new: New, seen: Evidence, lead: float) -> float:
 
 
 def _is_special(unit: Old | New) -> bool:
-    return languages.of(unit.code.file_path).features.is_special(unit.name)
+    return languages.named(unit.code.language).features.is_special(unit.name)
 
 
 def _is_distinctive(unit: New) -> bool:

@@ -15,11 +15,16 @@ _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
 
 
 def features(code: Known | CSTNode) -> set[str]:
-    return languages.of(code.file_path).features.features(code)
+    return languages.named(code.language).features.features(code)
+
+
+def family(code: Known | CSTNode) -> str:
+    """An agent never leaves its family of languages."""
+    return languages.named(code.language).family
 
 
 def only_forwards(code: Known | CSTNode) -> bool:
-    return languages.of(code.file_path).features.only_forwards(code)
+    return languages.named(code.language).features.only_forwards(code)
 
 
 def is_local(feature: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from remora.base.nodes import CSTNode
 from remora.identity.bindings import link_bound
-from remora.identity.features import index_keys, only_forwards
+from remora.identity.features import family, index_keys, only_forwards
 from remora.identity.model import Known, Lookup, Match
 from remora.identity.pairing import Pairing
 from remora.identity.units import New, Old, grouped, kind_of, link, new_trees, old_trees
@@ -29,7 +29,14 @@ def match(
 
     The result also has the fqn of each twin that an older agent takes over, even if the twin's file did not change.
     """
-    lookup = lookup or Lookup()
+    ours, theirs = grouped(old, family), grouped(new, family)
+    matches: dict[str, Match] = {}
+    for each in sorted(ours.keys() | theirs.keys()):
+        matches |= _match(ours.get(each, []), theirs.get(each, []), lookup or Lookup(), by_git)
+    return matches
+
+
+def _match(old: Sequence[Known], new: Sequence[CSTNode], lookup: Lookup, by_git: bool) -> dict[str, Match]:
     agents, nodes = old_trees(each for each in old if each.name), new_trees(map(New, new))
     link_bound(agents, nodes, lookup, by_git=by_git)
     Pairing(agents, nodes, lookup, at_once=True).run()

@@ -25,17 +25,30 @@ class Known:
     fingerprint: str
     created_at: float = 0.0
     updated_at: float = 0.0
+    language: str = "python"
+    kind: str = ""
 
     @classmethod
     def from_node(cls, node: CSTNode) -> "Known":
         """A node of an older tree as an agent whose id is its fqn."""
         place = (node.file_path, node.parent_fqn, node.start_line, node.end_line)
         code = (node.hash, node.signature, node.fingerprint)
-        return cls(node.fqn, node.node_type, node.name, node.fqn, *place, "active", *code)
+        return cls(
+            node.fqn,
+            node.node_type,
+            node.name,
+            node.fqn,
+            *place,
+            "active",
+            *code,
+            language=node.language,
+            kind=node.kind,
+        )
 
     def as_node(self) -> CSTNode:
         place = (self.file_path, self.start_line, self.end_line, None)
-        return CSTNode(self.node_type, self.name, self.fqn, *place, self.hash, self.signature, self.fingerprint)
+        code = (self.hash, self.signature, self.fingerprint)
+        return CSTNode(self.node_type, self.name, self.fqn, *place, *code, language=self.language, kind=self.kind)
 
 
 class Match(NamedTuple):

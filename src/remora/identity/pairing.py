@@ -10,7 +10,7 @@ from itertools import product
 from remora.base.fqns import without_ordinals
 from remora.identity import evidence
 from remora.identity.evidence import Evidence
-from remora.identity.features import only_forwards
+from remora.identity.features import family, only_forwards
 from remora.identity.model import Lookup
 from remora.identity.similarity import Similarity
 from remora.identity.units import New, Old, descendants, grouped, link
@@ -62,6 +62,8 @@ class Pairing:
 
     def _allows(self, old: Old, new: New) -> bool:
         if old.mate or new.mate or (new.twin and new.twin.created_at <= old.code.created_at):
+            return False
+        if old.code.language != new.code.language and family(old.code) != family(new.code):
             return False
         is_in_place = old.fqn == new.fqn and old.code.status == "active"
         return is_in_place or new.fqn not in self._lookup.kept_apart(old.code.agent_id)

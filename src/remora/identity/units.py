@@ -61,7 +61,7 @@ class _Unit(Generic[_Code]):
     @property
     def is_blank(self) -> bool:
         """Whether the code is a placeholder such as `pass`, which says nothing of what it is for."""
-        return all(map(languages.of(self.code.file_path).features.is_filler, self.features))
+        return all(map(languages.named(self.code.language).features.is_filler, self.features))
 
     @property
     def words(self) -> int:

@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from remora.base.nodes import CSTNode, SourceError
@@ -20,6 +20,7 @@ LANGUAGES = (
     Language("rust", (".rs",), 1, "rust"),
     Language("java", (".java",), 1, "java"),
 )
+NAMES = tuple(language.name for language in LANGUAGES)
 _BY_NAME = {language.name: language for language in (*LANGUAGES, TEXT)}
 _BY_SUFFIX = {suffix[1:]: language for language in LANGUAGES for suffix in language.suffixes}
 SUFFIXES = tuple(f".{suffix}" for suffix in _BY_SUFFIX)
@@ -31,6 +32,10 @@ _PYTHON_SHEBANG = re.compile(rb"(?:\xef\xbb\xbf)?#![^\r\n]{0,200}?\b(?:python[\d
 MAX_BYTES = 5 * 1024 * 1024
 
 _TOO_LARGE = f"line 1: the file is larger than the limit of {MAX_BYTES >> 20} MiB"
+
+
+def suffixes_of(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(suffix for name in names for suffix in named(name).suffixes)
 
 
 def is_source(path: str) -> bool:

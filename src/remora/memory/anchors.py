@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
+from remora import languages
 from remora.base import fqns
 from remora.registry.tables import agents, bindings, events
 from remora.registry.tables.agents import Agent
@@ -20,6 +21,12 @@ class Anchor(NamedTuple):
     """The (hash, fqn) that the code had before each confirmation, which other branches may still have."""
     lookalikes: Sequence[Sequence[str]] = ()
     """The (start of the nested hash, fqn) of other code that resembled it, and so must not be taken for it."""
+
+    @property
+    def is_on_demand(self) -> bool:
+        """Whether it may be a variable's or a text file's, which have no agent until this note gives them one."""
+        is_text = self.node_type == "file" and not languages.is_source(self.fqn)
+        return is_text or self.node_type == "variable"
 
     @property
     def file_path(self) -> str:

@@ -10,6 +10,7 @@ from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
+from remora.base import fqns
 from remora.base.regular_files import Unreadable, cannot_read, read_regular
 from remora.base.sqlite import transaction
 from remora.base.wording import printable
@@ -18,6 +19,7 @@ from remora.memory.anchors import Anchor
 from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile
 from remora.project import Project
 from remora.registry.tables import agents, note_store
+from remora.registry.tables.agents import Agent
 from remora.registry.tables.meta import get_meta, set_meta
 from remora.registry.tables.note_store import Attachment, IndexedFile
 
@@ -38,7 +40,8 @@ def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False) -> N
         problem = before.problem if is_current else index(project, db, note_id, Path(path), stamp=stamp)
         if problem and (remind or problem != before.problem):
             _warn(f"{path} is {problem}.")
-    _look_again(db)
+    _look_again(project, db)
+    _release_unpinned(db)
 
 
 def _listed(project: Project, db: sqlite3.Connection, *, remind: bool) -> dict[str, tuple[str, str]]:
@@ -106,7 +109,7 @@ def index(
             note_store.remove(db, note_id)
             return problem
         anchor = note.anchor
-        holder = (agent_id, False) if agent_id else _attachment(db, note_id, anchor)
+        holder = (agent_id, False) if agent_id else _attachment(project, db, note_id, anchor)
         about = (note.kind, path.parent == note_files.shared_folder(project), note.author, note.written)
         noted = (anchor.fqn, anchor.file_path, anchor.nested_hash if note.kind == "guard" else anchor.hash)
         content = note_store.Content(*about, *noted, _storable(note.text[:MAX_TEXT]), json.dumps(anchor))
@@ -120,7 +123,7 @@ def _flaw(note: NoteFile) -> str | None:
     return f"shown only up to the limit of {MAX_TEXT:,} characters. Shorten it" if len(note.text) > MAX_TEXT else None
 
 
-def _attachment(db: sqlite3.Connection, note_id: str, anchor: Anchor) -> tuple[str | None, bool]:
+def _attachment(project: Project, db: sqlite3.Connection, note_id: str, anchor: Anchor) -> tuple[str | None, bool]:
     """The agent of a new or changed file, and whether that is a guess."""
     if (row := note_store.attached(db, note_id)) and row.holder:
         before = Anchor(*json.loads(row.anchor))
@@ -129,15 +132,20 @@ def _attachment(db: sqlite3.Connection, note_id: str, anchor: Anchor) -> tuple[s
         if [before.hash, before.fqn] in [[anchor.hash, anchor.fqn], *anchor.earlier]:
             exact = anchors.in_place(db, anchor)
             return (exact, False) if exact else (row.agent_id, row.is_guess)
-    return _locate(db, anchor)
+    return _locate(project, db, anchor)
 
 
 def _locate(
-    db: sqlite3.Connection, anchor: Anchor, changed: Callable[[], list[str]] | None = None
+    project: Project, db: sqlite3.Connection, anchor: Anchor, changed: Callable[[], list[str]] | None = None
 ) -> tuple[str | None, bool]:
     """The note's agent, and whether that is a guess. With `changed`, search widely only if one of those fits."""
     if exact := anchors.in_place(db, anchor) or anchors.seen_before(db, anchor):
         return exact, False
+    # A hand-written note need not say that it is about a variable.
+    if (anchor.is_on_demand or not anchor.hash) and (pinned := _pin(project, db, anchor, changed)):
+        return pinned, False
+    if anchor.node_type == "variable":
+        return None, False
     if not anchor.hash:
         return None, False
     from remora.memory import lookalikes
@@ -147,7 +155,7 @@ def _locate(
     return lookalikes.find(db, anchor), True
 
 
-def _look_again(db: sqlite3.Connection) -> None:
+def _look_again(project: Project, db: sqlite3.Connection) -> None:
     """Once agents have changed, look for lost code. An orphan or a guess gives a note up only to its exact code."""
 
     @cache
@@ -158,15 +166,48 @@ def _look_again(db: sqlite3.Connection) -> None:
         return
     with _writing(db):
         now = _now(db)
+        orphans = {agent.agent_id for agent in agents.on_demand(db) if agent.status != "active"}
         for note_id, agent_id, holder, is_guess, tried_at, stored in note_store.unsettled(db, now[0]):
             anchor = Anchor(*json.loads(stored))
             if holder is None:
                 is_set_back = tried_at > now[1]
                 changed = None if agent_id or is_set_back else partial(changed_since, tried_at)
-                agent_id, is_guess = _locate(db, anchor, changed)
+                agent_id, is_guess = _locate(project, db, anchor, changed)
             elif exact := anchors.in_place(db, anchor):
                 agent_id, is_guess = agent_id if exact == holder else exact, False
+            elif anchor.is_on_demand and holder in orphans:
+                changed = None if tried_at > now[1] else partial(changed_since, tried_at)
+                agent_id = _pin(project, db, anchor, changed, holder) or agent_id
             note_store.attach(db, note_id, Attachment(agent_id, is_guess, *now))
+
+
+def _pin(
+    project: Project,
+    db: sqlite3.Connection,
+    anchor: Anchor,
+    changed: Callable[[], list[str]] | None,
+    agent_id: str | None = None,
+) -> str | None:
+    """Give the noted variable or text file an agent, if it can be found."""
+    from remora.memory import pinning
+
+    if not anchor.is_on_demand and not fqns.is_file(anchor.fqn):
+        anchor = anchor._replace(node_type="variable")
+    among = {agent.file_path for agent in agents.with_ids(db, changed())} if changed else None
+    node = pinning.find(project, db, anchor, among)
+    return pinning.give_agent(db, node, agent_id).agent_id if node else None
+
+
+def _release_unpinned(db: sqlite3.Connection) -> None:
+    def unpinned() -> list[Agent]:
+        pinned = note_store.pinned_on_demand(db)
+        return [agent for agent in agents.on_demand(db) if agent.status == "active" and agent not in pinned]
+
+    if unpinned():
+        from remora.memory import pinning
+
+        with _writing(db):
+            pinning.release(db, unpinned())
 
 
 def _now(db: sqlite3.Connection) -> tuple[str, float]:

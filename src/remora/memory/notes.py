@@ -12,7 +12,9 @@ from typing import TypedDict
 
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
+from remora.base.nodes import CSTNode, is_on_demand
 from remora.base.regular_files import Unreadable, read_regular
+from remora.base.sqlite import transaction
 from remora.memory import anchors, note_files
 from remora.memory.anchors import Anchor
 from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile, private_dir
@@ -162,7 +164,7 @@ def diff(db: sqlite3.Connection, note: Note) -> str:
 def add(
     project: Project,
     db: sqlite3.Connection,
-    agent: Agent,
+    code: Agent | CSTNode,
     text: str,
     *,
     kind: str = "note",
@@ -170,17 +172,20 @@ def add(
     author: str = "user",
     note_id: str | None = None,
 ) -> Note:
-    """Write a note's file and index it. The same `note_id` twice lands once."""
+    """Write a note's file and index it. The same `note_id` twice lands once. A node gets its agent by this."""
     text = _checked(text)
-    if kind == "guard" and agent.status != "active":
-        raise RemoraError(f"The code of {agent.fqn} is removed, so there is nothing to guard. Name code that exists.")
+    if kind == "guard" and isinstance(code, Agent) and code.status != "active":
+        raise RemoraError(f"The code of {code.fqn} is removed, so there is nothing to guard. Name code that exists.")
     note_id = note_id or os.urandom(6).hex()
     if not note_files.ID.fullmatch(note_id):
         note_id = sha256(note_id.encode(errors="surrogatepass")).hexdigest()[:12]
     sync(project, db)
     if not select(db, note_ids=[note_id]):
+        agent = code if isinstance(code, Agent) else _give_agent(db, code)
         folder = note_files.shared_folder(project) if shared else private_dir(project) / "notes"
-        note = NoteFile(kind, text, author, iso_time(time.time()), git.head(project.root) or "", _anchor(db, agent))
+        note = NoteFile(
+            kind, text, author, iso_time(time.time()), git.head(project.root) or "", _anchor(project, db, agent)
+        )
         _store(project, db, folder / f"{note_id}{SUFFIX}", note, agent)
     return select(db, note_ids=[note_id])[0]
 
@@ -194,11 +199,20 @@ def _checked(text: str) -> str:
     return text
 
 
-def _anchor(db: sqlite3.Connection, agent: Agent, earlier: Sequence[Sequence[str]] = ()) -> Anchor:
-    from remora.memory import lookalikes
+def _give_agent(db: sqlite3.Connection, node: CSTNode) -> Agent:
+    from remora.memory import pinning
+
+    with transaction(db):
+        return pinning.give_agent(db, node)
+
+
+def _anchor(project: Project, db: sqlite3.Connection, agent: Agent, earlier: Sequence[Sequence[str]] = ()) -> Anchor:
+    from remora.memory import lookalikes, pinning
 
     code = (agent.hash, anchors.nested_hash(db, agent), sources.of_agent(db, agent.agent_id))
     anchor = Anchor(agent.fqn, agent.node_type, *code, earlier)
+    if is_on_demand(agent.node_type, agent.language):
+        return anchor._replace(lookalikes=pinning.lookalikes(project, db, agent))
     return anchor._replace(lookalikes=lookalikes.of_anchor(db, anchor))
 
 
@@ -224,7 +238,7 @@ def confirm(project: Project, db: sqlite3.Connection, note: Note) -> Note:
     if note.stale or was.fqn != agent.fqn or stored.has_conflict:
         places = dict.fromkeys(map(tuple, [(was.hash, was.fqn), *was.earlier]))
         earlier = [place for place in places if place[0] and place != (agent.hash, agent.fqn)][:_EARLIER_KEPT]
-        renewed = stored._replace(commit=git.head(project.root) or "", anchor=_anchor(db, agent, earlier))
+        renewed = stored._replace(commit=git.head(project.root) or "", anchor=_anchor(project, db, agent, earlier))
         _store(project, db, path, renewed, agent)
     return select(db, note_ids=[note.note_id])[0]
 

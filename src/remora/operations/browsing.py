@@ -12,6 +12,7 @@ from remora.memory import findings, notes
 from remora.memory.findings import FindingJson
 from remora.operations import proposals, tasks
 from remora.operations.access import caught_up, stored
+from remora.operations.links import not_followed
 from remora.operations.lookup import agent_in
 from remora.operations.notes import NoteWithDiff, with_diff
 from remora.operations.status import ProjectStatus, status
@@ -85,6 +86,8 @@ class Links(TypedDict):
     subclasses: list[Linked]
     importers: list[Linked]
     tests: list[Linked]
+    not_followed: list[str]
+    """Why these lists say nothing of this code, if that is so."""
 
 
 class EventJson(TypedDict):
@@ -165,7 +168,8 @@ def source(project: Project, agent_id: str) -> Source:
 
 def linked(project: Project, agent_id: str) -> Links:
     with stored(project) as db:
-        found = graph.of_agent(db, agent_in(db, agent_id).agent_id)
+        agent = agent_in(db, agent_id)
+        found = graph.of_agent(db, agent.agent_id)
 
     def shown(kind: str) -> list[Linked]:
         return [
@@ -180,6 +184,7 @@ def linked(project: Project, agent_id: str) -> Links:
         "subclasses": shown("subclasses"),
         "importers": shown("importers"),
         "tests": shown("tests"),
+        "not_followed": not_followed([agent]),
     }
 
 

@@ -1,8 +1,10 @@
 """How an agent is tied to the rest, and what a change reaches."""
 
 import sqlite3
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypedDict
 
+from remora import languages
 from remora.links import graph
 from remora.operations.access import caught_up
 from remora.project import Project
@@ -35,10 +37,12 @@ class Impact(TypedDict):
     """By fqn."""
     test_ids: list[str]
     """As the test runner names them."""
+    not_followed: list[str]
+    """A sentence for each kind of changed code whose uses have no links, so that what it reaches is unknown."""
 
 
 def links(project: Project, ref: str) -> dict[str, list[str]]:
-    """The fqns for each kind of link that `graph.of_agent` gives."""
+    """The fqns for each kind of link that `graph.of_agent` gives, and `not_followed` if links say nothing here."""
     with caught_up(project) as db:
         return _fqns(db, refs.resolve(db, project, ref))
 
@@ -95,6 +99,7 @@ def impact(project: Project, ref: str | None = None, base: str | None = None) ->
     )
     tests = sorted(filter(graph.is_test, reached), key=lambda agent: (agent.file_path, agent.start_line))
     return {
+        "not_followed": not_followed(agent for agent_id in changed if (agent := found[agent_id])),
         "changed": sorted(agent.fqn if (agent := found[agent_id]) else removed[agent_id] for agent_id in changed),
         "reached": [
             {
@@ -111,8 +116,24 @@ def impact(project: Project, ref: str | None = None, base: str | None = None) ->
     }
 
 
+def not_followed(changed: Iterable[Agent]) -> list[str]:
+    """Why links cannot show what uses some of these agents."""
+    return sorted({reason for agent in changed if (reason := _why_unlinked(agent))})
+
+
+def _why_unlinked(agent: Agent) -> str | None:
+    if agent.node_type == "variable":
+        return "Remora does not follow the uses of constants and fields, so what depends on one is unknown."
+    if agent.language == "text":
+        return "Remora does not follow the uses of text files, so what depends on one is unknown."
+    if not languages.named(agent.language).has_links:
+        return f"Remora does not resolve links in {agent.language.title()}, so its callers and tests are unknown."
+    return None
+
+
 def _fqns(db: sqlite3.Connection, agent: Agent) -> dict[str, list[str]]:
-    return {kind: [each.fqn for each in found] for kind, found in graph.of_agent(db, agent.agent_id).items()}
+    found = {kind: [each.fqn for each in linked] for kind, linked in graph.of_agent(db, agent.agent_id).items()}
+    return found | ({"not_followed": reasons} if (reasons := not_followed([agent])) else {})
 
 
 def _with_nested(db: sqlite3.Connection, agent: Agent) -> list[Agent]:

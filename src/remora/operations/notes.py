@@ -6,14 +6,16 @@ from contextlib import closing
 
 from remora.base import fqns
 from remora.base.errors import RemoraError
+from remora.base.nodes import CSTNode
 from remora.base.wording import printable
 from remora.memory import note_files, notes
 from remora.memory.notes import Note, NoteJson
 from remora.operations.access import caught_up
 from remora.project import Project
-from remora.reconcile import forget
+from remora.reconcile import forget, provision
 from remora.registry import database, refs
 from remora.registry.tables import agents, note_store
+from remora.registry.tables.agents import Agent
 
 _SHORTEST_PREFIX = 4
 
@@ -25,12 +27,35 @@ class NoteWithDiff(NoteJson):
 
 def add(project: Project, ref: str, text: str, *, share: bool = False, author: str = "user") -> NoteJson:
     with caught_up(project) as db:
-        return notes.add(project, db, refs.resolve(db, project, ref), text, shared=share, author=author).to_json()
+        return _pin(project, db, ref, text, kind="note", share=share, author=author)
 
 
 def guard(project: Project, ref: str, reason: str, *, share: bool = False) -> NoteJson:
     with caught_up(project) as db:
-        return notes.add(project, db, refs.resolve(db, project, ref), reason, kind="guard", shared=share).to_json()
+        return _pin(project, db, ref, reason, kind="guard", share=share, author="user")
+
+
+def _pin(
+    project: Project, db: sqlite3.Connection, ref: str, text: str, *, kind: str, share: bool, author: str
+) -> NoteJson:
+    code = _pinnable(project, db, ref)
+    note = notes.add(project, db, code, text, kind=kind, shared=share, author=author)
+    if isinstance(code, CSTNode) and note.agent_id:
+        provision.refresh(db, project.state_dir, [note.agent_id])
+    return note.to_json()
+
+
+def _pinnable(project: Project, db: sqlite3.Connection, ref: str) -> Agent | CSTNode:
+    """An active agent comes first, then a variable or a text file, and then an orphan."""
+    from remora.memory.pinning import node_named
+
+    try:
+        agent = refs.resolve(db, project, ref)
+    except refs.NoMatch:
+        if node := node_named(project, db, ref):
+            return node
+        raise
+    return agent if agent.status == "active" or ref == agent.agent_id else node_named(project, db, ref) or agent
 
 
 def list_notes(project: Project, ref: str | None = None, *, stale_only: bool = False) -> list[NoteWithDiff]:
@@ -102,6 +127,12 @@ def _by_id(db: sqlite3.Connection, typed: str, shortest_prefix: int | None) -> l
     return notes.select(db, note_ids=ids)
 
 
+def _is_pinnable(project: Project, db: sqlite3.Connection, ref: str) -> bool:
+    from remora.memory.pinning import node_named
+
+    return node_named(project, db, ref) is not None
+
+
 def _at(project: Project, db: sqlite3.Connection, ref: str, *, nested: bool) -> list[Note]:
     """Removed code may have no agent here, so its notes also answer to the name that they remember."""
     spelled = refs.typed_fqns(project, ref) if "\0" not in ref else []
@@ -117,8 +148,8 @@ def _at(project: Project, db: sqlite3.Connection, ref: str, *, nested: bool) -> 
     ]
     try:
         agent = refs.resolve(db, project, ref)
-    except RemoraError:
-        if gone:
+    except RemoraError as error:
+        if gone or (isinstance(error, refs.NoMatch) and _is_pinnable(project, db, ref)):
             return gone
         raise
     return [

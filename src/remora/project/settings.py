@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from remora.languages import NAMES
 from remora.project.settings_files import (
     HARMLESS,
     USERS_OWN,
@@ -33,6 +34,9 @@ class Settings:
     turns_url: str | None = field(default=None, repr=False)
     test_command: tuple[str, ...] = ()
     backend: str | None = field(default=None, repr=False)
+    languages: tuple[str, ...] = NAMES
+    track_anyway: tuple[str, ...] = ()
+    """Globs for code that looks minified, bundled or vendored, and is the project's own."""
     withheld: tuple[str, ...] = ()
     """Keys in the project's files that were ignored, for want of trust or because only the user may set them."""
 

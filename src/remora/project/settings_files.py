@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from remora.base.errors import RemoraError
 from remora.base.regular_files import Unreadable, read_regular
+from remora.languages import NAMES
 
 _MAX_BYTES = 2**20
 _SWITCHES = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
@@ -63,6 +64,12 @@ _GLOBS = _Kind(
     'a list of globs inside the project, such as ["src", "*_pb2.py"], each without "!" and up to 1024 characters long',
     lambda value: isinstance(value, list) and all(map(is_glob, value)),
     lambda text: [part.strip() for part in text.split(",") if part.strip()],
+    tuple,
+)
+_LANGUAGES = _Kind(
+    f"a list of one or more of {', '.join(NAMES)}",
+    lambda value: isinstance(value, list) and bool(value) and all(name in NAMES for name in value),
+    _GLOBS.from_text,
     tuple,
 )
 _SWITCH = _Kind("true or false", lambda value: type(value) is bool, lambda text: _SWITCHES.get(text.lower()), bool)
@@ -117,8 +124,10 @@ _KEYS = {
     "turns_url": _POSTGRES,
     "test_command": _COMMAND,
     "backend": _BACKEND,
+    "languages": _LANGUAGES,
+    "track_anyway": _GLOBS,
 }
-HARMLESS = frozenset({"include", "exclude", "poll", "event_retention"})
+HARMLESS = frozenset({"include", "exclude", "poll", "event_retention", "languages", "track_anyway"})
 """What a project, which may be a stranger's, can set for itself."""
 USERS_OWN = frozenset({"state_dir", "api_key"})
 """What even a trusted project cannot set."""

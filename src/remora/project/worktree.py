@@ -5,11 +5,12 @@ name counts only as the folder spells it, which matters where the file system ig
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from remora import languages
 from remora.base import globs
 from remora.base.errors import RemoraError
 from remora.base.regular_files import (
@@ -21,11 +22,11 @@ from remora.base.regular_files import (
     read_regular,
     too_large,
 )
-from remora.languages import MAX_BYTES, SUFFIXES
-from remora.project import STATE_DIR_NAME, Project, git
+from remora.languages import MAX_BYTES
+from remora.project import STATE_DIR_NAME, Project, foreign_code, git
 from remora.project.gitignore import Rules, inherited_rules
 
-__all__ = ["Listing", "Unreadable", "list_files", "read_source"]
+__all__ = ["Listing", "Unreadable", "has_shebang", "list_files", "read_source"]
 
 _LITTER = (".#", "._", ".~", ".!")
 """Emacs locks, macOS resource forks, and the temporary files of Jupyter and BSD sed."""
@@ -48,9 +49,24 @@ class Listing:
     """The folders to watch, parents first. The root is the empty string."""
 
 
-def list_files(project: Project, under: Iterable[str] | None = None) -> Listing:
-    """The project's source files, or only those at or below the relative paths `under`, existing or not."""
-    return _Walk(project).run({""} if under is None else {_normalised(path) for path in under})
+def list_files(project: Project, under: Iterable[str] | None = None, also: Container[str] = ()) -> Listing:
+    """The project's source files, or only those at or below the relative paths `under`, existing or not.
+
+    `also` has the paths of other files to list: pinned text, and scripts that may have lost their first line.
+    """
+    return _Walk(project, also).run({""} if under is None else {_normalised(path) for path in under})
+
+
+def has_shebang(path: str | os.PathLike[str]) -> bool:
+    """Whether a file with no suffix is a Python script."""
+    try:
+        # A FIFO would block.
+        with open(
+            path, "rb", 0, opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))
+        ) as file:
+            return languages.of_content("script", file.read(256) or b"") is languages.PYTHON
+    except OSError:
+        return False
 
 
 def read_source(root: Path, path: str) -> tuple[bytes, os.stat_result]:
@@ -59,8 +75,10 @@ def read_source(root: Path, path: str) -> tuple[bytes, os.stat_result]:
 
 
 class _Walk:
-    def __init__(self, project: Project) -> None:
-        self.root = project.root
+    def __init__(self, project: Project, also: Container[str]) -> None:
+        self.root, self.settings, self.also = project.root, project.settings, also
+        self.suffixes = languages.suffixes_of(project.settings.languages)
+        self.needs_context = not {"typescript", "javascript"}.isdisjoint(project.settings.languages)
         self.listing = Listing()
         include, exclude = project.settings.include, project.settings.exclude
         self.included = globs.covering(include) if include else None
@@ -72,7 +90,7 @@ class _Walk:
     @cached_property
     def tracked(self) -> frozenset[str]:
         try:
-            return git.tracked(self.root, SUFFIXES)
+            return git.tracked(self.root, (*self.suffixes, ".json"))
         except RemoraError as error:
             self.listing.git_failure = str(error)
             return frozenset()
@@ -111,10 +129,10 @@ class _Walk:
                     continue
                 try:
                     is_folder = entry.is_dir(follow_symlinks=False)
-                    if is_folder or name.endswith(SUFFIXES) or (entry.is_symlink() and os.path.isdir(entry)):
-                        path = prefix + name
-                        if below := self.visit(entry, path, is_folder, rules, whole or path in targets):
-                            pending.append(below)
+                    path = prefix + name
+                    is_candidate = is_folder or name.endswith(self.suffixes) or self.is_other_candidate(entry, path)
+                    if is_candidate and (below := self.visit(entry, path, is_folder, rules, whole or path in targets)):
+                        pending.append(below)
                 except (FileNotFoundError, NotADirectoryError):
                     continue
                 except OSError as error:
@@ -122,6 +140,16 @@ class _Walk:
         self.listing.folders.sort()
         self.listing.files = dict(sorted(self.listing.files.items()))
         return self.listing
+
+    def is_other_candidate(self, entry: os.DirEntry[str], path: str) -> bool:
+        """Whether an entry that is no folder and has no source suffix is listed, or reported as skipped."""
+        if path in self.also:
+            return True
+        if entry.is_symlink():
+            return os.path.isdir(entry)
+        if "." not in entry.name:
+            return "python" in self.settings.languages and entry.is_file() and has_shebang(entry)
+        return self.needs_context and languages.is_context(path) and not foreign_code.by_path(self.settings, path)
 
     def visit(
         self, entry: os.DirEntry[str], path: str, is_folder: bool, rules: Rules | None, wanted: bool
@@ -148,7 +176,8 @@ class _Walk:
             elif wanted:
                 self.skip(path, "its name is not valid UTF-8")
         elif is_folder:
-            if wanted and included and name.endswith(SUFFIXES):
+            # Names such as `chart.js` are usual for folders.
+            if wanted and included and name.endswith(".py"):
                 self.skip(path, "a folder, not a file (the files in it are not skipped)")
             return path, rules, wanted
         elif wanted:
@@ -156,7 +185,9 @@ class _Walk:
         return None
 
     def add_file(self, entry: os.DirEntry[str], path: str) -> None:
-        if not entry.is_file(follow_symlinks=False):
+        if path.endswith(self.suffixes) and (foreign := foreign_code.by_path(self.settings, path)):
+            self.skip(*foreign)
+        elif not entry.is_file(follow_symlinks=False):
             self.skip(path, SYMLINK if entry.is_symlink() else NOT_REGULAR)
         # On Windows the entry's own status has no inode, and so would differ from the one that `read_source` gives.
         elif (status := os.lstat(entry.path)).st_size > MAX_BYTES:

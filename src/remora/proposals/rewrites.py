@@ -25,6 +25,8 @@ def check(agent: Written, source: str) -> str:
     """The source as it would stand in the agent's place. A refusal says what to send instead."""
     if len(source) > MAX_BYTES:
         raise RemoraError(f"The new source is larger than the limit of {MAX_BYTES >> 20} MiB. Send less.")
+    if agent.node_type == "variable":
+        raise RemoraError("A constant or a field cannot be rewritten by itself. Ask the agent of its file or class.")
     editor = languages.of(agent.file_path).editor
     source = editor.fit(agent, source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
     if source.strip() == agent.source.strip():

@@ -68,8 +68,7 @@ def _store_agents(db: sqlite3.Connection, steps: Sequence[Step]) -> list[str | N
         node, old, agent_id = step.node, step.old, step.action.agent_id
         if node is None:
             continue
-        place = (node.file_path, step.parent_id, node.start_line, node.end_line)
-        rows.append((agent_id, node.node_type, *place, node.name, node.fqn, node.hash))
+        rows.append(agents.row_of(agent_id, step.parent_id, node))
         is_back = old is not None and old.status != "active"
         if is_back:
             restored.append(agent_id)

@@ -122,4 +122,6 @@ def _snapshot(db: sqlite3.Connection, agent: Agent, linked: dict[str, str], is_h
         "connections": linked | own,
         "linked": len(linked),
         "last_updated": agent.updated_at,
+        # Python is implied, so that an upgrade rewrites no folder.
+        **({} if agent.language == "python" else {"language": agent.language}),
     }

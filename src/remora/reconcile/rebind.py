@@ -8,6 +8,7 @@ from remora import languages
 from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.locks import pass_lock
+from remora.base.nodes import is_on_demand
 from remora.base.sqlite import transaction
 from remora.identity import Match
 from remora.project import Project
@@ -34,6 +35,9 @@ def rebind(project: Project, db: sqlite3.Connection, old: Agent, new: Agent) -> 
         raise RemoraError(
             f"{new.fqn} is an orphan, so it has no code to give. Name the lost agent first, then the code."
         )
+    _refuse_on_demand(old, new)
+    if languages.named(old.language).family != languages.named(new.language).family:
+        raise RemoraError(f"An agent cannot move from {old.language} to {new.language}. Pin its notes to the new code.")
     if (old.node_type == "file") != (new.node_type == "file"):
         raise RemoraError("A file's agent can only be bound to a file. Name two files, or two definitions.")
     with _correcting(project, db, old, new):
@@ -59,6 +63,7 @@ def split(project: Project, db: sqlite3.Connection, agent: Agent, back_to: str |
     """
     if agent.status != "active":
         raise RemoraError(f"{agent.fqn} is an orphan, so it is linked to nothing. Name the code that is not its own.")
+    _refuse_on_demand(agent)
     link = next((each for each in history.links(db, agent.agent_id) if back_to in (None, each.before["fqn"])), None)
     if link is None:
         raise RemoraError(
@@ -78,6 +83,12 @@ def split(project: Project, db: sqlite3.Connection, agent: Agent, back_to: str |
         for alias_id in revived.values():
             merging.undo(db, alias_id)
     return [step.action for step in steps + removals if step.action.kinds]
+
+
+def _refuse_on_demand(*named: Agent) -> None:
+    for agent in named:
+        if is_on_demand(agent.node_type, agent.language):
+            raise RemoraError(f"{agent.fqn} has an agent only for its notes. Remove those, and pin them anew.")
 
 
 @contextmanager
@@ -131,7 +142,8 @@ def _send_back(db: sqlite3.Connection, agent: Agent, link: Link) -> Step:
     bindings.keep_apart(db, agent_id, [*history.undo_links(db, agent_id, link), agent.fqn])
     source = before.get("source") or sources.of_agent(db, agent_id)
     place = (before["file_path"], before["parent_id"], before["start_line"], before["end_line"])
-    agents.store(db, [(before["agent_id"], before["node_type"], *place, before["name"], before["fqn"], before["hash"])])
+    code = (before["name"], before["fqn"], before["hash"], before.get("language", "python"), before.get("kind", ""))
+    agents.store(db, [(before["agent_id"], before["node_type"], *place, *code)])
     sources.revert_code(db, agent_id, before["signature"], before.get("fingerprint"))
     orphan(db, {agent_id: source})
     action = Action("delete", agent_id, before["fqn"], None, ["removed"], before["node_type"])

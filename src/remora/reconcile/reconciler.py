@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from remora import identity
+from remora import identity, languages
 from remora.base.errors import RemoraError
 from remora.base.events import Event
 from remora.base.locks import pass_lock
@@ -15,7 +15,7 @@ from remora.base.nodes import CSTNode
 from remora.base.sqlite import reading, transaction
 from remora.languages import uncollected
 from remora.project import Project, causes, git
-from remora.reconcile import provision, writes
+from remora.reconcile import coverage, provision, writes
 from remora.reconcile.commit import commit
 from remora.reconcile.scan import Progress, Scan, scan_disk, scan_nodes
 from remora.registry import plan
@@ -63,7 +63,11 @@ def reconcile(
             # Whoever comes first, all that has changed since the backup is a backlog, which starts no turn.
             paths, cause = None, "start-up"
         accepted = _follow_accepted(project, db)
-        scope = None if paths is None or "" in paths or not get_meta(db, "root") else set(paths)
+        scope = (
+            None
+            if paths is None or "" in paths or not get_meta(db, "root") or coverage.has_grown(project, db)
+            else set(paths)
+        )
         scan = scan_disk(project, db, scope, hold, progress)
         if cause in ("save", "start-up") and causes.is_by_git(project.root, scan.changed | scan.gone):
             cause = "git"
@@ -132,9 +136,13 @@ def _plan(
 ) -> tuple[list[Step], Report]:
     lookup = StoredLookup(db, git.head(project.root) if scan.nodes or scan.gone else None)
     old = lookup.active_in(scan.nodes.keys() | scan.gone)
-    new = [node for path in sorted(scan.nodes) for node in scan.nodes[path]]
+    new = [node for path in sorted(scan.nodes) for node in scan.nodes[path] if node.language != "text"]
     matches = identity.match(old, new, lookup, by_git=by_git) if old or (new and lookup.has_orphans()) else {}
     steps = plan.diff(old, new, matches, lookup.new_id)
+    if (scan.nodes or scan.gone) and (on_demand := agents.on_demand(db)):
+        from remora.reconcile import pins
+
+        steps += pins.steps(db, scan, on_demand, steps)
     actions = [step.action for step in steps]
     actions += _repairs(project, db, {action.agent_id for action in actions}, check_folders)
     # Counting every agent would make a save slower in a larger project, so a partial pass counts its own files' only.
@@ -173,19 +181,40 @@ def _apply(
     check_folders: bool,
     progress: Progress | None,
 ) -> Report:
+    on_demand = agents.on_demand(db)
     steps, report = _plan(project, db, scan, scope, by_git=cause == "git", check_folders=check_folders)
     root = os.fsencode(project.root).hex()
     blank: set[str] = set()
-    if scan.records or scan.gone or report.skipped != files.skipped(db) or get_meta(db, "root") != root:
-        news = [] if report.first_scan else plan.content_events(steps, scan.changed | scan.gone, scan.skipped, cause)
+    is_new_coverage = scope is None and coverage.differs(project, db)
+    if (
+        scan.records
+        or scan.gone
+        or report.skipped != files.skipped(db)
+        or get_meta(db, "root") != root
+        or is_new_coverage
+    ):
+        # Files of a kind that the registry did not cover until now get their agents as in a first scan.
+        quiet = coverage.newly_covered(db, scan.records.keys() - scan.before.keys())
+        told = [step for step in steps if not (step.node and step.node.file_path in quiet)]
+        # A text file has events only through its agent, if it has one.
+        paths = {path for path in scan.changed | scan.gone if languages.of(path) is not languages.TEXT} - quiet
+        news = [] if report.first_scan else plan.content_events(told, paths, scan.skipped, cause)
         for event in news:
             event.depth = proposal_store.write_depth(db, cause)
         head = git.head(project.root)
         with _folders_ahead(project, steps, report) as blank, large_cache(db), transaction(db):
             report.events = commit(db, scan, steps, news, cause, head)
             if not report.first_scan:
-                born = [(step.action.agent_id, step.node) for step in steps if step.node and not step.old]
+                born = [(step.action.agent_id, step.node) for step in told if step.node and not step.old]
                 record_births(db, head, born)
+            if is_new_coverage:
+                coverage.record(project, db, quiet)
+            # Pinning takes no pass lock, so an agent may have been made since the plan, from a text that is now old.
+            known = {agent.agent_id for agent in on_demand if agent.status == "active"} | {
+                s.action.agent_id for s in steps
+            }
+            late = [each for each in agents.on_demand(db) if each.status == "active" and each.agent_id not in known]
+            files.parse_again(db, {agent.file_path for agent in late})
             events.trim(db, project.settings.event_retention)
             files.store_skipped(db, report.skipped)
             set_meta(db, "root", root)

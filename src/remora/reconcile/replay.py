@@ -6,13 +6,13 @@ their code had other names, and only the difference is parsed. The work tree and
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 
 from remora import languages
 from remora.base import globs
 from remora.base.errors import RemoraError
-from remora.project import Project, git
+from remora.project import Project, foreign_code, git
 from remora.reconcile import reconciler
 from remora.reconcile.parsing import parse_many
 from remora.reconcile.scan import scan_disk, scan_nodes
@@ -49,7 +49,7 @@ def rewound(
     """A copy of the registry at `commit`, or before any code existed, and the actions that took it there."""
     with closing(database.copy_in_memory(db)) as past:
         records = files.load(past, None)
-        blobs = _blobs(project, commit) if commit else {}
+        blobs = _blobs(project, commit, records) if commit else {}
         differing = records.keys() - blobs.keys()
         differing |= {path for path, record in records.items() if record.error}
         if commit:
@@ -59,6 +59,7 @@ def rewound(
                 if path in records or not os.path.lexists(project.root / path):
                     differing.add(path)
         contents = _contents(project, {path: blobs[path] for path in differing & blobs.keys()})
+        contents = [each for each in contents if not foreign_code.by_content(project.settings, *each)]
         nodes = [node for found in parse_many(contents) for node in found]
         yield past, reconciler.simulate(project, past, scan_nodes(past, nodes, differing))
 
@@ -77,7 +78,9 @@ def is_on_another_branch(project: Project, path: str, fqn: str) -> bool:
             content = git.run(root, "cat-file", "blob", f"{commit}:./{path}")
         except RemoraError:
             return False
-        return any(node.fqn == fqn for nodes in parse_many([(path, content)]) for node in nodes)
+        nodes = [node for found in parse_many([(path, content)]) for node in found]
+        variables = [] if nodes[0].error else languages.named(nodes[0].language).reader.variables(nodes[0])
+        return any(node.fqn == fqn for node in nodes + variables)
 
     if git.head(root) is None or has("HEAD"):
         return False
@@ -89,14 +92,16 @@ def is_on_another_branch(project: Project, path: str, fqn: str) -> bool:
         return False
 
 
-def _blobs(project: Project, commit: str) -> dict[str, str]:
-    """The commit's source files that Remora would track, each with its object id."""
+def _blobs(project: Project, commit: str, known: Container[str]) -> dict[str, str]:
+    """The commit's source files that Remora would track and its other `known` files, each with its object id."""
     include, exclude = project.settings.include, project.settings.exclude
     is_included, is_excluded = include and globs.covering(include), exclude and globs.covering(exclude)
+    suffixes = languages.suffixes_of(project.settings.languages)
     blobs = {}
     for entry in git.run(project.root, "ls-tree", "-r", "-l", "-z", commit).decode(errors="replace").split("\0"):
         details, _, path = entry.partition("\t")
-        if path.endswith(languages.SUFFIXES) and details.startswith("100"):  # A regular file.
+        is_source = path.endswith(suffixes) and not foreign_code.by_path(project.settings, path)
+        if (is_source or path in known) and details.startswith("100"):  # A regular file.
             _, _, object_id, size = details.split()
             is_chosen = (not is_included or is_included(path)) and not (is_excluded and is_excluded(path))
             if is_chosen and size.isdigit() and int(size) <= languages.MAX_BYTES:

@@ -10,8 +10,8 @@ from hashlib import sha256
 
 from remora import languages
 from remora.base.nodes import CSTNode
-from remora.project import Project, worktree
-from remora.registry.tables import files, sources
+from remora.project import Project, foreign_code, worktree
+from remora.registry.tables import agents, files, note_store, sources
 from remora.registry.tables.files import FileRecord
 
 Progress = Callable[[str, int, int], None]
@@ -33,6 +33,8 @@ class Scan:
     held: set[str] = field(default_factory=set)
     skipped: dict[str, str] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
+    moved_text: dict[str, str] = field(default_factory=dict)
+    """Where pinned text files that are gone now lie."""
 
 
 def scan_disk(
@@ -42,21 +44,32 @@ def scan_disk(
     hold: Container[str] | None = None,
     progress: Progress | None = None,
 ) -> Scan:
-    listing = worktree.list_files(project, paths)
-    scan = Scan(files.load(db, paths), skipped=dict(listing.skipped), folders=listing.folders)
+    """`paths` are where to look. A pinned text file that has left them is followed wherever it has gone."""
+    before = files.load(db, paths)
+    pinned = {agent.file_path for agent in note_store.pinned_on_demand(db) if agent.language == "text"}
+    listing = worktree.list_files(project, paths, pinned | _scripts(project, db, before))
+    scan = Scan(before, skipped=dict(listing.skipped), folders=listing.folders)
     scan.gone = {path for path in scan.before.keys() - listing.files if not files.is_within(path, listing.unreadable)}
     if listing.undecided:
         for path in scan.gone:
             if files.is_within(path, listing.undecided) and os.path.lexists(project.root / path):
                 scan.skipped[path] = f"it is ignored, and git cannot say whether it is tracked. {listing.git_failure}"
         scan.gone -= scan.skipped.keys() - listing.skipped.keys()
+    if vanished := scan.gone & pinned:
+        from remora.reconcile.pinned_text import follow
+
+        scan.moved_text = follow(project, db, vanished)
+        listing.files |= worktree.list_files(project, scan.moved_text.values(), scan.moved_text.values()).files
     unparsed = []
     for path, status in listing.files.items():
         record = scan.before.get(path)
         is_hinted = paths is not None and path in paths
-        if not record or record.parser != languages.of(path).version or record.stamp != _stamp(status) or is_hinted:
+        if not record or record.parser != _version(project, path) or record.stamp != _stamp(status) or is_hinted:
             data = _read(project, scan, path, hold)
-            if data is not None:
+            if data is not None and (reason := foreign_code.by_content(project.settings, path, data)):
+                scan.records[path] = scan.records[path]._replace(error=reason)
+                scan.changed.discard(path)
+            elif data is not None:
                 unparsed.append((path, data))
     if unparsed:
         from remora.reconcile.parsing import CRASHED, parse_many
@@ -103,6 +116,19 @@ def scan_nodes(db: sqlite3.Connection, nodes: Iterable[CSTNode], paths: Collecti
     return scan
 
 
+def _scripts(project: Project, db: sqlite3.Connection, known: Iterable[str]) -> set[str]:
+    """The files with no suffix that are Python as far as the registry knows. One may be empty just now."""
+    bare = [path for path in known if "." not in path.rpartition("/")[2]]
+    found = agents.active_among(db, bare) if bare and "python" in project.settings.languages else []
+    return {agent.file_path for agent in found if agent.language == "python"}
+
+
+def _version(project: Project, path: str) -> int:
+    """What a file's nodes depend on besides its bytes: its language's version, and `track_anyway`."""
+    version = languages.of(path).version
+    return -version if foreign_code.is_wanted(project.settings, path) else version
+
+
 def _stamp(status: os.stat_result) -> str:
     """A value that changes when the file does. The ctime reveals new content of the same size and mtime."""
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
@@ -125,7 +151,7 @@ def _read(project: Project, scan: Scan, path: str, hold: Container[str] | None) 
         return None
     # A file written again within one tick of its file system's clock would keep its stamp. Windows has no change time.
     is_settled = time.time_ns() - status.st_ctime_ns > _COARSEST_CLOCK_NS and sys.platform != "win32"
-    version = languages.of(path).version
+    version = _version(project, path)
     record = old._replace(stamp=_stamp(status) if is_settled else "", digest=digest, parser=version)
     if record != old:
         scan.records[path] = record

@@ -42,6 +42,8 @@ def adopt_folders(db: sqlite3.Connection, state_dir: Path) -> int:
                 named = {key: str(snapshot.get(key, "")) for key in ("name", "fqn", "hash")}
                 metadata = AgentMetadata(**known, **named, start_line=start_line, end_line=end_line)  # type: ignore[arg-type]
                 _adopt(db, state_dir, metadata, snapshot.get("status"))
+                if snapshot.get("language") == "text":
+                    agents.mark_as_text(db, metadata.agent_id)
                 adopted += 1
             memories.absorb(db, snapshot["agent_id"], snapshot)
             if isinstance(claimed := snapshot.get("aliases"), list):

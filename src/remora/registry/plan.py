@@ -114,11 +114,16 @@ class Report:
 
 
 def diff(
-    old: Sequence[Known], new: Sequence[CSTNode], matches: Mapping[str, Match], new_id: Callable[[str], str]
+    old: Sequence[Known],
+    new: Sequence[CSTNode],
+    matches: Mapping[str, Match],
+    new_id: Callable[[str], str],
+    parents: Mapping[str, str] | None = None,
 ) -> list[Step]:
+    """`parents` has the ids, by fqn, of parents that are not among the `new` nodes."""
     ids = {node.fqn: matches[node.fqn].agent.agent_id if node.fqn in matches else new_id(node.fqn) for node in new}
     elders = {match.twin.agent_id: match.agent.agent_id for match in matches.values() if match.twin}
-    places = [(node, ids.get(node.parent_fqn or "")) for node in new]
+    places = [(node, (parents or ids).get(node.parent_fqn or "")) for node in new]
     places += [
         (twin.as_node(), elders.get(twin.parent_id or "", twin.parent_id))
         for fqn, match in matches.items()
@@ -164,8 +169,16 @@ def _update(match: Match, node: CSTNode, parent_id: str | None) -> Action | None
 
 
 def _is_current(old: Known, node: CSTNode, parent_id: str | None) -> bool:
-    stored = (old.parent_id, old.node_type, old.file_path, old.signature, old.fingerprint)
-    return stored == (parent_id, node.node_type, node.file_path, node.signature, node.fingerprint)
+    stored = (old.parent_id, old.node_type, old.file_path, old.signature, old.fingerprint, old.language, old.kind)
+    return stored == (
+        parent_id,
+        node.node_type,
+        node.file_path,
+        node.signature,
+        node.fingerprint,
+        node.language,
+        node.kind,
+    )
 
 
 def _kinds(old: Known, node: CSTNode, takes_over: bool) -> list[str]:

@@ -20,6 +20,10 @@ _MAX_CANDIDATES = 20
 _MAX_NEAR_NAMES = 5
 
 
+class NoMatch(RemoraError):
+    """No agent answers to a REF."""
+
+
 def resolve(db: sqlite3.Connection, project: Project, ref: str) -> Agent:
     """The one agent that `ref` names. Otherwise a RemoraError that lists the candidates."""
     if not ref.strip() or len(ref) > _MAX_LENGTH or "\0" in ref:
@@ -35,14 +39,14 @@ def resolve(db: sqlite3.Connection, project: Project, ref: str) -> Agent:
                 f"'{printable(ref)}' matches {len(found):,} agents. Name one by its fqn or id:{_listed(found)}"
             )
     skipped = files.skipped(db)
-    for path in project_paths(project, fqns.split_typed(_without_line(ref))[0]):
+    for path in project_paths(project, fqns.split_typed(without_line(ref))[0]):
         if path in skipped:
             raise RemoraError(
                 printable(f"No agent matches '{ref}': {path} is skipped ({skipped[path]}). Mend it first.")
             )
     if near := _near_misses(db, ref):
-        raise RemoraError(f"No agent matches '{printable(ref)}'. Did you mean one of these?{_listed(near)}")
-    raise RemoraError(f"No agent matches '{printable(ref)}'. Give {_FORMS}; `remora agents` lists them all.")
+        raise NoMatch(f"No agent matches '{printable(ref)}'. Did you mean one of these?{_listed(near)}")
+    raise NoMatch(f"No agent matches '{printable(ref)}'. Give {_FORMS}; `remora agents` lists them all.")
 
 
 def project_paths(project: Project, typed: str) -> list[str]:
@@ -78,11 +82,22 @@ def _readings(db: sqlite3.Connection, project: Project, ref: str) -> Iterator[li
     yield _at_line(db, project, ref)
     by_name = _named(db, ref)
     yield _with_status(by_name, "active")
+    yield _in_file(db, project, ref)
     yield from by_fqn
     yield by_name
     # Last, because words such as `facade` are hex too.
     if re.fullmatch("[0-9a-f]{6,}", ref):
         yield agents.with_id_prefix(db, ref)
+
+
+def _in_file(db: sqlite3.Connection, project: Project, ref: str) -> list[Agent]:
+    """`path::get` for `path::api.get`, where what qualifies the name is no agent, such as an object."""
+    path, names = fqns.split_typed(ref)
+    in_file = (
+        [agent for each in project_paths(project, path)[:1] for agent in agents.active_in(db, each)] if names else []
+    )
+    places = {agent.fqn for agent in in_file}
+    return [each for each in in_file if fqns.ends_with(each.fqn, names or "") and fqns.parent(each.fqn) not in places]
 
 
 def _with_status(found: list[Agent], status: str) -> list[Agent]:
@@ -112,14 +127,14 @@ def _named(db: sqlite3.Connection, ref: str) -> list[Agent]:
     return found
 
 
-def _without_line(ref: str) -> str:
+def without_line(ref: str) -> str:
     return re.sub(r":[0-9]{1,18}(:[0-9]{0,18})?$", "", ref)
 
 
 def _near_misses(db: sqlite3.Connection, ref: str) -> list[Agent]:
     import difflib
 
-    ref = _without_line(ref)
+    ref = without_line(ref)
     names_file = fqns.split_typed(ref)[1] is None and ("/" in ref or languages.is_source(ref))
     name = ref.rpartition("/")[2] if names_file else fqns.last_name(ref)
     spellings: dict[str, list[str]] = {}

@@ -11,14 +11,14 @@ from remora.turns.messages import MAX_TEXT
 from remora.turns.model.prompt import fenced
 
 SPECIFY = """\
-You write the specification for a change to a Python project, under the project's constitution.
+You write the specification for a change to a software project, under the project's constitution.
 Say briefly what must be true when the work is done, not how to do it.
 Ask a question only if the answer would change the result and the code cannot tell you.
 If the request conflicts with the constitution, ask the user which should give way.
 Once there are clarifications, work them into the specification and ask nothing more."""
 
 PLAN = """\
-You plan a change to a Python project, under the project's constitution.
+You plan a change to a software project, under the project's constitution.
 Every file, class and function has an agent, named by its fqn. An agent can rewrite its own code and nothing else.
 Give one step to each agent whose code must change, including the callers and tests that the change would break.
 - Name only agents that exist. The list that you are shown may be partial: look up any agent or file that you need.

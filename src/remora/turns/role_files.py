@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from pydantic_core import ErrorDetails
 
 from remora.base.errors import RemoraError
+from remora.languages import NAMES
 from remora.project import trust
 from remora.project.settings_files import decoded, is_glob
 
@@ -28,6 +29,7 @@ class _RoleFile(BaseModel):
     agents: list[str] = Field(
         default=["**"], min_length=1, description='a list of globs inside the project, such as ["src/**", "*::Cart.*"]'
     )
+    languages: list[str] = Field(default=["python"], min_length=1, description='a list such as ["python", "go"]')
     on: list[_Kind] = Field(default=["edited"], min_length=1, description='a list of kinds, such as ["edited"]')
     when: _Condition | None = Field(default=None, description='a condition, such as "docstring"')
     prompt: _Prompt | None = Field(default=None, description="text of up to 16,000 characters")
@@ -38,6 +40,13 @@ class _RoleFile(BaseModel):
         default=None, description='a file inside the project and a function, such as "swarm/agents/review.py:handle"'
     )
     timeout: float | None = Field(default=None, gt=0, le=86_400, description="a number of seconds, up to 86400")
+
+    @field_validator("languages")
+    @classmethod
+    def _languages(cls, names: list[str]) -> list[str]:
+        if not set(names) <= set(NAMES):
+            raise ValueError(f"must be a list of {', '.join(NAMES)}")
+        return names
 
     @field_validator("agents")
     @classmethod

@@ -30,6 +30,7 @@ class RoleJson(TypedDict):
     run: tuple[str, ...] | None
     python: str | None
     timeout: float | None
+    languages: tuple[str, ...]
     needs_model: bool
 
 
@@ -43,6 +44,7 @@ class Role:
     python: str | None = None
     when: str | None = None
     timeout: float | None = None
+    languages: tuple[str, ...] = ("python",)
     trusted_as: Mapping[str, str] | None = field(default=None, repr=False, hash=False)
     """The digests of the files from which it was loaded, if they were trusted."""
 
@@ -60,10 +62,13 @@ class Role:
             "run": self.run,
             "python": self.python,
             "timeout": self.timeout,
+            "languages": self.languages,
             "needs_model": self.needs_model,
         }
 
     def covers(self, agent: Agent) -> bool:
+        if agent.language not in self.languages or agent.node_type == "variable":
+            return False
         spellings = () if agent.node_type == "file" else (agent.fqn, without_ordinals(agent.fqn))
         names = [fqns.label(fqn) for fqn in spellings]
         return any(

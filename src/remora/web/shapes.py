@@ -18,7 +18,7 @@ def _not_blank(text: str) -> str:
 _NOT_BLANK = AfterValidator(_not_blank)
 _TaskText = Annotated[str, Field(min_length=1, max_length=tasks.MAX_TEXT), _NOT_BLANK]
 
-NodeType = Literal["file", "class", "function", "method"]
+NodeType = Literal["file", "class", "function", "method", "variable"]
 
 
 class _Body(BaseModel):

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
+from remora import languages
 from remora.base import fqns
 from remora.base.clock import iso_time
 from remora.base.nodes import CSTNode
@@ -23,16 +24,18 @@ TABLES = (
 
 _SELECT = (
     "SELECT agent_id, fqn, node_type, name, file_path, parent_id, start_line, end_line, status, hash, created_at, "
-    "updated_at FROM agents"
+    "updated_at, language, iif(kind = '', node_type, kind) FROM agents"
 )
 _IN_ORDER = "ORDER BY file_path, start_line, length(fqn), agent_id"
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
+ON_DEMAND = "(node_type = 'variable' OR language = 'text')"
+"""The agents that exist only while something is pinned to them. An index has this very condition."""
 BY_ID = f"{_SELECT} WHERE agent_id = coalesce((SELECT agent_id FROM aliases WHERE alias_id = ?1), ?1)"
 BY_STATUS = f"{_SELECT} WHERE status = coalesce(?, status) {_IN_ORDER}"
 """The rows of both queries are the fields of an `Agent`. `SwarmState` runs them through aiosqlite."""
-Row = tuple[str, str, str, str | None, int, int, str, str, str]
-"""An agent's id, node type, path, parent's id, first and last line, name, fqn and hash."""
+Row = tuple[str, str, str, str | None, int, int, str, str, str, str, str]
+"""An agent's id, node type, path, parent's id, first and last line, name, fqn, hash, language and kind."""
 
 
 class AgentJson(TypedDict):
@@ -46,6 +49,8 @@ class AgentJson(TypedDict):
     end_line: int
     status: Literal["active", "orphaned"]
     hash: str
+    language: str
+    kind: str
 
 
 class AgentCounts(TypedDict):
@@ -81,6 +86,8 @@ class Agent:
     hash: str
     created_at: float
     updated_at: float
+    language: str = "python"
+    kind: str = ""
 
     def to_json(self) -> AgentJson:
         return {
@@ -94,6 +101,8 @@ class Agent:
             "end_line": self.end_line,
             "status": self.status,
             "hash": self.hash,
+            "language": self.language,
+            "kind": self.kind,
         }
 
 
@@ -176,6 +185,11 @@ def orphaned_before(db: sqlite3.Connection, when: float) -> list[Agent]:
     return select(db, "status = 'orphaned' AND updated_at <= ?", (when,))
 
 
+def on_demand(db: sqlite3.Connection) -> list[Agent]:
+    """The agents of variables and text files, orphans included."""
+    return [Agent(*row) for row in db.execute(f"{_SELECT} INDEXED BY agents_on_demand WHERE {ON_DEMAND} {_IN_ORDER}")]
+
+
 def ids_at(db: sqlite3.Connection, places: Iterable[str]) -> dict[str, str]:
     """The ids of the active agents at these fqns."""
     query = f"SELECT fqn, agent_id FROM agents WHERE fqn {_AMONG} AND status = 'active'"
@@ -196,10 +210,10 @@ def fqns_by_id(db: sqlite3.Connection) -> dict[str, str]:
 
 
 def hashes_below(db: sqlite3.Connection, path: str, start: str) -> list[tuple[str, str]]:
-    """The fqn and hash of each active agent of this file whose fqn begins with `start`, by fqn."""
+    """The fqn and hash of each active definition of this file whose fqn begins with `start`, by fqn."""
     rows = db.execute(
         "SELECT fqn, hash FROM agents INDEXED BY agents_by_fqn WHERE fqn >= ?1 AND fqn < ?1 || char(1114111) "
-        "AND status = 'active' AND file_path = ?2 ORDER BY fqn",
+        "AND status = 'active' AND file_path = ?2 AND node_type != 'variable' ORDER BY fqn",
         (start, path),
     )
     return [(fqn, code_hash) for fqn, code_hash in rows]
@@ -263,7 +277,8 @@ def file_sizes(db: sqlite3.Connection) -> list[tuple[str, str, int, int]]:
 def counts(db: sqlite3.Connection) -> AgentCounts:
     by_status = dict(db.execute("SELECT status, count(*) FROM agents GROUP BY status").fetchall())
     failed, tracked = db.execute(
-        "SELECT (SELECT count(error) FROM unfinished), (SELECT count(source_digest) FROM files)"
+        "SELECT (SELECT count(error) FROM unfinished), (SELECT count(source_digest) FROM files WHERE EXISTS "
+        "(SELECT 1 FROM agents WHERE file_path = path AND status = 'active'))"
     ).fetchone()
     return {
         "active": by_status.get("active", 0),
@@ -306,8 +321,14 @@ def upsert(db: sqlite3.Connection, metadata: AgentMetadata) -> None:
             name, fqn, code_hash = before.name, before.fqn, before.hash
     lines = (metadata.start_line, metadata.end_line)
     agent_id = before.agent_id if before else metadata.agent_id
-    store(db, [(agent_id, metadata.node_type, path, metadata.parent_id, *lines, name, fqn, code_hash)])
+    what = (before.language if before else languages.of(path).name if languages.is_source(path) else "python", "")
+    store(db, [(agent_id, metadata.node_type, path, metadata.parent_id, *lines, name, fqn, code_hash, *what)])
     files.parse_again(db, [path, before.file_path] if before else [path])
+
+
+def row_of(agent_id: str, parent_id: str | None, node: CSTNode) -> Row:
+    place = (node.file_path, parent_id, node.start_line, node.end_line)
+    return (agent_id, node.node_type, *place, node.name, node.fqn, node.hash, node.language, node.kind)
 
 
 def store(db: sqlite3.Connection, rows: Sequence[Row]) -> None:
@@ -315,8 +336,9 @@ def store(db: sqlite3.Connection, rows: Sequence[Row]) -> None:
     now = time.time()
     db.executemany(
         "INSERT INTO agents (agent_id, node_type, file_path, parent_id, start_line, end_line, name, fqn, hash, "
-        f"created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, {now}, {now}) ON CONFLICT (agent_id) DO UPDATE "
-        "SET node_type = ?2, file_path = ?3, parent_id = ?4, start_line = ?5, end_line = ?6, name = ?7, fqn = ?8, "
+        f"language, kind, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {now}, {now}) "
+        "ON CONFLICT (agent_id) DO UPDATE SET language = ?10, kind = ?11, "
+        "node_type = ?2, file_path = ?3, parent_id = ?4, start_line = ?5, end_line = ?6, name = ?7, fqn = ?8, "
         "hash = ?9, status = 'active', updated_at = excluded.updated_at",
         rows,
     )
@@ -394,3 +416,7 @@ def rekey(db: sqlite3.Connection, ids: Mapping[str, str], vacated: Iterable[str]
     ]
     db.executemany("UPDATE agents SET parent_id = ? WHERE agent_id = ?", moved)
     mark_unfinished(db, (child for _, child in moved))
+
+
+def mark_as_text(db: sqlite3.Connection, agent_id: str) -> None:
+    db.execute("UPDATE agents SET language = 'text' WHERE agent_id = ?", (agent_id,))

@@ -102,6 +102,12 @@ def set_baseline(db: sqlite3.Connection) -> None:
     db.execute("INSERT INTO baseline SELECT key FROM problems WHERE NOT is_doubted")
 
 
+def hide_in(db: sqlite3.Connection, paths: Iterable[str]) -> int:
+    """Add what is broken in these files to the baseline. Returns how many that were."""
+    query = f"INSERT OR IGNORE INTO baseline SELECT key FROM problems WHERE NOT is_doubted AND path {_AMONG}"
+    return db.execute(query, (json.dumps(list(paths)),)).rowcount
+
+
 def unhide(db: sqlite3.Connection, keys: Iterable[str]) -> None:
     db.executemany("DELETE FROM baseline WHERE key = ?", zip(keys))
 

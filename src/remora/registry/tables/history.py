@@ -45,6 +45,9 @@ class Before(TypedDict):
     signature: str
     fingerprint: NotRequired[str]
     source: NotRequired[str | None]
+    language: NotRequired[str]
+    kind: NotRequired[str]
+    """Format 1 recorded neither."""
 
 
 class Link(NamedTuple):

@@ -13,6 +13,7 @@ from remora.base import fqns
 from remora.base.nodes import CSTNode
 from remora.identity import Binding, Known, Lookup, index_keys
 from remora.registry.tables import Backup, Forget, Merge, Rekey, Table, bindings
+from remora.registry.tables.agents import ON_DEMAND
 
 TABLES = (
     Table("orphan_keys", Merge.DROPPED, Rekey.DROPPED, Forget.DELETED, Backup.REPLACED),
@@ -21,7 +22,7 @@ TABLES = (
 
 _COLUMNS = (
     "agent_id, node_type, name, agents.fqn, file_path, parent_id, start_line, end_line, status, agents.hash, "
-    "coalesce(signature, ''), coalesce(fingerprint, ''), created_at, updated_at"
+    "coalesce(signature, ''), coalesce(fingerprint, ''), created_at, updated_at, language, kind"
 )
 _AGENTS = "agents LEFT JOIN agent_code USING (agent_id)"
 
@@ -43,13 +44,13 @@ class StoredLookup(Lookup):
         return _select(self._db, "agent_id = ?", agent_id)[0]
 
     def active_in(self, paths: Iterable[str]) -> list[Known]:
-        where = "file_path = ? AND status = 'active' ORDER BY start_line, length(fqn), agent_id"
+        where = f"file_path = ? AND status = 'active' AND NOT {ON_DEMAND} ORDER BY start_line, length(fqn), agent_id"
         return [] if self._is_empty else [agent for path in sorted(paths) for agent in _select(self._db, where, path)]
 
     def binding(self, fqn: str, code_hash: str) -> Binding | None:
         query = (
             f"SELECT {_COLUMNS}, left_at, by_git FROM {_AGENTS} JOIN bindings USING (agent_id) "
-            "WHERE bindings.fqn = ? AND bindings.hash = ?"
+            f"WHERE bindings.fqn = ? AND bindings.hash = ? AND NOT {ON_DEMAND}"
         )
         row = None if self._is_empty else self._db.execute(query, (fqn, code_hash)).fetchone()
         return Binding(Known(*row[:-2]), row[-2], bool(row[-1])) if row else None
@@ -60,7 +61,11 @@ class StoredLookup(Lookup):
         return bool(self._db.execute(query).fetchone())
 
     def orphans_at(self, fqn: str) -> list[Known]:
-        return _select(self._db, f"fqn = ? AND status = 'orphaned' ORDER BY updated_at DESC LIMIT {_CANDIDATES}", fqn)
+        return _select(
+            self._db,
+            f"fqn = ? AND status = 'orphaned' AND NOT {ON_DEMAND} ORDER BY updated_at DESC LIMIT {_CANDIDATES}",
+            fqn,
+        )
 
     def orphans_like(self, keys: Sequence[int]) -> list[Known]:
         query = f"SELECT agent_id FROM orphan_keys WHERE key = ? ORDER BY orphaned_at DESC LIMIT {_PER_KEY}"
@@ -70,11 +75,11 @@ class StoredLookup(Lookup):
             # A rare key says more than a common one, and of a common one's holders the latest is the likeliest.
             for place, (agent_id,) in enumerate(rows):
                 votes[agent_id] += 4 * _PER_KEY // len(rows) + 4 * _PER_KEY // (place + 4)
-        where = "agent_id = ? AND status = 'orphaned'"
+        where = f"agent_id = ? AND status = 'orphaned' AND NOT {ON_DEMAND}"
         return [found for best, _ in votes.most_common(_CANDIDATES) for found in _select(self._db, where, best)]
 
     def orphaned_with(self, orphan: Known) -> list[Known]:
-        where = "file_path = ? AND updated_at = ? AND status = 'orphaned'"
+        where = f"file_path = ? AND updated_at = ? AND status = 'orphaned' AND NOT {ON_DEMAND}"
         return _select(self._db, where, orphan.file_path, orphan.updated_at)
 
     def newborn(self, removed: Iterable[Known]) -> list[tuple[Known, str]]:
@@ -160,7 +165,9 @@ def ids_fitting(db: sqlite3.Connection, clues: Clues, among: Sequence[str] | Non
     """The agents that fit any one clue best: the same place, hash, name, file, long words or members."""
     values = {key: each if isinstance(each, str) else json.dumps(each) for key, each in clues._asdict().items()}
     values |= {f"w{n}": word for n, word in enumerate(clues.words)} | {"among": json.dumps(among)}
-    live = "status = 'active'" + ("" if among is None else " AND agent_id IN (SELECT value FROM json_each(:among))")
+    live = f"status = 'active' AND NOT {ON_DEMAND}" + (
+        "" if among is None else " AND agent_id IN (SELECT value FROM json_each(:among))"
+    )
     pool = f"{live} AND node_type IN (SELECT value FROM json_each(:node_types))"
     shared_words = " + ".join(f"(instr(fingerprint, :w{n}) > 0)" for n in range(len(clues.words)))
     by_words = f"SELECT agent_id FROM agents CROSS JOIN agent_code USING (agent_id) WHERE {pool}"
@@ -184,8 +191,9 @@ def nodes_of(db: sqlite3.Connection, path: str, fqn: str, node_type: str) -> lis
     """The active code at this fqn and all that is nested in it, as the registry has them."""
     rows = db.execute(
         "SELECT a.node_type, a.name, a.fqn, a.file_path, a.start_line, a.end_line, parent.fqn, a.hash, signature, "
-        "fingerprint FROM agents a JOIN agent_code USING (agent_id) LEFT JOIN agents parent "
+        "fingerprint, '', '', NULL, a.language, a.kind FROM agents a JOIN agent_code USING (agent_id) LEFT JOIN agents parent "
         "ON parent.agent_id = a.parent_id WHERE a.file_path = ?1 AND a.status = 'active' "
+        "AND a.node_type != 'variable' "
         "AND (a.fqn = ?2 OR substr(a.fqn, 1, length(?3)) = ?3) ORDER BY a.fqn",
         (path, fqn, fqns.prefix(fqn, node_type)),
     )

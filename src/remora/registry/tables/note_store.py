@@ -2,10 +2,11 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table
+from remora.registry.tables import Backup, Forget, Holding, Merge, Rekey, Table, agents
+from remora.registry.tables.agents import Agent
 
 TABLES = (
     Table("note_files", backup=Backup.REPLACED),
@@ -160,3 +161,16 @@ def placed(
 
 def _as_json(values: Iterable[str] | None) -> str | None:
     return None if values is None else json.dumps(list(values))
+
+
+def pinned_on_demand(db: sqlite3.Connection) -> list[Agent]:
+    """The agents of variables and text files, orphans too, to which something is pinned."""
+    found = agents.on_demand(db)
+    holders = {holder for (holder,) in db.execute("SELECT holder FROM attached_notes")} if found else ()
+    return [agent for agent in found if agent.agent_id in holders]
+
+
+def lookalikes_of(db: sqlite3.Connection, agent_id: str) -> list[Sequence[str]]:
+    """The (start of the hash, fqn) of the code that the agent's notes say is not theirs."""
+    query = "SELECT value FROM attached_notes, json_each(anchor, '$[6]') WHERE holder = ?"
+    return [json.loads(value) for (value,) in db.execute(query, (agent_id,))]

@@ -13,7 +13,7 @@ TABLES = (
 
 
 def named_agents(db: sqlite3.Connection) -> list[tuple[str, str, str, bool, str | None, bool, str | None, str | None]]:
-    """The agents that a pass has seen, by fqn.
+    """The agents that a pass has seen, by fqn. Those that exist only for a note are each clone's own.
 
     Each has its id, fqn and hash, whether it is active, its parent's id, whether it dates from the first scan, its
     confirmed entry's `created`, and its folder's error.
@@ -21,7 +21,8 @@ def named_agents(db: sqlite3.Connection) -> list[tuple[str, str, str, bool, str 
     rows = db.execute(
         "SELECT agent_id, fqn, hash, status = 'active', parent_id, "
         "created_at = (SELECT min(created_at) FROM agents), created, error FROM agents "
-        "LEFT JOIN shared_ids USING (agent_id) LEFT JOIN unfinished USING (agent_id) WHERE name != '' ORDER BY fqn"
+        "LEFT JOIN shared_ids USING (agent_id) LEFT JOIN unfinished USING (agent_id) "
+        f"WHERE name != '' AND NOT {agents.ON_DEMAND} ORDER BY fqn"
     )
     return [tuple(row) for row in rows]
 

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from hashlib import sha256
 
 from remora.registry.tables import Backup, Forget, Merge, Rekey, Table
@@ -88,3 +88,9 @@ def own_copies(db: sqlite3.Connection, agent_ids: Iterable[str]) -> list[str | N
     """The digests of these agents' own copies, which only orphans have."""
     query = "SELECT source_digest FROM agent_code WHERE agent_id IN (SELECT value FROM json_each(?))"
     return [digest for (digest,) in db.execute(query, (json.dumps(list(agent_ids)),))]
+
+
+def of_all_files(db: sqlite3.Connection, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
+    """The path and the last good source of each file whose path is wanted."""
+    rows = db.execute("SELECT path, source_digest FROM files WHERE source_digest NOTNULL ORDER BY path").fetchall()
+    return ((path, get(db, digest)) for path, digest in rows if is_wanted(path))

@@ -27,7 +27,7 @@ DATA_RULE = (
 
 def instructions(agent: AgentView, role_prompt: str | None) -> str:
     text = (
-        f"You are the agent of the {agent.node_type} {printable(agent.fqn)} in a Python repository. "
+        f"You are the agent of the {agent.node_type} {printable(agent.fqn)} in a repository. "
         "You look after this code alone: to have other code changed, message its agent. "
         "Use a tool only when it is needed, since every message costs another agent a turn. "
         f"End with a short reply in plain text. {DATA_RULE}"
