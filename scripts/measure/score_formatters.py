@@ -1,7 +1,7 @@
 """How many fqns and hashes survive a formatter: `python scripts/measure/score_formatters.py PATH -- COMMAND...`.
 
 The command runs in a copy of the project's source files, which lacks the project's own settings for the formatter.
-`{files}` in it stands for all of their paths. The exit status is 1 if less than `--least` percent of the hashes survive.
+`{files}` in it stands for all of their paths. It fails if less than `--least` percent of the hashes survive.
 
     score_formatters.py ../hono -- prettier --write --print-width 40 .
     score_formatters.py ../ripgrep -- rustfmt --edition 2021 --config max_width=60 {files}
