@@ -10,7 +10,7 @@ from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
 from remora.languages.python import interface, references, signatures
 from remora.languages.python.scopes import Scope
 from remora.languages.python.source import syntax_tree
-from remora.languages.python.tokens import Definition, definition_code, module_code
+from remora.languages.python.tokens import Code, Definition, definition_code, module_code
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -35,13 +35,9 @@ def _with_nested(
     node.fingerprint = TOKEN_SEPARATOR.join(code.tokens)
     node.hash = sha256(node.fingerprint.encode()).hexdigest()
     yield node, scope
-    if code.imports:
-        overload_names.update(a.asname for i in code.imports for a in i.names if a.name == "overload" and a.asname)
-    seen: dict[str, int] = {}
-    for parts in _fold_overloads(code.definitions, overload_names):
+    for name, parts in named_definitions(code, overload_names):
         last = parts[-1]
-        count = seen[last.name] = seen.get(last.name, 0) + 1
-        fqn = node.fqn + ("." if scope.parent else "::") + last.name + (f"#{count}" if count > 1 else "")
+        fqn = node.fqn + ("." if scope.parent else "::") + name
         kind = "class" if isinstance(last, ast.ClassDef) else "method" if node.node_type == "class" else "function"
         start, end = _first_line(parts[0], lines), last.end_lineno or last.lineno
         child = CSTNode(kind, last.name, fqn, node.file_path, start, end, node.fqn)
@@ -49,6 +45,19 @@ def _with_nested(
         own = definition_code(parts, node.name if kind == "method" else None)
         inner = Scope(own, fqn[len(node.file_path) + 2 :], last, scope)
         yield from _with_nested(child, inner, lines, overload_names)
+
+
+def named_definitions(code: Code, overload_names: set[str]) -> list[tuple[str, list[Definition]]]:
+    """Those directly in the code, each under its name and ordinal. `overload_names` gains the code's aliases."""
+    if code.imports:
+        overload_names.update(a.asname for i in code.imports for a in i.names if a.name == "overload" and a.asname)
+    seen: dict[str, int] = {}
+    found = []
+    for parts in _fold_overloads(code.definitions, overload_names):
+        name = parts[-1].name
+        count = seen[name] = seen.get(name, 0) + 1
+        found.append((f"{name}#{count}" if count > 1 else name, parts))
+    return found
 
 
 def _fold_overloads(definitions: list[Definition], overload_names: set[str]) -> list[list[Definition]]:

@@ -23,7 +23,7 @@ _FILLERS = frozenset(("def", "async", "return", "raise", "(", "None", "True", "F
 
 def features(code: Parsed) -> set[str]:
     tokens = code.fingerprint.split(TOKEN_SEPARATOR) if code.fingerprint else []
-    if code.node_type != "file":
+    if code.node_type not in ("file", "variable"):
         tokens = _without_annotations(tokens, is_function=code.node_type != "class")
     variables = _variables(code, tokens)
     stream, attributes = [], set()
@@ -82,7 +82,7 @@ def _end_of(tokens: list[str], at: int) -> int:
 
 def _variables(code: Parsed, tokens: list[str]) -> set[str]:
     """The names of a function's parameters and local variables. What a class or a file assigns counts as words."""
-    if code.node_type in ("file", "class"):
+    if code.node_type in ("file", "class", "variable"):
         return set()
     found = set(re.findall(r'\["(\w+)","', code.signature.partition("]]")[0]))
     is_target = in_tuple = False
@@ -114,8 +114,10 @@ def is_filler(feature: str) -> bool:
 
 
 def only_forwards(code: Parsed) -> bool:
-    """Whether the code is only a few calls, such as a warning and the real thing, with no logic."""
+    """Whether the code is only a few calls, such as a warning and the real thing, with no logic. Or an alias."""
     tokens = code.fingerprint.split(TOKEN_SEPARATOR)
+    if code.node_type == "variable":
+        return len(tokens) == 2 and tokens[1].isidentifier() and not keyword.iskeyword(tokens[1])
     return tokens.count("(") <= 3 and ";" not in tokens
 
 

@@ -166,7 +166,7 @@ class _Lowering:
             case ast.Assign(targets=[ast.Name(id=marker)]) if marker in self._generics:
                 name, parameters = self._generics[marker]
                 target = ast.copy_location(ast.Name(name, ast.Store()), node)
-                return _NODES["TypeAlias"](target, parameters, node.value)
+                return ast.copy_location(_NODES["TypeAlias"](target, parameters, node.value), node)
             case ast.SetComp(elt=ast.Subscript(value=ast.Name(id=marker), slice=value)) if marker == self._marker + "2":
                 node = ast.copy_location(ast.DictComp(value, value, node.generators), node)
                 node.value = None

@@ -1,5 +1,7 @@
 """Python's `Reader`: from a file's bytes to its nodes."""
 
+import re
+
 from remora.base.nodes import CSTNode
 from remora.languages.python import source as python_source
 from remora.languages.python.definitions import read
@@ -7,17 +9,27 @@ from remora.languages.python.source import encoding_of
 
 __all__ = ["as_file", "decode", "encoding_of", "read", "variables"]
 
+_OF_INIT = re.compile(r"\s{2,}(?!\s|@|(?:async|def|class)\b)(?:(?!\bdef\b).)*?\bself\.\w", re.DOTALL)
+"""The source of a field that `__init__` sets: it is no definition, and names `self` before any."""
+
 
 def decode(path: str, data: bytes) -> str:
     return python_source.decode(data)
 
 
 def variables(file: CSTNode) -> list[CSTNode]:
-    return []
+    from remora.languages.python.variables import find
+
+    return find(file)
 
 
 def as_file(path: str, source: str, owner: str | None) -> tuple[str, int]:
-    """Make one definition parse as a file. Indented code gets a header: dedenting would change multi-line strings."""
+    """Make one definition or variable parse as a file. A variable's node follows those that `read` gives.
+
+    Indented code gets a header, since dedenting would change multi-line strings.
+    """
     if not source[:1].isspace():
         return source, 1
+    if owner and _OF_INIT.match(source):
+        return f"class {owner}:\n{source[0]}def __init__(self):\n{source}", 3
     return (f"class {owner}:\n{source}", 2) if owner else (f"if 1:\n{source}", 1)

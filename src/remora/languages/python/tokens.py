@@ -20,7 +20,7 @@ from typing import Any
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
-_OWN_NAME = "$"
+OWN_NAME = "$"
 _LONGEST_CONSTANT = 80
 # The separator, and what a database or UTF-8 cannot hold. `repr` would vary with the Unicode version.
 _UNSTORABLE = re.compile("[\0\x1b\x1f\ud800-\udfff]")
@@ -54,6 +54,13 @@ def module_code(module: ast.Module) -> Code:
     return code
 
 
+def tokens_of(parts: list[Any]) -> list[str]:
+    """Of expressions and statements. A part that is a string is a token already."""
+    code = Code()
+    _walk(parts, code, "")
+    return code.tokens
+
+
 def definition_code(parts: list[Definition], class_name: str | None) -> Code:
     """Walk a definition's overload stubs and itself. `class_name` is given for a method."""
     code = Code()
@@ -72,7 +79,7 @@ def definition_code(parts: list[Definition], class_name: str | None) -> Code:
             _hide_method_name(code.tokens, first, body, node.name, class_name)
         elif not bound and node.name in code.tokens:
             # The header runs before the name is bound, so there it means something else: `class Foo(Foo)`.
-            code.tokens[body:] = [_OWN_NAME if token == node.name else token for token in code.tokens[body:]]
+            code.tokens[body:] = [OWN_NAME if token == node.name else token for token in code.tokens[body:]]
     return code
 
 
@@ -82,11 +89,11 @@ def _hide_method_name(tokens: list[str], first: int, body: int, name: str, class
     if attribute in tokens:
         for i in range(body, len(tokens)):
             if tokens[i] == attribute and tokens[i + 1] in ("self", "cls", class_name):
-                tokens[i] = "." + _OWN_NAME
+                tokens[i] = "." + OWN_NAME
     if tokens[first] == "@def":
         for i in range(first + 2, body):
             if tokens[i] == name and tokens[i - 1] in (".setter", ".getter", ".deleter"):
-                tokens[i] = _OWN_NAME
+                tokens[i] = OWN_NAME
 
 
 def _walk(parts: list[Any], code: Code, name: str) -> bool:
