@@ -10,8 +10,10 @@ from remora.languages.trees.dialect import Definition, text_of
 from remora.languages.trees.tokens import code_in
 
 _EXPRESSIONS = frozenset(("arrow_function", "function_expression", "generator_function", "class"))
-_SIGNATURES = frozenset(("function_signature", "method_signature"))
-_SEE_THROUGH = frozenset(("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression"))
+_SIGNATURES = frozenset(("function_signature", "method_signature", "abstract_method_signature"))
+_SEE_THROUGH = frozenset(
+    ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression", "type_assertion")
+)
 _COMPONENT_WRAPPERS = ("memo", "forwardRef")
 _FIELDS = frozenset(("field_definition", "public_field_definition"))
 _STATEMENTS = frozenset(
@@ -32,11 +34,24 @@ def refine(found: list[Definition], data: bytes) -> list[Definition]:
 
 
 def _name_variable(definition: Definition, data: bytes) -> bool:
-    if name := _name_of(definition.node):
+    node = definition.node
+    if node.type == "assignment_expression" and not data.startswith((b"exports.", b"module.exports."), node.start_byte):
+        return False
+    if definition.kind == "variable" and not _is_outermost(node):
+        return False
+    if name := definition.names[0] if definition.names else _name_of(definition.node):
         definition.name, definition.names = key_text(name, data), [name]
-        definition.kind = "variable" if definition.node.type == "variable_declarator" else "field"
+        definition.kind = definition.kind or "field"
         definition.parts = [_whole_statement(definition.node)]
     return name is not None
+
+
+def _is_outermost(node: Node) -> bool:
+    """Whether it stands in a module or a namespace, and not in a callback, a block or a loop."""
+    while (parent := node.parent) and parent.type in _STATEMENTS:
+        node = parent
+    holder = parent.parent if parent else None
+    return holder is None or holder.type in ("internal_module", "module", "ambient_declaration")
 
 
 def _name_of(node: Node) -> Node | None:
@@ -48,14 +63,15 @@ def _bind(definition: Definition, data: bytes) -> bool:
     node = definition.node
     own = node.child_by_field_name("name")
     definition.body = node.child_by_field_name("body")
-    name, extent = own, node
+    name, extent, owner_names = own, node, []
     if node.type in _EXPRESSIONS:
         value, binder = _outermost(node, data)
         if target := _target(binder, value):
             name, extent = target, binder
-            if target.type == "member_expression":
-                name = target.child_by_field_name("property")
+            if target.type in ("member_expression", "subscript_expression"):
+                name = target.child_by_field_name("property") or target.child_by_field_name("index")
                 definition.owners = _owners(target.child_by_field_name("object"), data)
+                owner_names = _spellings(target.child_by_field_name("object"), definition.owners, data)
                 if own and name and text_of(name, data) == "exports":
                     name = own
             elif binder.type == "pair":
@@ -72,6 +88,9 @@ def _bind(definition: Definition, data: bytes) -> bool:
         definition.name = last.strip()
         definition.owners += map(str.strip, outer)
     definition.names = [each for each in (name, own) if each and key_text(each, data) == definition.name]
+    definition.names += owner_names
+    if node.type == "function_signature" and data.startswith(b"default", node.start_byte):
+        definition.name = "default"  # It has no name of its own: a repair gave it one.
     definition.parts = [_whole_statement(extent)]
     return bool(definition.name)
 
@@ -100,7 +119,9 @@ def _target(binder: Node, value: Node) -> Node | None:
     """The name, key or member that `binder` binds `value` to."""
     if binder.type in ("assignment_expression", "augmented_assignment_expression"):
         left = binder.child_by_field_name("left") if binder.child_by_field_name("right") == value else None
-        return left if left and left.type in ("identifier", "member_expression") else None
+        index = left.child_by_field_name("index") if left else None
+        is_named = index.type == "string" if index else left and left.type in ("identifier", "member_expression")
+        return left if is_named else None
     is_binder = binder.type in ("variable_declarator", "pair") or binder.type in _FIELDS
     name = _name_of(binder) if is_binder and binder.child_by_field_name("value") == value else None
     return name if name and not name.type.endswith("_pattern") else None
@@ -115,6 +136,15 @@ def _owners(node: Node | None, data: bytes) -> list[str]:
     if node is None or node.type not in ("identifier", "this"):
         return []
     return [name for name in (text_of(node, data), *reversed(names)) if name not in _NO_OWNERS]
+
+
+def _spellings(node: Node | None, owners: list[str], data: bytes) -> list[Node]:
+    """Where a chain such as `Cart.prototype` spells these names."""
+    links = []
+    while node:
+        links.append(node.child_by_field_name("property") or node)
+        node = node.child_by_field_name("object")
+    return [each for each in links if text_of(each, data) in owners]
 
 
 def _object_names(node: Node | None, data: bytes) -> list[str]:
@@ -161,16 +191,20 @@ def _fold_overloads(found: list[Definition]) -> list[Definition]:
             last
             and last.node.type in _SIGNATURES
             and last.name == definition.name
-            and _are_neighbours(last, definition)
+            and (between := _between(last, definition)) is not None
         ):
-            definition.parts[:0], definition.names = last.parts, last.names + definition.names
+            definition.parts[:0], definition.names = last.parts + between, last.names + definition.names
             folded.pop()
         folded.append(definition)
     return folded
 
 
-def _are_neighbours(first: Definition, second: Definition) -> bool:
+def _between(first: Definition, second: Definition) -> list[Node] | None:
+    """The decorators between two overloads. None if they are none: other code is between them, or one is an accessor."""
+    decorators: list[Node] = []
     before = second.parts[0].prev_named_sibling
-    while before and before.is_extra:
+    while before and (before.is_extra or before.type == "decorator"):
+        decorators[:0] = [] if before.is_extra else [before]
         before = before.prev_named_sibling
-    return before == first.parts[-1] and first.role == second.role
+    is_accessor = any(child.type in ("get", "set") for child in first.node.children)
+    return decorators if before == first.parts[-1] and first.role == second.role and not is_accessor else None

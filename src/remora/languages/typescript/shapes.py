@@ -6,13 +6,16 @@ from collections.abc import Iterable, Iterator
 from tree_sitter import Node
 
 from remora.languages.trees.dialect import Shape, text_of
-from remora.languages.trees.tokens import CLOSE, END, OPEN, code_in, constant, grouped, listed, nothing
+from remora.languages.trees.tokens import CLOSE, END, KEYWORD, OPEN, code_in, constant, grouped, listed, nothing
+from remora.languages.typescript.templates import template
 
 Parts = Iterable[Node | str]
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 _JSX_SPACE = re.compile(r"[ \t\n]+")
 _JSX_LINE_BREAK = re.compile(r"\A[ \t]*\n[ \t\n]*|[ \t]*\n[ \t\n]*\Z")
-_PLAIN_KEY = re.compile(r"[^\W\d][\w$]*|\$[\w$]*|0|[1-9]\d{0,14}")
+_PLAIN_KEY = re.compile(r"[^\W\d][\w$]*|\$[\w$]*|(?:0|[1-9]\d{0,14})(?:\.\d*[1-9])?")
+_USING = re.compile(rb"(?:await\s+)?using\s+[\w$]")
+_FLOW_MARK = re.compile(r"[|+-]|\.\.\.")
 _LOGICAL = ("&&", "||", "??")
 _CHAIN_HEADS = {"member_expression": "object", "subscript_expression": "object", "call_expression": "function"}
 
@@ -23,15 +26,6 @@ def _string_value(node: Node, data: bytes) -> str:
 
 def _string(node: Node, data: bytes) -> Parts:
     return (constant('"' + _string_value(node, data)),)
-
-
-def _template(node: Node, data: bytes) -> Iterator[Node | str]:
-    at = node.start_byte + 1
-    for child in node.named_children:
-        if child.type in ("template_substitution", "template_type"):
-            yield from (constant('"`' + data[at : child.start_byte].decode(errors="replace")), child)
-            at = child.end_byte
-    yield constant('"`' + data[at : node.end_byte].decode(errors="replace"))
 
 
 def _number(node: Node, data: bytes) -> Parts:
@@ -46,14 +40,62 @@ def _number(node: Node, data: bytes) -> Parts:
 
 def _regex(node: Node, data: bytes) -> Parts:
     pattern, _, flags = text_of(node, data).rpartition("/")
-    return (constant(f'"{pattern}/{"".join(sorted(flags))}'),)
+    return ("/", constant(f'"{pattern[1:]}/{"".join(sorted(flags))}'))
 
 
 def _keyed(node: Node, data: bytes) -> Iterator[Node | str]:
     """A member whose key may be quoted without need."""
     key = node.child_by_field_name("key") or node.child_by_field_name("name") or node.child_by_field_name("property")
     for child in node.children:
-        yield _key(child, data) if child == key else child
+        yield _key(child, data) if child == key else _spelled(child, data)
+
+
+def _spelled(node: Node, data: bytes) -> Node | str:
+    """A keyword as the file has it, since a repair may have put another in its place."""
+    return KEYWORD + text_of(node, data) if node.type in ("readonly", "const") else node
+
+
+def _declaration(node: Node, data: bytes) -> Parts:
+    keyword, *rest = node.children
+    return (_spelled(keyword, data), *rest)
+
+
+def _loop(node: Node, data: bytes) -> Parts:
+    return [_spelled(child, data) for child in node.children]
+
+
+def _unless_using(node: Node, data: bytes) -> Parts:
+    """TypeScript's grammar takes `await using a = b` for operators, and JavaScript's for a declaration."""
+    is_using = _USING.match(data, node.start_byte)
+    return node.children if is_using else grouped(node, data)
+
+
+def _decorator(node: Node, data: bytes) -> Parts:
+    """One grammar puts it inside a method and another before it, where it is ended as any member is."""
+    return (*node.children, END)
+
+
+def _imported(node: Node, data: bytes) -> Iterator[Node | str]:
+    """A type that may start with `import("x")`, which a repair makes one name."""
+    for child in node.children:
+        if child.type == "identifier" and data.startswith(b"import(", child.start_byte):
+            yield from (KEYWORD + "import", "(", constant('"' + text_of(child, data)[8:-2]), ")")
+        else:
+            yield child
+
+
+def _member(node: Node, data: bytes) -> Parts:
+    return _imported(node, data) if data.startswith(b"import(", node.start_byte) else node.children
+
+
+def _object_type(node: Node, data: bytes) -> Iterator[Node | str]:
+    """Flow's marks, as in `{| +a: B |}`, lie between the nodes once they are repaired."""
+    at = node.start_byte
+    for part in listed(node, data):
+        if isinstance(part, Node):
+            yield from _FLOW_MARK.findall(data[at : part.start_byte].decode(errors="replace"))
+            at = part.end_byte
+        yield part
 
 
 def _key(node: Node, data: bytes) -> Node:
@@ -138,8 +180,9 @@ def _for(node: Node, data: bytes) -> Iterator[Node | str]:
 
 
 def _case(node: Node, data: bytes) -> Parts:
-    body = node.children_by_field_name("body")
-    return [*node.children[: node.child_count - len(body)], *(part for each in body for part in (each, END))]
+    return [
+        part for child in node.children for part in ((child, END) if child.is_named or child.type == ":" else (child,))
+    ]
 
 
 def _attribute(node: Node, data: bytes) -> Iterator[Node | str]:
@@ -169,27 +212,36 @@ def _element(node: Node, data: bytes) -> Iterator[Node | str]:
 
 
 _GROUPED = """
-    unary_expression update_expression ternary_expression assignment_expression augmented_assignment_expression
-    await_expression yield_expression sequence_expression as_expression satisfies_expression type_assertion
-    subscript_expression function_type constructor_type conditional_type index_type_query readonly_type infer_type
-    type_query
+    unary_expression update_expression ternary_expression augmented_assignment_expression
+    yield_expression sequence_expression as_expression satisfies_expression type_assertion
+    function_type constructor_type conditional_type index_type_query readonly_type infer_type
 """
-_LISTED = "program statement_block class_body object object_type interface_body switch_body"
+_LISTED = "program statement_block class_body object switch_body"
 _KEYED = """
     pair pair_pattern method_definition field_definition public_field_definition property_signature method_signature
-    enum_assignment
+    abstract_method_signature enum_assignment
 """
 
 SHAPES: dict[str, Shape] = {
     **dict.fromkeys(_GROUPED.split(), grouped),
     **dict.fromkeys(_LISTED.split(), listed),
     **dict.fromkeys(_KEYED.split(), _keyed),
+    **dict.fromkeys(("type_query", "nested_type_identifier", "nested_identifier"), _imported),
+    "member_expression": _member,
+    "import": lambda node, data: (KEYWORD + "import",),
+    "assignment_expression": _unless_using,
+    "await_expression": _unless_using,
+    "lexical_declaration": _declaration,
+    "for_in_statement": _loop,
+    "decorator": _decorator,
+    "object_type": _object_type,
+    "interface_body": _object_type,
     "enum_body": _enum_body,
     "empty_statement": nothing,
     "hash_bang_line": nothing,
     "string": _string,
-    "template_string": _template,
-    "template_literal_type": _template,
+    "template_string": template,
+    "template_literal_type": template,
     "number": _number,
     "regex": _regex,
     "parenthesized_expression": _parenthesized,

@@ -7,4 +7,6 @@
 ([(internal_module) (module)] @class (#set! kind "namespace"))
 
 [(public_field_definition) (enum_assignment)] @variable
-(interface_body (property_signature) @variable)
+(enum_body name: (_) @name @variable)
+(interface_body [(property_signature) (method_signature)] @variable)
+(type_alias_declaration value: (object_type [(property_signature) (method_signature)] @variable))
