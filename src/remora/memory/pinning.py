@@ -89,10 +89,12 @@ def find(project: Project, db: sqlite3.Connection, anchor: Anchor, among: Collec
     if anchor.node_type == "variable":
         return _find_variable(db, anchor, among)
     if database.is_copy(db):  # It may stand for an earlier commit, which the disk does not show.
-        return None
-    node = pinned_text.read(project, anchor.fqn)
-    if node is None and anchor.hash and len(anchor.lookalikes) < _KEPT:
-        node = pinned_text.find(project, anchor.fqn, anchor.hash, anchor.source, anchor.lookalikes)
+        is_stored = files.has_parsed(db, anchor.fqn)
+        node = languages.parse_text(anchor.fqn, sources.of_file(db, anchor.fqn))[0] if is_stored else None
+    else:
+        node = pinned_text.read(project, anchor.fqn)
+        if node is None and anchor.hash and len(anchor.lookalikes) < _KEPT:
+            node = pinned_text.find(project, anchor.fqn, anchor.hash, anchor.source, anchor.lookalikes)
     return node if node and not node.error and node.language == "text" else None
 
 

@@ -53,6 +53,7 @@ def dismiss(project: Project, id_or_ref: str) -> list[FindingJson]:
 def _introduced(project: Project, db: sqlite3.Connection, commit: str | None) -> list[Finding]:
     from remora.reconcile import replay
 
+    notes.sync(project, db)
     with replay.rewound(project, db, commit) as (earlier, _):
         broken_call_store.set_baseline(earlier)
         notes.sync(project, earlier)

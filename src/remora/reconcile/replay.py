@@ -18,7 +18,7 @@ from remora.reconcile.parsing import parse_many
 from remora.reconcile.scan import scan_disk, scan_nodes
 from remora.registry import database
 from remora.registry.plan import Action
-from remora.registry.tables import files
+from remora.registry.tables import files, note_store
 
 _MAX_BRANCHES = 30
 
@@ -49,8 +49,12 @@ def rewound(
     """A copy of the registry at `commit`, or before any code existed, and the actions that took it there."""
     with closing(database.copy_in_memory(db)) as past:
         records = files.load(past, None)
-        blobs = _blobs(project, commit, records) if commit else {}
+        # A pinned text file has no record unless it is here now, and a guard must notice that it was here then.
+        noted = {path for path in note_store.noted_paths(past) if not languages.is_source(path)}
+        blobs = _blobs(project, commit, records.keys() | noted) if commit else {}
+        note_store.look_again(past)
         differing = records.keys() - blobs.keys()
+        differing |= (noted & blobs.keys()) - records.keys()
         differing |= {path for path, record in records.items() if record.error}
         if commit:
             # Unlike `git diff`, this never refreshes the index.

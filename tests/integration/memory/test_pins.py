@@ -8,7 +8,16 @@ from remora.operations import agents, notes
 from remora.operations.check import check
 from support import Repo
 
-CONFIG = 'ALGORITHM = "HS256"\nRETRIES = 3\nWORKERS = 3\n\n\nclass User:\n    email: str = ""\n\n    def greet(self):\n        return self.email\n'
+CONFIG = """ALGORITHM = "HS256"
+RETRIES = 3
+WORKERS = 3
+
+class User:
+    email: str = ""
+
+    def greet(self):
+        return self.email
+"""
 DEPLOY = "service: shop\nreplicas: 3\nimage: shop/web\nregion: north\nport: 8080\n"
 WEB = "export const LIMIT = 20;\nexport class Cart {\n  currency = 'EUR';\n  total() { return LIMIT; }\n}\n"
 FILES = {"config.py": CONFIG, "deploy/prod.yaml": DEPLOY, "Dockerfile": "FROM scratch\nCOPY . /app\n", "cart.ts": WEB}

@@ -191,9 +191,9 @@ def nodes_of(db: sqlite3.Connection, path: str, fqn: str, node_type: str) -> lis
     """The active code at this fqn and all that is nested in it, as the registry has them."""
     rows = db.execute(
         "SELECT a.node_type, a.name, a.fqn, a.file_path, a.start_line, a.end_line, parent.fqn, a.hash, signature, "
-        "fingerprint, '', '', NULL, a.language, a.kind FROM agents a JOIN agent_code USING (agent_id) LEFT JOIN agents parent "
-        "ON parent.agent_id = a.parent_id WHERE a.file_path = ?1 AND a.status = 'active' "
-        "AND a.node_type != 'variable' "
+        "fingerprint, '', '', NULL, a.language, a.kind FROM agents a JOIN agent_code USING (agent_id) "
+        "LEFT JOIN agents parent ON parent.agent_id = a.parent_id "
+        "WHERE a.file_path = ?1 AND a.status = 'active' AND a.node_type != 'variable' "
         "AND (a.fqn = ?2 OR substr(a.fqn, 1, length(?3)) = ?3) ORDER BY a.fqn",
         (path, fqn, fqns.prefix(fqn, node_type)),
     )

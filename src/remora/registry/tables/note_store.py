@@ -174,3 +174,13 @@ def lookalikes_of(db: sqlite3.Connection, agent_id: str) -> list[Sequence[str]]:
     """The (start of the hash, fqn) of the code that the agent's notes say is not theirs."""
     query = "SELECT value FROM attached_notes, json_each(anchor, '$[6]') WHERE holder = ?"
     return [json.loads(value) for (value,) in db.execute(query, (agent_id,))]
+
+
+def noted_paths(db: sqlite3.Connection) -> set[str]:
+    """The files in which the notes' code was when they were written."""
+    return {path for (path,) in db.execute("SELECT noted_path FROM notes")}
+
+
+def look_again(db: sqlite3.Connection) -> None:
+    """Have lost code looked for everywhere by the next sync, although no agent may have changed."""
+    db.execute("UPDATE notes SET tried = '', tried_at = 0")
