@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure this checkout's remora and a peer on Django, through their commands. docs/performance.md gives the method."""
+"""Measure this checkout's remora and two peers, through their commands. docs/performance.md gives the method."""
 
 import argparse
 import json
@@ -16,7 +16,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().with_name("measure")))
-from benchmark import corpus, peer, scenarios
+from benchmark import codegraph, corpus, peer, scenarios
 from benchmark.project import BenchmarkError
 
 _CHECKOUT = Path(__file__).resolve().parents[1]
@@ -83,7 +83,9 @@ def _table(result: dict) -> str:
     lines = [
         f"{result['corpus']}{size}. {result['machine']}. Load average at the start: {result['load']}.",
         "",
-        f"| Measure | Remora | {peer.NAME} {peer.VERSION} | Ratio | Samples |",
+        f"The peer is {peer.NAME} {peer.VERSION} on Django, and {codegraph.NAME} {codegraph.VERSION} on TypeScript.",
+        "",
+        "| Measure | Remora | Peer | Ratio | Samples |",
         "|---|--:|--:|---|--:|",
     ]
     for name in ours | theirs:

@@ -9,6 +9,7 @@ import venv
 from pathlib import Path
 
 DJANGO = "5.2.7"
+EFFECT = "3.17.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "remora-bench"
 
 
@@ -23,6 +24,21 @@ def fetch(package: str, version: str, *, source: bool = False) -> Path:
         tree = Path(name) / "tree"
         (_unpack_source if source else _unpack_wheel)(f"{package}=={version}", tree)
         tree.rename(target)
+    return target
+
+
+def fetch_npm_source(package: str, version: str) -> Path:
+    """A folder with the `src` of a package from npm. Copy it before use."""
+    target = CACHE / f"{package}-{version}-npm"
+    if not target.exists():
+        print(f"Fetching {package} {version} into {CACHE}...", file=sys.stderr)
+        with tempfile.TemporaryDirectory(dir=CACHE, prefix="fetch-") as name:
+            pack = ["npm", "pack", "--silent", "--ignore-scripts", f"{package}@{version}"]
+            subprocess.run(pack, cwd=name, stdout=sys.stderr, check=True)
+            shutil.unpack_archive(next(Path(name).glob("*.tgz")), name)
+            Path(name, "tree").mkdir()
+            Path(name, "package/src").rename(Path(name, "tree/src"))
+            Path(name, "tree").rename(target)
     return target
 
 

@@ -24,6 +24,9 @@ class Edit:
         if self.is_signature:
             line, column = _parameter_ends(data)[self.site]
             lines[line] = lines[line][:column] + b", _edit%d=None" % self.number + lines[line][column:]
+        elif self.path.endswith(".ts"):
+            line = [number for number, text in enumerate(lines) if _RETURN.match(text)][self.site]
+            lines.insert(line, b"void %d;\n" % self.number)
         else:
             line = _return_lines(data)[self.site]
             lines.insert(line, lines[line].partition(b"return")[0] + b"_edit = %d\n" % self.number)
@@ -52,6 +55,15 @@ def of_signatures(source: Path) -> Iterator[Edit]:
     for edit in by_line(source):
         if ends := _parameter_ends((source / edit.path).read_bytes()):
             yield Edit(edit.path, chance.randrange(len(ends)), edit.number, is_signature=True)
+
+
+def in_typescript(source: Path) -> Iterator[Edit]:
+    """As `by_line`."""
+    texts = {path.relative_to(source).as_posix(): path.read_bytes() for path in sorted(source.rglob("*.ts"))}
+    sites, chance = {path: len(_RETURN.findall(data)) for path, data in texts.items()}, random.Random(3)
+    for number in count():
+        [path] = chance.choices(list(sites), list(sites.values()))
+        yield Edit(path, chance.randrange(sites[path]), number)
 
 
 @cache

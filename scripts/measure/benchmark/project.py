@@ -18,7 +18,7 @@ class BenchmarkError(Exception):
 
 
 class Project:
-    def __init__(self, source: Path, scratch: Path, program: Path, copies: int = 1) -> None:
+    def __init__(self, source: Path, scratch: Path, program: Path, copies: int = 1, env: dict | None = None) -> None:
         self._home = Path(tempfile.mkdtemp(dir=scratch))
         self.root = self._home / "project"
         self.state_dir = self.root / ".remora"
@@ -29,7 +29,7 @@ class Project:
             for name, value in os.environ.items()
             if not name.startswith(("REMORA_", "CRG_", "GIT_", "XDG_"))
         }
-        self._env |= {"HOME": str(self._home), "GIT_CONFIG_NOSYSTEM": "1"}
+        self._env |= {"HOME": str(self._home), "GIT_CONFIG_NOSYSTEM": "1", **(env or {})}
         # An installed program starts from cached bytecode.
         self._env.pop("PYTHONDONTWRITEBYTECODE", None)
 

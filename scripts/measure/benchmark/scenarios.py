@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from benchmark import corpus, daemon, edits, peer
+from benchmark import codegraph, corpus, daemon, edits, peer
 from benchmark.project import BenchmarkError, Project
 
 _OLDER_DJANGO = "4.2.16"
@@ -23,6 +23,7 @@ _LARGE_FILE = ("db/models/query.py", "db/models/sql/query.py", "db/models/fields
 _PER_SECOND = {"s": 1, "ms": 1000}
 
 HELP, FIRST, UNCHANGED, EDITED = "`remora --help`", "First `apply`", "`apply`, no change", "`apply` after one edit"
+TYPESCRIPT = "TypeScript: "
 SAVE_BY_FILE, SAVE_BY_LINE = "Save to event, a random file", "Save to event, a random line"
 
 
@@ -209,4 +210,41 @@ def ten_copies(run: Run) -> Iterator[Figure]:
             yield _single("Ten copies: daemon, resident memory", daemon.usage(process)[1] / 1e6, "MB")
 
 
-SECTIONS = {"commands": commands, "peer": the_peer, "saves": saves, "changes": large_changes, "scale": ten_copies}
+def typescript(run: Run) -> Iterator[Figure]:
+    source = corpus.fetch_npm_source("effect", corpus.EFFECT)
+    first, unchanged, edited, save = (
+        f"{TYPESCRIPT}{name[0].lower()}{name[1:]}" for name in (FIRST, UNCHANGED, EDITED, SAVE_BY_LINE)
+    )
+    ours = Project(source, run.scratch, run.remora)
+    yield _timed(first, "s", (_first_apply(ours) for _ in range(run.slow_runs)))
+    if skipped := json.loads(ours.run("status", "--json"))["skipped"]:
+        raise BenchmarkError(f"Remora skipped a file of the corpus: {skipped[0]}")
+    yield _single(f"{TYPESCRIPT}agents", len(ours.agents()), "")
+    yield _timed(unchanged, "ms", (ours.time("apply") for _ in range(run.runs)))
+
+    def after(edit: edits.Edit) -> float:
+        path, seconds = ours.make(edit), ours.time("apply")
+        ours.check_edit(ours.events()[-1], path)
+        return seconds
+
+    sample = edits.in_typescript(source)
+    yield _timed(edited, "ms", map(after, islice(sample, run.runs)))
+    with daemon.serving(ours):
+        yield _timed(save, "ms", _saves(ours, sample, run.saves // 2))
+
+    theirs = Project(source, run.scratch, codegraph.install(), env=codegraph.ENVIRONMENT)
+    yield _timed(first, "s", codegraph.first_builds(theirs, min(run.runs, 2)), is_peer=True)
+    yield _timed(unchanged, "ms", codegraph.unchanged_updates(theirs, run.runs), is_peer=True)
+    updates = codegraph.updates_after(theirs, islice(edits.in_typescript(source), run.runs))
+    yield _timed(edited, "ms", updates, is_peer=True)
+    yield _timed(save, "ms", updates, is_peer=True)
+
+
+SECTIONS = {
+    "commands": commands,
+    "peer": the_peer,
+    "saves": saves,
+    "changes": large_changes,
+    "scale": ten_copies,
+    "typescript": typescript,
+}
