@@ -8,8 +8,8 @@ from tree_sitter import Node, Tree
 from remora.base import fqns
 from remora.base.nodes import SourceError
 from remora.languages.trees.dialect import Definition, Dialect, text_of
+from remora.languages.trees.limits import MAX_NESTING, check_time
 
-MAX_NESTING = 100
 _ROLES = ("class", "function", "method", "variable", "scope")
 
 
@@ -30,19 +30,28 @@ def find(dialect: Dialect, tree: Tree, data: bytes) -> tuple[list[Definition], l
             found.append(definition)
     if dialect.refine:
         found = dialect.refine(found, data)
-    for definition in found if dialect.prefixes else ():
-        definition.parts[:0] = _prefixes(definition.parts[0], dialect.prefixes)
+    if dialect.refine_calls:
+        calls = dialect.refine_calls(calls, data)
+    if dialect.prefixes:
+        _add_prefixes(found, dialect.prefixes)
     found.sort(key=lambda each: (each.parts[0].start_byte, -each.parts[-1].end_byte))
     return found, calls
 
 
-def _prefixes(node: Node, kinds: frozenset[str]) -> list[Node]:
-    found = []
-    while (before := node.prev_sibling) and (before.type in kinds or before.is_extra):
-        if not before.is_extra:
-            found.append(before)
-        node = before
-    return found[::-1]
+def _add_prefixes(found: list[Definition], kinds: frozenset[str]) -> None:
+    # A node finds its parent or its sibling by searching down from the root, so each parent is listed only once.
+    before: dict[int, list[Node]] = {}
+    for definition in found:
+        first = definition.parts[0]
+        if first.id not in before and (parent := first.parent):
+            check_time()
+            run: list[Node] = []
+            for child in parent.children:
+                if child.type in kinds:
+                    run.append(child)
+                elif not child.is_extra:
+                    before[child.id], run = run, []
+        definition.parts[:0] = before.get(first.id, ())
 
 
 def place(dialect: Dialect, found: list[Definition]) -> Iterator[tuple[Definition, Definition | None]]:
@@ -56,12 +65,14 @@ def place(dialect: Dialect, found: list[Definition]) -> Iterator[tuple[Definitio
         outer = around[-1] if around else None
         names = [fqns.as_name(name) for name in (*definition.owners, definition.name)]
         definition.name, definition.scope = names[-1], ".".join([outer.scope, *names] if outer else names)
+        is_member = bool(outer and outer.role in ("class", "scope") and outer.kind not in dialect.namespaces)
         holder = next((each for each in reversed(around) if each.role != "scope"), None)
+        if definition.role == "method" or (is_member and definition.role != "class"):
+            definition.owner = fqns.last_name(definition.scope.rpartition(".")[0])
         if definition.role == "variable":
             if all(each.role in ("class", "scope") for each in around):
                 variables.append((definition, holder))
         elif definition.role != "scope":
-            is_member = outer and outer.role in ("class", "scope") and outer.kind not in dialect.namespaces
             if definition.role == "function" and is_member:
                 definition.role = "method"
             yield _numbered(definition, used), holder

@@ -17,8 +17,10 @@ from tree_sitter import Node
 from remora.base.nodes import CSTNode
 from remora.languages.trees.grammar import Grammar
 
-Shape = Callable[[Node, bytes], Iterable[Node | str]]
-"""What stands for a node among the tokens: finished tokens, and nodes to go into. It also gets the file's bytes."""
+Parts = Iterable[Node | str | bytes]
+"""Finished tokens, and nodes to go into. Bytes are the text of the nodes after them, if those are of another tree."""
+Shape = Callable[[Node, bytes], Parts]
+"""What stands for a node among the tokens. It also gets the text that the node's offsets refer to."""
 
 
 @dataclass(slots=True, eq=False)
@@ -39,6 +41,8 @@ class Definition:
     receiver: str = ""
     scope: str = ""
     """The part of its fqn after `::`, which the reader fills in."""
+    owner: str = ""
+    """The name of the type that it is a member of. The reader fills this in too."""
 
 
 class Repair(NamedTuple):
@@ -48,6 +52,8 @@ class Repair(NamedTuple):
     """Its first group is what is replaced."""
     filler: bytes
     """The replacement, which is padded with its last byte. Text that gives way to spaces still counts for the hash."""
+    only_at_errors: bool = False
+    """For a pattern that also matches what the grammar accepts: a match inside a node with no error is left alone."""
 
 
 class Parsed(NamedTuple):
@@ -74,9 +80,14 @@ class Dialect:
     """The kinds of class whose functions are no methods."""
     own_methods: Sequence[Sequence[str]] = ()
     """The tokens that stand before a method's name where it calls itself, such as `("this", ".")`."""
+    has_namesake_fields: bool = False
+    """Whether a field may have a method's name, so that only a call is a use of the method."""
+    hides_owner: bool = False
+    """Whether a member's hash leaves out the name of its type, so that renaming the type keeps it."""
     repairs: Sequence[Repair] = ()
     refine: Callable[[list[Definition], bytes], list[Definition]] | None = None
     """Finishes what a query cannot express."""
+    refine_calls: Callable[[list[Node], bytes], list[Node]] | None = None
     references: Callable[[Parsed], str] | None = None
     """Gives `CSTNode.references`, for a language with a linker. Otherwise only the names that are called are kept."""
 

@@ -1,20 +1,17 @@
 """A tree-sitter grammar with its query: parsing within a limit of time, and again after an edit."""
 
 import threading
-import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
 
-from remora.base.nodes import SourceError
+from remora.languages.trees.limits import MAX_DEPTH, check_time, is_late
 
-MAX_DEPTH = 5000
-"""Of a tree. Each link of a chain of operators or of `else if` is one level."""
-_MAX_SECONDS = 10
 _CHUNK_BYTES = 1 << 16
 _WORTH_REUSING = 1 << 15
 """The size from which a file's tree is kept for its next save."""
@@ -40,6 +37,11 @@ class Grammar:
         self._last: _Parsed | None = None
         self._lock = threading.Lock()
 
+    @classmethod
+    def of(cls, package: str, query: Path) -> "Grammar":
+        """For a package that holds one grammar, as most do."""
+        return cls(lambda: import_module(package).language(), [query])
+
     @cached_property
     def language(self) -> Language:
         return Language(self._load())
@@ -63,16 +65,13 @@ class Grammar:
         return tree
 
     def _parse(self, data: bytes, old: Tree | None) -> Tree:
-        deadline = time.thread_time() + _MAX_SECONDS
-
         def read(start: int, _point: object) -> bytes:
             # The parser takes an empty chunk for the end of the file, and so stops.
-            return data[start : start + _CHUNK_BYTES] if time.thread_time() < deadline else b""
+            return b"" if is_late() else data[start : start + _CHUNK_BYTES]
 
         parser = Parser(self.language)
         tree = parser.parse(read, old) if old else parser.parse(read)
-        if time.thread_time() >= deadline:
-            raise SourceError(1, f"parsing it takes longer than the limit of {_MAX_SECONDS} s")
+        check_time()
         return tree
 
     def matches(self, tree: Tree, depth: int = MAX_DEPTH) -> Iterator[Match]:

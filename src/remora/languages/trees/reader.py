@@ -13,15 +13,14 @@ from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, SourceError
 from remora.languages.text.reader import decode, encoding_of
 from remora.languages.trees import definitions, tokens, validity
 from remora.languages.trees.dialect import Definition, Dialect, Parsed, text_of
-from remora.languages.trees.tokens import OWN_NAME
+from remora.languages.trees.limits import MAX_BYTES, timed
+from remora.languages.trees.own_names import hide_own_names
 from remora.languages.trees.validity import Valid
 
 __all__ = ["as_file", "decode", "encoding_of", "read", "variables"]
 
-MAX_BYTES = 2 * 1024 * 1024
-"""A tree takes up to a hundred times the memory of its text."""
 
-
+@timed()
 def read(file: CSTNode) -> list[CSTNode]:
     data, valid = _parse(file)
     found, calls = definitions.find(valid.dialect, valid.tree, data)
@@ -47,6 +46,7 @@ def read(file: CSTNode) -> list[CSTNode]:
     return nodes
 
 
+@timed()
 def variables(file: CSTNode) -> list[CSTNode]:
     data, valid = _parse(file)
     placed = definitions.place(valid.dialect, definitions.find(valid.dialect, valid.tree, data)[0])
@@ -77,6 +77,8 @@ def _parse(file: CSTNode) -> tuple[bytes, Valid]:
     data = file.source.encode(errors="replace")
     if len(data) > MAX_BYTES:
         raise SourceError(1, f"the file is larger than the limit of {MAX_BYTES >> 20} MiB for its language")
+    # Go's grammar wants the last declaration ended.
+    data += b"" if data.endswith(b"\n") else b"\n"
     return data, validity.parse(_dialects(file.file_path), file.file_path, data)
 
 
@@ -91,8 +93,7 @@ def _node(
     code, header = tokens.walk(definition.parts, valid.dialect, data, nested, definition.body)
     nested -= names
     nested |= own_parts
-    if definition.name in code:
-        _hide_own_name(code, definition, valid.dialect)
+    hide_own_names(code, definition, valid.dialect)
 
     path, last = file.file_path, definition.parts[-1].end_point
     lines = (definition.parts[0].start_point.row + 1, last.row + (last.column > 0))
@@ -108,26 +109,6 @@ def _node(
 def _set_code(node: CSTNode, code: list[str]) -> None:
     node.fingerprint = TOKEN_SEPARATOR.join(code)
     node.hash = sha256(node.fingerprint.encode()).hexdigest()
-
-
-def _hide_own_name(code: list[str], definition: Definition, dialect: Dialect) -> None:
-    """Blank the places where it uses itself, which a rename changes too."""
-    starts = [list(each) for each in dialect.own_methods] + (
-        [[definition.receiver, "."]] if definition.receiver else []
-    )
-    for at in [at for at, token in enumerate(code) if token == definition.name]:
-        before, after = code[at - 1] if at else "", code[at + 1 : at + 2]
-        is_bare = before not in (".", "?.", "::")
-        if definition.role == "method":
-            is_own = any(
-                code[at - len(start) : at] == start if start else is_bare and after == ["("] for start in starts
-            )
-        elif definition.role == "function":
-            is_own = is_bare and (after == ["("] or before in ("<", "</"))
-        else:
-            is_own = is_bare and definition.role == "class"
-        if is_own:
-            code[at] = OWN_NAME
 
 
 class _Spans:

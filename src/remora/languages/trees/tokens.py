@@ -10,16 +10,19 @@ The walk is a loop over a stack, since valid code nests deeper than Python recur
 """
 
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from hashlib import sha256
 
 from tree_sitter import Node
 
 from remora.base.nodes import SourceError
 from remora.languages.trees.dialect import Dialect, text_of
-from remora.languages.trees.grammar import MAX_DEPTH
+from remora.languages.trees.limits import MAX_DEPTH, check_time
 
 OPEN, CLOSE, END, OWN_NAME, KEYWORD = "⟨", "⟩", ";", "$", "%"
+OWNER_NAME = "$$"
+SEMICOLON = ";;"
+"""One that separates, as in the header of a `for`. The walk drops all others."""
 _LONGEST = 80
 _UNSTORABLE = re.compile("[\0\x1b\x1f]")
 _CLOSERS = frozenset(")]}>")
@@ -31,6 +34,7 @@ def walk(
 ) -> tuple[list[str], int]:
     """The tokens of these nodes, less the nodes with the ids in `left_out`, and how many come before `body`."""
     tokens: list[str] = []
+    check_time()
     stack: list[object] = [item for part in reversed(parts) for item in (END, part)]
     emit, pop, shapes = tokens.append, stack.pop, dialect.shapes_by_id
     body_id, header, depth = body.id if body else None, 0, 0
@@ -60,6 +64,9 @@ def walk(
         elif node is _UP:
             depth -= 1
             continue
+        elif isinstance(node, bytes):
+            data = node
+            continue
         assert isinstance(node, str)
         if node == END:
             # An item that is left out leaves no trace.
@@ -85,6 +92,25 @@ def code_in(node: Node) -> list[Node]:
     return [child for child in node.named_children if not child.is_extra]
 
 
+def leaves(node: Node, data: bytes) -> Iterator[str]:
+    """The text of each leaf but comments, for a shape that must compare or sort nodes."""
+    pending = [node]
+    while pending:
+        if (node := pending.pop()).is_extra:
+            continue
+        if node.child_count:
+            pending += node.children[::-1]
+        else:
+            yield text_of(node, data)
+
+
+def bare(node: Node) -> Node:
+    """Without the parentheses around it."""
+    while node.type in ("parenthesized_expression", "parenthesized_type"):
+        node = code_in(node)[0]
+    return node
+
+
 def grouped(node: Node, data: bytes) -> Iterable[Node | str]:
     """For an operator with its operands."""
     return (OPEN, *node.children, CLOSE)
@@ -104,6 +130,11 @@ def listed(node: Node, data: bytes) -> Iterable[Node | str]:
         elif child.type not in (",", ";"):
             items.append(child)
     return items
+
+
+def separated(node: Node, data: bytes) -> Iterable[Node | str]:
+    """For a node in which it matters where the semicolons stand."""
+    return [SEMICOLON if child.type == ";" else child for child in node.children]
 
 
 def verbatim(node: Node, data: bytes) -> Iterable[Node | str]:

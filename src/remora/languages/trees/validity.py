@@ -11,6 +11,7 @@ from tree_sitter import Node, Tree
 
 from remora.base.nodes import SourceError
 from remora.languages.trees.dialect import Dialect
+from remora.languages.trees.limits import check_time
 
 
 class Valid(NamedTuple):
@@ -26,7 +27,7 @@ def parse(dialects: Sequence[Dialect], path: str, data: bytes) -> Valid:
     for dialect in dialects:
         tree = dialect.grammar.parse(data, path)
         blanked: list[tuple[int, int]] = []
-        if tree.root_node.has_error and (repaired := _repaired(dialect, data, blanked)) != data:
+        if tree.root_node.has_error and (repaired := _repaired(dialect, tree.root_node, data, blanked)) != data:
             tree = dialect.grammar.parse(repaired)
         if not tree.root_node.has_error:
             return Valid(dialect, tree, [each for each in blanked if _is_between_tokens(tree.root_node, each)])
@@ -34,10 +35,13 @@ def parse(dialects: Sequence[Dialect], path: str, data: bytes) -> Valid:
     raise SourceError(*max(errors))
 
 
-def _repaired(dialect: Dialect, data: bytes, blanked: list[tuple[int, int]]) -> bytes:
+def _repaired(dialect: Dialect, root: Node, data: bytes, blanked: list[tuple[int, int]]) -> bytes:
     repaired = bytearray(data)
-    for pattern, filler in dialect.repairs:
+    for pattern, filler, only_at_errors in dialect.repairs:
         for found in pattern.finditer(data):
+            check_time()
+            if only_at_errors and not (root.descendant_for_byte_range(*found.span()) or root).has_error:
+                continue
             start, end = found.span(1)
             repaired[start:end] = filler.ljust(end - start, filler[-1:])
             if filler.isspace():
@@ -47,6 +51,7 @@ def _repaired(dialect: Dialect, data: bytes, blanked: list[tuple[int, int]]) -> 
 
 def _is_between_tokens(root: Node, span: tuple[int, int]) -> bool:
     """A repair's pattern may also match inside a comment or a string."""
+    check_time()
     around = root.descendant_for_byte_range(*span)
     return around is None or (around.child_count > 0 and not around.is_extra)
 

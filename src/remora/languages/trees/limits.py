@@ -1,0 +1,42 @@
+"""What one file may cost. A file beyond a limit is skipped, with the limit as its reason."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from math import inf
+
+from remora.base.nodes import SourceError
+
+MAX_BYTES = 2 * 1024 * 1024
+"""A tree takes up to a few hundred times the memory of its text."""
+MAX_DEPTH = 5000
+"""Of a tree. Each link of a chain of operators or of `else if` is one level."""
+MAX_NESTING = 100
+"""Of definitions."""
+MAX_DEFINITIONS = 50_000
+MAX_SCOPE = 2000
+"""The length of an fqn after its `::`. Every nested definition repeats it."""
+MAX_SECONDS = 10.0
+"""Of the reading thread's own processor time, so that a busy machine skips no more files than an idle one."""
+
+_deadline = ContextVar("deadline", default=inf)
+
+
+@contextmanager
+def timed() -> Iterator[None]:
+    """Start the clock for one file."""
+    token = _deadline.set(time.thread_time() + MAX_SECONDS)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def is_late() -> bool:
+    return time.thread_time() >= _deadline.get()
+
+
+def check_time() -> None:
+    if is_late():
+        raise SourceError(1, f"reading it takes longer than the limit of {MAX_SECONDS:g} s")
