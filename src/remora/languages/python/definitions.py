@@ -1,53 +1,48 @@
 """Which definitions a file holds, and their names, lines and hashes."""
 
 import ast
-import json
-from collections.abc import Iterator
-from contextlib import suppress
 from hashlib import sha256
 
-from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
-from remora.languages.python import interface, references, signatures
+from remora.base.nodes import TOKEN_SEPARATOR
+from remora.languages.python import signatures
 from remora.languages.python.scopes import Scope
-from remora.languages.python.source import syntax_tree
-from remora.languages.python.tokens import Code, Definition, definition_code, module_code
+from remora.languages.python.tokens import Code, Definition, definition_code
 
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
-
-def read(file: CSTNode) -> list[CSTNode]:
-    """Complete a file node from its `source`, and return it followed by its definitions."""
-    lines = file.source.split("\n")
-    found = list(_with_nested(file, Scope(module_code(syntax_tree(file.source))), lines, {"overload"}))
-    scopes = [scope for _, scope in found]
-    # Hundreds of annotations that each name the next overflow the stack. The file then has no references.
-    with suppress(RecursionError):
-        offered, patched = interface.describe(scopes, file.source)
-        uses = references.collect(scopes, lines, offered.get("classes", {}), patched)
-        file.references = f"{_to_json(offered)}\n{_to_json(uses)}"
-    return [node for node, _ in found]
+Outline = tuple[str, str, str, int, int, str, str, str]
+"""A node without its file: type, name, scope, first and last line, hash, signature and fingerprint."""
 
 
-def _with_nested(
-    node: CSTNode, scope: Scope, lines: list[str], overload_names: set[str]
-) -> Iterator[tuple[CSTNode, Scope]]:
-    code = scope.code
-    node.fingerprint = TOKEN_SEPARATOR.join(code.tokens)
-    node.hash = sha256(node.fingerprint.encode()).hexdigest()
-    yield node, scope
-    for name, parts in named_definitions(code, overload_names):
-        last = parts[-1]
-        fqn = node.fqn + ("." if scope.parent else "::") + name
-        kind = "class" if isinstance(last, ast.ClassDef) else "method" if node.node_type == "class" else "function"
-        start, end = _first_line(parts[0], lines), last.end_lineno or last.lineno
-        child = CSTNode(kind, last.name, fqn, node.file_path, start, end, node.fqn)
-        child.signature = _to_json(signatures.signature(last))
-        own = definition_code(parts, node.name if kind == "method" else None)
-        inner = Scope(own, fqn[len(node.file_path) + 2 :], last, scope)
-        yield from _with_nested(child, inner, lines, overload_names)
+def outline(scope: Scope, first_line: int) -> Outline:
+    fingerprint = TOKEN_SEPARATOR.join(scope.code.tokens)
+    digest, node = sha256(fingerprint.encode()).hexdigest(), scope.node
+    if node is None or scope.parent is None:
+        return "file", "", "", first_line, first_line, digest, "", fingerprint
+    kind = "class" if scope.is_class else "method" if scope.parent.is_class else "function"
+    last_line = node.end_lineno or node.lineno
+    return kind, node.name, scope.name, first_line, last_line, digest, signatures.signature(node), fingerprint
 
 
-def named_definitions(code: Code, overload_names: set[str]) -> list[tuple[str, list[Definition]]]:
+def enter(outer: Scope, name: str, parts: list[Definition], lines: list[str]) -> tuple[Outline, Scope]:
+    """Read one definition's own code. `name` is the part of its fqn after `::`."""
+    is_method = outer.is_class and type(parts[-1]) is not ast.ClassDef
+    code = definition_code(parts, outer.node.name if is_method and outer.node else None)
+    scope = Scope(code, name, parts[-1], outer)
+    return outline(scope, _first_line(parts[0], lines)), scope
+
+
+def with_nested(
+    outer: Scope, name: str, parts: list[Definition], lines: list[str], overload_names: set[str]
+) -> list[tuple[Outline, Scope]]:
+    """As `enter`, and then the same for all definitions in it, in source order."""
+    found = [enter(outer, name, parts, lines)]
+    scope = found[0][1]
+    if scope.code.definitions or scope.code.imports:
+        for inner_name, inner in named(scope.code, overload_names):
+            found += with_nested(scope, f"{name}.{inner_name}", inner, lines, overload_names)
+    return found
+
+
+def named(code: Code, overload_names: set[str]) -> list[tuple[str, list[Definition]]]:
     """Those directly in the code, each under its name and ordinal. `overload_names` gains the code's aliases."""
     if code.imports:
         overload_names.update(a.asname for i in code.imports for a in i.names if a.name == "overload" and a.asname)
@@ -72,10 +67,16 @@ def _fold_overloads(definitions: list[Definition], overload_names: set[str]) -> 
         if group is None:
             groups.append(group := [])
         group.append(node)
-        for decorator in node.decorator_list:
-            if (signatures.dotted_name(decorator) or "").rpartition(".")[2] in overload_names:
-                waiting[node.name] = group
+        if is_overload(node, overload_names):
+            waiting[node.name] = group
     return groups
+
+
+def is_overload(node: Definition, overload_names: set[str]) -> bool:
+    for decorator in node.decorator_list:
+        if (signatures.dotted_name(decorator) or "").rpartition(".")[2] in overload_names:
+            return True
+    return False
 
 
 def _first_line(node: Definition, lines: list[str]) -> int:

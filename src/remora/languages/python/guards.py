@@ -25,7 +25,11 @@ _WORD = re.compile(r"\w+")
 _UNRELIABLE = re.compile("skip|xfail|expectedFailure|patch")
 
 
-def of_scope(scope: Scope, lines: list[str]) -> Iterator[Guard]:
+def of_scope(scope: Scope, lines: list[str]) -> list[Guard]:
+    return list(_guards(scope, lines))
+
+
+def _guards(scope: Scope, lines: list[str]) -> Iterator[Guard]:
     end = (scope.node.end_lineno if scope.node else None) or len(lines)
     for decorator in scope.node.decorator_list if scope.node else ():
         if _UNRELIABLE.search(lines[decorator.lineno - 1].partition("(")[0]):

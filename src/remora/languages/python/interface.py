@@ -13,6 +13,7 @@ its own name has the chain `=`, and a result that is the receiver has `$`. Chain
 
 import ast
 import re
+from collections.abc import Container
 from typing import Any
 
 from remora.languages.python.scopes import Scope, is_none, module_chain
@@ -23,22 +24,30 @@ _NEW_MODULE = re.compile(r"modules(?:\[.*\] *=[^=]|\.setdefault|\.update)")
 _CALLABLE_MAKERS = ("Mock", "partial", "MethodType", "create_autospec", "__get__")
 _COPYING = ("__getstate__", "__setstate__", "__reduce__", "__copy__", "__deepcopy__", "__eq__", "__repr__")
 
+Store = tuple[str, str, str, Any]
+"""Something that a scope sets. A file's stores are applied in source order:
 
-def describe(scopes: list[Scope], source: str) -> tuple[dict[str, Any], dict[str, bool]]:
+    "attribute", class, name, chain or None       "declared", class, name, the chain of its annotation
+    "patch", receiver, name, may be a function    "unnamed", receiver, the receiver's last name, its class or None
+    "opaque", class, name, None                   "open", class, "", None
+    "globals", "", "", None
+"""
+
+
+def describe(
+    module: Scope, functions: dict[str, Any], classes: dict[str, Any], stored: list[Store], source: str
+) -> tuple[dict[str, Any], dict[str, bool]]:
     """Return the interface, and the attributes set on anything but `self`, each with whether it may be a function."""
-    module = scopes[0]
     stars = [n for n in module.code.imports if isinstance(n, ast.ImportFrom) and n.names[0].name == "*"]
     names = {name: module.binding(name) for name in module.sources}
     for name, chain in names.items() if stars else ():
         if chain and 0 < module.first_lines.get(name, 0) < stars[-1].lineno:
             names[name] += " %"
-    classes = {scope.name: _class(scope, scope.node) for scope in scopes if isinstance(scope.node, ast.ClassDef)}
-    functions = {scope.name: _function(scope, scope.node) for scope in scopes if scope.is_function}
-    patched, patches = _record_stores(scopes, classes, "setattr" in source)
+    patched, patches = _apply(stored, classes)
     found = {
         "names": names,
         "stars": [module_chain(node) for node in stars],
-        "open": _writes_globals(scopes, source),
+        "open": _writes_globals(module, stored, source),
         "lazy": "__getattr__" in names,
         "hosts": "__path__" in names or "meta_path" in source or bool(_NEW_MODULE.search(source)),
         "patches": sorted(patches),
@@ -51,14 +60,16 @@ def describe(scopes: list[Scope], source: str) -> tuple[dict[str, Any], dict[str
     return found, patched
 
 
-def _writes_globals(scopes: list[Scope], source: str) -> bool:
+def _writes_globals(module: Scope, stored: list[Store], source: str) -> bool:
     if _OWN_MODULE.search(source) or "global_enum" in source or "._convert_(" in source:
         return True
-    for scope in scopes if "globals()" in source else scopes[:1]:
-        makers = ("globals",) if scope.parent else ("globals", "locals", "vars", "exec")
-        if any(type(node) is ast.Name and node.id in makers for node in scope.code.uses):
-            return True
-    return False
+    if "globals()" in source and any(store[0] == "globals" for store in stored):
+        return True
+    return _names_any(module, ("globals", "locals", "vars", "exec"))
+
+
+def _names_any(scope: Scope, names: tuple[str, ...]) -> bool:
+    return any(type(node) is ast.Name and node.id in names for node in scope.code.uses)
 
 
 def _exported(module: Scope) -> list[str] | str:
@@ -72,7 +83,8 @@ def _exported(module: Scope) -> list[str] | str:
     return "?"
 
 
-def _function(scope: Scope, node: Any) -> list[Any]:
+def of_function(scope: Scope) -> list[Any]:
+    node: Any = scope.node
     assert scope.parent
     decorators = [scope.parent.chain(each) for each in node.decorator_list]
     found = [_parameters(node.args), decorators, _result(scope, node), type(node) is ast.AsyncFunctionDef]
@@ -114,9 +126,10 @@ def _result(scope: Scope, node: Any) -> str:
     return chain
 
 
-def _class(scope: Scope, node: ast.ClassDef) -> dict[str, Any]:
-    outer = scope.parent
-    assert outer
+def of_class(scope: Scope) -> dict[str, Any]:
+    """Its entry in `classes`, before any `Store` is applied."""
+    node, outer = scope.node, scope.parent
+    assert outer and isinstance(node, ast.ClassDef)
     members = {name: scope.binding(name) for name in scope.sources}
     own = f"={scope.name}."
     return {
@@ -160,9 +173,49 @@ def _may_be_function(scope: Scope, value: ast.expr) -> bool:
     return isinstance(value, ast.Lambda) or (bool(chain) and "!" not in chain and "()" not in chain)
 
 
-def _record_stores(
-    scopes: list[Scope], classes: dict[str, dict[str, Any]], has_setattr: bool
-) -> tuple[dict[str, bool], set[str]]:
+def stores(scope: Scope, classes: Container[str], fingerprint: str) -> list[Store]:
+    """What the scope sets. Its fingerprint is a quick way to tell that it does not use a name."""
+    found: list[Store] = []
+    for target in scope.code.stores:
+        if type(target) is not ast.Attribute:
+            continue
+        receiver = scope.chain(target.value)
+        source = scope.values.get(target, "")
+        if (owner := _owner(receiver, classes)) is None:
+            is_function = isinstance(source, tuple) and _may_be_function(scope, source[0])
+            found.append(("patch", receiver, target.attr, is_function))
+            continue
+        if target in scope.annotations and (chain := scope.instance(scope.annotations[target])):
+            found.append(("declared", owner, target.attr, chain))
+        is_empty = isinstance(source, tuple) and is_none(source[0])
+        found.append(("attribute", owner, target.attr, None if is_empty else scope.agreed([source])))
+    words = scope.name + fingerprint
+    if "globals" in words and _names_any(scope, ("globals",)):
+        found.append(("globals", "", "", None))
+    if scope.name.endswith(_COPYING):
+        return found
+    for call in scope.code.uses if "setattr" in words else ():
+        if type(call) is ast.Call and len(call.args) > 1 and last_name(call) in ("setattr", "__setattr__"):
+            receiver, name = scope.chain(call.args[0]), call.args[1]
+            owner = _owner(receiver, classes)
+            if isinstance(name, ast.Constant) and isinstance(name.value, str) and name.value.isidentifier():
+                found.append(("patch", receiver, name.value, True))
+                if owner:
+                    found.append(("opaque", owner, name.value, None))
+            else:
+                found.append(("unnamed", receiver, last_name(call.args[0]), owner))
+    if "__dict__" in words and scope.parent and scope.parent.is_class and scope.is_function:
+        found += [("open", scope.parent.name, "", None)] if ".__dict__" in scope.code.tokens else []
+    return found
+
+
+def _owner(receiver: str, classes: Container[str]) -> str | None:
+    """The class of this file that the receiver is, or is an instance of."""
+    root, _, steps = receiver.partition(" ")
+    return root[1:] if steps in ("!", "?") and root[:1] == "=" and root[1:] in classes else None
+
+
+def _apply(stored: list[Store], classes: dict[str, dict[str, Any]]) -> tuple[dict[str, bool], set[str]]:
     """Add to `classes` the attributes that their methods set.
 
     Returns the attributes set on anything else, as `describe` does, and the interface's `patches`.
@@ -171,47 +224,30 @@ def _record_stores(
     patches: set[str] = set()
     declared: dict[tuple[str, str], str] = {}
 
-    def owner_of(receiver: str) -> str | None:
-        root, _, steps = receiver.partition(" ")
-        return root[1:] if steps in ("!", "?") and root[:1] == "=" and root[1:] in classes else None
-
-    def patch(receiver: str, name: str, is_function: bool = True) -> None:
+    def patch(receiver: str, name: str, is_function: bool) -> None:
         patched[name] = is_function or patched.get(name, False)
         if receiver and not receiver.startswith("=") and "()" not in receiver and "!" not in receiver:
             patches.add(name)
 
-    for scope in scopes:
-        for target in scope.code.stores:
-            if type(target) is not ast.Attribute:
-                continue
-            receiver = scope.chain(target.value)
-            source = scope.values.get(target, "")
-            if (owner := owner_of(receiver)) is None:
-                patch(receiver, target.attr, isinstance(source, tuple) and _may_be_function(scope, source[0]))
-                continue
-            attributes = classes[owner]["attributes"]
-            if target in scope.annotations and (chain := scope.instance(scope.annotations[target])):
-                declared[owner, target.attr] = chain
-            if isinstance(source, tuple) and is_none(source[0]):
-                attributes.setdefault(target.attr, None)
-            else:
-                chain = scope.agreed([source])
-                attributes[target.attr] = chain if attributes.get(target.attr) in (None, chain) else ""
-        if scope.name.endswith(_COPYING):
-            continue
-        for call in scope.code.uses if has_setattr else ():
-            if type(call) is ast.Call and len(call.args) > 1 and last_name(call) in ("setattr", "__setattr__"):
-                receiver, name = scope.chain(call.args[0]), call.args[1]
-                if isinstance(name, ast.Constant) and isinstance(name.value, str) and name.value.isidentifier():
-                    patch(receiver, name.value)
-                    if owner := owner_of(receiver):
-                        classes[owner]["attributes"][name.value] = ""
-                elif (owner := owner_of(receiver) or receiver) in classes:
-                    classes[owner]["open"] = True
-                else:
-                    patch(receiver, "*" + last_name(call.args[0]))
-        if scope.parent and scope.parent.is_class and scope.is_function and ".__dict__" in scope.code.tokens:
-            classes[scope.parent.name]["open"] = True
+    for store in stored:
+        match store:
+            case "attribute", owner, name, None:
+                classes[owner]["attributes"].setdefault(name, None)
+            case "attribute", owner, name, chain:
+                attributes = classes[owner]["attributes"]
+                attributes[name] = chain if attributes.get(name) in (None, chain) else ""
+            case "declared", owner, name, chain:
+                declared[owner, name] = chain
+            case "opaque", owner, name, _:
+                classes[owner]["attributes"][name] = ""
+            case "open", owner, _, _:
+                classes[owner]["open"] = True
+            case "patch", receiver, name, is_function:
+                patch(receiver, name, is_function)
+            case "unnamed", receiver, _, owner if (owner or receiver) in classes:
+                classes[owner or receiver]["open"] = True
+            case "unnamed", receiver, name, _:
+                patch(receiver, "*" + name, True)
     for (owner, attribute), chain in declared.items():
         classes[owner]["attributes"][attribute] = chain
     return patched, patches

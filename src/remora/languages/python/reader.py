@@ -4,7 +4,7 @@ import re
 
 from remora.base.nodes import CSTNode
 from remora.languages.python import source as python_source
-from remora.languages.python.definitions import read
+from remora.languages.python.reading import read
 from remora.languages.python.source import encoding_of
 
 __all__ = ["as_file", "decode", "encoding_of", "read", "variables"]

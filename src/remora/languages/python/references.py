@@ -13,87 +13,92 @@ import builtins
 import sys
 from typing import Any
 
-from remora.languages.python import guards
 from remora.languages.python.scopes import Scope, module_chain
 
 # `exit` and its like are listed because `site` adds them, and a parser worker starts without `site`.
 _BUILTINS = {*dir(builtins), "exit", "quit", "help", "copyright", "credits", "license", "__file__", "__class__"} - {"_"}
 _PROBES = (("hasattr", "2"), ("getattr", "3"))
 _CLASS_TESTS = ("isinstance", "issubclass", "type")
+_PROBE = "probe"
+
+Use = tuple[str, str, int]
+"""A chain, how it is used, and the line. Or the name of an attribute, with `_PROBE`."""
 
 
-def collect(scopes: list[Scope], lines: list[str], classes: dict[str, Any], patched: dict[str, bool]) -> dict[str, Any]:
-    module = scopes[0]
-    uses: dict[str, dict[str, list[int]]] = {}
-    guarded: list[guards.Guard] = []
-    is_lazy = module.sources.get("annotations") == ["@__future__ :annotations"]
+def has_lazy_annotations(module: Scope) -> bool:
+    return module.sources.get("annotations") == ["@__future__ :annotations"]
+
+
+def of_scope(scope: Scope, is_lazy: bool) -> list[Use]:
+    uses: list[Use] = []
+    add, code, outer = uses.append, scope.code, scope.parent or scope
     call_type, name_type, starred_type = ast.Call, ast.Name, ast.Starred
+    for statement in code.imports:
+        for alias in statement.names:
+            if isinstance(statement, ast.Import):
+                add(("@" + alias.name, "import", statement.lineno))
+            else:
+                add((module_chain(statement), "import", statement.lineno))
+                if alias.name != "*":
+                    add((f"{module_chain(statement)} {alias.name}", "import", alias.lineno))
+    roles: dict[ast.AST, str] = {}
+    if scope.node:
+        roles = dict.fromkeys(scope.node.decorator_list, "*")
+        if isinstance(scope.node, ast.ClassDef):
+            roles |= {base.value if isinstance(base, ast.Subscript) else base: "base" for base in scope.node.bases}
+    unevaluated = _annotation_lines(scope, is_lazy) if is_lazy or scope.annotations else ()
+    callee: Any = None
+    tested = _matched(scope) if code.constructs else ()
+    seen, unknown, header = set(), scope.plain_locals, code.header_uses
+    for position, node in enumerate(code.uses):
+        kind = type(node)
+        if (node is callee and kind is not call_type) or (
+            kind is name_type and node.id in unknown and position >= header
+        ):
+            continue
+        where = outer if position < header else scope
+        if kind is call_type:
+            callee = node.func
+            if chain := where.chain(callee):
+                how = str(len(node.args))
+                if node.keywords:
+                    how = " ".join([how, *[each.arg or "*" for each in node.keywords]])
+                if "*" in how or starred_type in map(type, node.args):
+                    how = "*"
+                add((chain, how, 0 if tested and chain.startswith(tested) else node.lineno))
+                if chain in _CLASS_TESTS and node.args:
+                    tested += _retyped(where, node.args[0], node.args[1:])
+                if (chain, how) in _PROBES and isinstance(probed := getattr(node.args[1], "value", None), str):
+                    add((probed, _PROBE, 0))
+        elif chain := where.chain(node):
+            if node in roles:
+                add((chain, roles[node], node.lineno))
+            elif node.lineno in unevaluated:
+                add((chain, "use", 0))
+            elif chain not in seen and chain[-1] not in "!?)~%":
+                seen.add(chain)
+                add((chain, "use", 0 if tested and chain.startswith(tested) else node.lineno))
+    return uses
 
-    def add(chain: str, how: str, number: int, line: int) -> None:
-        if chain in uses:
-            uses[chain].setdefault(how, []).extend((number, line))
-        else:
-            uses[chain] = {how: [number, line]}
 
-    for number, scope in enumerate(scopes):
-        code, outer = scope.code, scope.parent or scope
-        if code.constructs or (scope.node and scope.node.decorator_list):
-            guarded += guards.of_scope(scope, lines)
-        for statement in code.imports:
-            for alias in statement.names:
-                if isinstance(statement, ast.Import):
-                    add("@" + alias.name, "import", number, statement.lineno)
-                else:
-                    add(module_chain(statement), "import", number, statement.lineno)
-                    if alias.name != "*":
-                        add(f"{module_chain(statement)} {alias.name}", "import", number, alias.lineno)
-        roles: dict[ast.AST, str] = {}
-        if scope.node:
-            roles = dict.fromkeys(scope.node.decorator_list, "*")
-            if isinstance(scope.node, ast.ClassDef):
-                roles |= {base.value if isinstance(base, ast.Subscript) else base: "base" for base in scope.node.bases}
-        unevaluated = _annotation_lines(scope, is_lazy) if is_lazy or scope.annotations else ()
-        callee: Any = None
-        tested = _matched(scope) if code.constructs else ()
-        seen, unknown, header = set(), scope.plain_locals, code.header_uses
-        for position, node in enumerate(code.uses):
-            kind = type(node)
-            if (node is callee and kind is not call_type) or (
-                kind is name_type and node.id in unknown and position >= header
-            ):
-                continue
-            where = outer if position < header else scope
-            if kind is call_type:
-                callee = node.func
-                if chain := where.chain(callee):
-                    how = str(len(node.args))
-                    if node.keywords:
-                        how = " ".join([how, *[each.arg or "*" for each in node.keywords]])
-                    if "*" in how or starred_type in map(type, node.args):
-                        how = "*"
-                    add(chain, how, number, 0 if tested and chain.startswith(tested) else node.lineno)
-                    if chain in _CLASS_TESTS and node.args:
-                        tested += _retyped(where, node.args[0], node.args[1:])
-                    if (chain, how) in _PROBES and isinstance(probed := getattr(node.args[1], "value", None), str):
-                        patched.setdefault(probed, False)
-            elif chain := where.chain(node):
-                if node in roles:
-                    add(chain, roles[node], number, node.lineno)
-                elif node.lineno in unevaluated:
-                    add(chain, "use", number, 0)
-                elif chain not in seen and chain[-1] not in "!?)~%":
-                    seen.add(chain)
-                    add(chain, "use", number, 0 if tested and chain.startswith(tested) else node.lineno)
+def collect(
+    module: Scope, by_scope: list[list[Use]], classes: dict[str, Any], patched: dict[str, bool]
+) -> dict[str, dict[str, list[int]]]:
+    """A file's `uses`. The attributes that it probes for are added to `patched`."""
+    uses: dict[str, dict[str, list[int]]] = {}
+    for number, found in enumerate(by_scope):
+        for chain, how, line in found:
+            if how == _PROBE:
+                patched.setdefault(chain, False)
+            elif chain in uses:
+                uses[chain].setdefault(how, []).extend((number, line))
+            else:
+                uses[chain] = {how: [number, line]}
     has_stars = any(node.names[0].name == "*" for node in module.code.imports)
     return {
-        "scopes": [scope.name for scope in scopes],
-        "uses": {
-            chain: hows
-            for chain, hows in uses.items()
-            if not (_is_untyped(chain, classes) if chain[0] == "=" else _is_foreign(chain, module, has_stars))
-        },
-        "guards": guarded,
-        "patched": patched,
+        chain: hows
+        for chain, hows in uses.items()
+        if not (_is_untyped(chain, classes) if chain[0] == "=" else _is_foreign(chain, module, has_stars))
     }
 
 

@@ -19,6 +19,7 @@ from remora.languages.python.tokens import Code, Definition
 _LONGEST_CHAIN = 16
 _DEEPEST_ALIAS = 24
 _IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
+_ACCESSORS = ("setter", "deleter", "getter")
 _WRAPPERS = ("Optional", "Annotated", "Final", "ClassVar")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -47,14 +48,25 @@ class Scope:
         self.plain_locals: set[str] = set()
         """The names that a function is found to use for values that are unknown."""
         self._contradicted: set[str] = set()
+        self.rebound_globals: list[str] = []
+        self.asked: set[tuple[str, int]] = set()
+        """The names that a module or class was asked for, each with its line."""
         if parent and node:
-            if not any(last_name(each) in ("setter", "deleter", "getter") for each in node.decorator_list):
-                parent._bind(node.name, "=" + name, node.end_lineno or node.lineno)
-            else:
-                parent.sources.setdefault(node.name, [""])
+            parent.define(node.name, name, node.end_lineno or node.lineno, is_accessor(node))
             if not isinstance(node, ast.ClassDef):
                 self._bind_parameters(node, parent)
         self._bind_body()
+
+    def define(self, name: str, scope_name: str, last_line: int, is_accessor: bool) -> None:
+        """Bind the name of a definition that stands in this scope."""
+        if is_accessor:
+            self.sources.setdefault(name, [""])
+        else:
+            self._bind(name, "=" + scope_name, last_line)
+
+    def rebind(self, name: str) -> None:
+        """Note that some definition assigns this global."""
+        self._bind(name, "", 0)
 
     def _bind(self, name: str, source: Source, line: int) -> None:
         if name in self.sources:
@@ -143,7 +155,8 @@ class Scope:
                     self._bind(alias.asname or top, "@" + (alias.name if alias.asname else top), 0)
         for each in self._globals:
             if self.module and self.sources.pop(each, None):
-                self.module._bind(each, "", 0)
+                self.module.rebind(each)
+                self.rebound_globals.append(each)
         for each in nonlocals:
             outer = self.parent if self.sources.pop(each, None) else None
             while outer:
@@ -209,9 +222,13 @@ class Scope:
         name = node.id
         if name in self._inner and any(_holds(each, node) for each in self._inner[name]):
             return ""
-        root = self._chains.get(name) if self.is_function else None
+        if self.is_function:
+            root = self._chains.get(name)
+        else:
+            root = None
+            self.asked.add((name, node.lineno))
         if root is None:
-            root = self._meaning(name, node.lineno, depth) if depth < _DEEPEST_ALIAS else ""
+            root = self.meaning(name, node.lineno, depth) if depth < _DEEPEST_ALIAS else ""
         if not root:
             if self.is_function and not depth:
                 self.plain_locals.add(name)
@@ -219,7 +236,7 @@ class Scope:
         root += steps
         return root if len(root) < 2 * _LONGEST_CHAIN or root.count(" ") < _LONGEST_CHAIN else ""
 
-    def _meaning(self, name: str, line: int, depth: int) -> str:
+    def meaning(self, name: str, line: int, depth: int) -> str:
         if self.parent is None:
             # Above its definition, a name still means a builtin or what a star import brought.
             return "" if self.first_lines.get(name, 0) > line > 0 else name
@@ -271,6 +288,11 @@ class Scope:
             return f"{node.id} !"
         chain = self.chain(node, 1)
         return chain and chain + " !"
+
+
+def is_accessor(node: Definition) -> bool:
+    """Whether it adds to a property, and so leaves the meaning of its name as it was."""
+    return bool(node.decorator_list) and any(last_name(each) in _ACCESSORS for each in node.decorator_list)
 
 
 def module_chain(node: ast.ImportFrom) -> str:

@@ -1,11 +1,14 @@
-"""How a definition is called, as plain values for JSON."""
+"""How a definition is called, as JSON."""
 
 import ast
+import json
 
 from remora.languages.python.tokens import Definition
 
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
-def signature(node: Definition) -> dict[str, object]:
+
+def signature(node: Definition) -> str:
     """Return `params` ([name, kind, has a default]), `async`, `bases` and `decorators`, less whichever are empty."""
     found: dict[str, object]
     if isinstance(node, ast.ClassDef):
@@ -13,7 +16,7 @@ def signature(node: Definition) -> dict[str, object]:
     else:
         found = {"params": _parameters(node.args), "async": isinstance(node, ast.AsyncFunctionDef)}
     found["decorators"] = [_head(decorator) for decorator in node.decorator_list]
-    return {key: value for key, value in found.items() if value}
+    return _to_json({key: value for key, value in found.items() if value})
 
 
 def dotted_name(node: ast.expr) -> str | None:

@@ -48,6 +48,15 @@ def syntax_tree(text: str) -> ast.Module:
         raise SourceError(1, str(error)) from None
 
 
+def native_tree(text: str) -> ast.Module | None:
+    """The tree, if the running interpreter accepts the text as it stands."""
+    native.silence_warnings()
+    try:
+        return native.module(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
 def _parse(text: str) -> ast.Module:
     try:
         return native.module(text)

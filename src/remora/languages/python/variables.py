@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from remora.base import fqns
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
-from remora.languages.python.definitions import named_definitions
+from remora.languages.python.definitions import named
 from remora.languages.python.source import syntax_tree
 from remora.languages.python.tokens import OWN_NAME, Code, Definition, definition_code, module_code, tokens_of
 
@@ -36,7 +36,7 @@ def find(file: CSTNode) -> list[CSTNode]:
 
 
 def _in_scope(path: str, fqn: str, node: ast.Module | Definition, code: Code, overloads: set[str]) -> Iterator[CSTNode]:
-    nested = named_definitions(code, overloads)
+    nested = named(code, overloads)
     if isinstance(node, ast.Module | ast.ClassDef):
         kind = "constant" if isinstance(node, ast.Module) else "field"
         definitions = [parts[-1] for _, parts in nested]

@@ -1,0 +1,80 @@
+"""What one scope says, as plain values with no syntax tree, and how a file's nodes are put together from them."""
+
+import json
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+from remora.base.nodes import CSTNode
+from remora.languages.python import guards, interface, references
+from remora.languages.python.definitions import Outline
+from remora.languages.python.scopes import Scope
+
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Facts(NamedTuple):
+    outline: Outline
+    described: Any
+    """Its entry in the interface's `functions` or `classes`."""
+    stores: list[interface.Store]
+    uses: list[references.Use]
+    guards: list[guards.Guard]
+
+    def shifted(self, by: int) -> "Facts":
+        """The facts of the same code, this many lines further down."""
+        kind, name, scope, start, end, *rest = self.outline
+        return Facts(
+            (kind, name, scope, start + by, end + by, *rest),  # type: ignore[arg-type]
+            self.described,
+            self.stores,
+            [(chain, how, line and line + by) for chain, how, line in self.uses],
+            [(first + by, last + by, error) for first, last, error in self.guards],
+        )
+
+
+def gather(
+    scopes: list[tuple[Outline, Scope]], lines: list[str], classes: Container[str], is_lazy: bool
+) -> list[Facts]:
+    """Of one outermost function and all that is in it, or of all that lies outside functions.
+
+    Names that are defined in a circle mean what the first question about them finds, so the order here is fixed.
+    """
+    described: dict[Scope, Any] = {scope: interface.of_class(scope) for _, scope in scopes if scope.is_class}
+    for _, scope in scopes:
+        if scope.is_function:
+            described[scope] = interface.of_function(scope)
+    stores = [interface.stores(scope, classes, outline[-1]) for outline, scope in scopes]
+    return [
+        Facts(outline, described.get(scope), stored, references.of_scope(scope, is_lazy), guards.of_scope(scope, lines))
+        for (outline, scope), stored in zip(scopes, stores, strict=True)
+    ]
+
+
+def references_of(module: Scope, facts: list[Facts], source: str) -> str:
+    """A file node's `references`, from the facts of all its scopes in source order."""
+    functions: dict[str, Any] = {}
+    classes: dict[str, Any] = {}
+    for each in facts[1:]:
+        (classes if each.outline[0] == "class" else functions)[each.outline[2]] = each.described
+    stores = [store for each in facts for store in each.stores]
+    offered, patched = interface.describe(module, functions, classes, stores, source)
+    used = {
+        "scopes": [each.outline[2] for each in facts],
+        "uses": references.collect(module, [each.uses for each in facts], offered.get("classes", {}), patched),
+        "guards": [guard for each in facts for guard in each.guards],
+        "patched": patched,
+    }
+    return f"{_to_json(offered)}\n{_to_json(used)}"
+
+
+def nodes_of(file: CSTNode, outlines: list[Outline]) -> list[CSTNode]:
+    """Complete the file's node from the first outline, and return it followed by a node for each of the others."""
+    file.hash, _, file.fingerprint = outlines[0][-3:]
+    path, nodes = file.file_path, [file]
+    for kind, name, scope, start, end, digest, signature, fingerprint in outlines[1:]:
+        outer = scope.rpartition(".")[0]
+        parent = f"{file.fqn}::{outer}" if outer else file.fqn
+        nodes.append(
+            CSTNode(kind, name, f"{file.fqn}::{scope}", path, start, end, parent, digest, signature, fingerprint)
+        )
+    return nodes
