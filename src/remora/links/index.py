@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from remora import languages
@@ -12,13 +13,12 @@ from remora.registry.tables import bindings, link_store
 
 
 class LinkIndex:
-    """A `Workspace` that loads a file only when it is asked for. Store all changes before resolving."""
+    """The files of all languages, each loaded only when it is asked for. Store all changes before resolving."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._interfaces: dict[str, Interface | None] = {}
         self._uses: dict[str, str] = {}
-        self._folders: dict[str, bool] = {}
         self._formers: dict[str, str | None] = {}
 
     def interface(self, path: str) -> Interface | None:
@@ -29,13 +29,8 @@ class LinkIndex:
             found = self._interfaces[path] = None if text is None else json.loads(text)
             return found
 
-    def has_folder(self, path: str) -> bool:
-        if path not in self._folders:
-            self._folders[path] = bool(self.below(path, 1))
-        return self._folders[path]
-
-    def below(self, folder: str, limit: int = -1) -> list[str]:
-        return link_store.paths_below(self._db, folder, limit)
+    def below(self, folder: str) -> Iterator[str]:
+        return link_store.paths_below(self._db, folder)
 
     def former(self, fqn: str) -> str | None:
         if fqn not in self._formers:
@@ -75,3 +70,31 @@ class LinkIndex:
     def uses(self, path: str) -> dict[str, Any]:
         found: dict[str, Any] = json.loads(self._uses.pop(path, "") or link_store.uses(self._db, path))
         return found
+
+
+class FamilyIndex:
+    """The `Workspace` of one family of languages. Otherwise a folder of `.ts` files would be a package to Python."""
+
+    def __init__(self, index: LinkIndex, family: str) -> None:
+        self._index, self._family = index, family
+        self._interfaces: dict[str, Interface | None] = {}
+        self._folders: dict[str, bool] = {}
+        self.former, self.readers, self.subclasses = index.former, index.readers, index.subclasses
+
+    def interface(self, path: str) -> Interface | None:
+        try:
+            return self._interfaces[path]
+        except KeyError:
+            found = self._interfaces[path] = self._index.interface(path) if self.has(path) else None
+            return found
+
+    def has_folder(self, path: str) -> bool:
+        if path not in self._folders:
+            self._folders[path] = bool(self.below(path, 1))
+        return self._folders[path]
+
+    def below(self, folder: str, limit: int = -1) -> list[str]:
+        return list(islice(filter(self.has, self._index.below(folder)), None if limit < 0 else limit))
+
+    def has(self, path: str) -> bool:
+        return languages.linked_by(path).family == self._family

@@ -10,7 +10,7 @@ from remora.base.events import Event
 from remora.base.nodes import CSTNode
 from remora.languages.seam import BrokenUse, Interface, Linker, Parsed
 from remora.links import dependents, recorder
-from remora.links.index import LinkIndex
+from remora.links.index import FamilyIndex, LinkIndex
 from remora.registry.plan import Step
 from remora.registry.tables import agents, broken_call_store, link_store
 from remora.registry.tables.meta import get_meta
@@ -75,15 +75,16 @@ def relink(
 def _linkers(
     index: LinkIndex, before: Mapping[str, Interface | None], old_code: Mapping[str, Parsed]
 ) -> Iterator[Callable[[str], Linker]]:
-    """Yields a function that gives the linker of a file's language, and starts it if need be."""
+    """Yields a function that gives the linker of a file's family of languages, and starts it if need be."""
     started: dict[str, Linker] = {}
 
     def linker_of(path: str) -> Linker:
         language = languages.linked_by(path)
-        if language.name not in started:
-            own = {each: old for each, old in before.items() if languages.linked_by(each) is language}
-            started[language.name] = language.linking.start(index, own, old_code)
-        return started[language.name]
+        if language.family not in started:
+            workspace = FamilyIndex(index, language.family)
+            own = {each: old for each, old in before.items() if workspace.has(each)}
+            started[language.family] = language.linking.start(workspace, own, old_code)
+        return started[language.family]
 
     yield linker_of
     for linker in started.values():

@@ -25,10 +25,13 @@ def file_id(db: sqlite3.Connection, path: str) -> int | None:
     return row[0] if row else None
 
 
-def paths_below(db: sqlite3.Connection, folder: str, limit: int) -> list[str]:
+def paths_below(db: sqlite3.Connection, folder: str) -> Iterator[str]:
+    """Read as they are asked for. The project's root is the empty folder."""
+    if not folder:
+        return (path for (path,) in db.execute("SELECT path FROM link_files"))
     # "0" is the character after "/".
-    query = "SELECT path FROM link_files WHERE path > ?1 || '/' AND path < ?1 || '0' LIMIT ?2"
-    return [path for (path,) in db.execute(query, (folder, limit))]
+    query = "SELECT path FROM link_files WHERE path > ?1 || '/' AND path < ?1 || '0'"
+    return (path for (path,) in db.execute(query, (folder,)))
 
 
 def interface(db: sqlite3.Connection, path: str) -> str | None:
