@@ -59,7 +59,7 @@ def _package(package: dict[str, Any]) -> Interface:
         "name": _text(package.get("name")),
         "version": _text(package.get("version")),
         "entries": _texts([package.get(key) for key in ("source", "types", "typings", "module", "main")]),
-        "exports": None if exports is None else _subpaths(exports if has_subpaths else {".": exports}),
+        "subpaths": None if exports is None else _subpaths(exports if has_subpaths else {".": exports}),
         "imports": _subpaths(_table(package.get("imports"))),
         "workspaces": _texts(members.get("packages") if isinstance(members, dict) else members),
         "dependencies": {

@@ -25,7 +25,7 @@ def around(inputs: Inputs, path: str) -> list[tuple[str, Interface]]:
 def find(inputs: Inputs, name: str, user: str) -> tuple[str, bool] | None:
     """The folder of the package that a file means by this name, and whether no published copy could be meant."""
     enclosing = around(inputs, user)
-    if enclosing and enclosing[0][1].get("name") == name and "exports" in enclosing[0][1]:
+    if enclosing and enclosing[0][1].get("name") == name and "subpaths" in enclosing[0][1]:
         return enclosing[0][0], True
     wishes = (
         (folder, each["dependencies"][name]) for folder, each in enclosing if name in each.get("dependencies", ())

@@ -77,8 +77,8 @@ class _Search:
             return None if is_library else Located()
         folder, is_sure = package
         manifest = self._inputs.read(paths.join(folder, packages.MANIFEST)) or {}
-        if "exports" in manifest:
-            found = self._entry(folder, paths.mapped(manifest["exports"], subpath) or [])
+        if "subpaths" in manifest:
+            found = self._entry(folder, paths.mapped(manifest["subpaths"], subpath) or [])
         else:
             found = self.folder(folder) if subpath == "." else self._entry(folder, [subpath])
         return found if is_sure else Located(found.path, is_sure=False)

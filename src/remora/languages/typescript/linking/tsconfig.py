@@ -85,5 +85,5 @@ def _extended(inputs: Inputs, name: str, user: str) -> list[str]:
         if (found := packages.find(inputs, package, user)) is None:
             return []
         manifest = inputs.read(paths.join(found[0], packages.MANIFEST)) or {}
-        path = paths.join(found[0], (paths.mapped(manifest.get("exports", ()), subpath) or [subpath])[0])
+        path = paths.join(found[0], (paths.mapped(manifest.get("subpaths", ()), subpath) or [subpath])[0])
     return [path] if path.endswith(".json") else [paths.join(path, "tsconfig.json"), path + ".json"]

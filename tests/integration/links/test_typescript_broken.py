@@ -1,0 +1,98 @@
+"""Which imports of TypeScript and JavaScript are reported as broken, and which are left in doubt."""
+
+import pytest
+
+from remora.links import broken_calls
+
+TOTAL = "export function total(items) { return items.reduce((sum, item) => sum + item.price * item.count, 0) }\n"
+OTHER = "export const other = 1\n"
+USE = "import { total } from './lib'\n"
+GONE = "app.ts imports `total`, which lib.ts no longer exports"
+
+
+def messages(repo, files):
+    for path, text in files.items():
+        if text is None:
+            (repo.root / path).unlink()
+        else:
+            repo.write(path, text)
+    repo.apply()
+    with repo.registry() as db:
+        return [each.message for each in broken_calls.current(db)]
+
+
+@pytest.mark.parametrize(
+    ("app", "edit", "message"),
+    [
+        (USE + "total()", {"lib.ts": OTHER}, GONE),
+        (USE, {"lib.ts": TOTAL.removeprefix("export ")}, GONE),
+        (USE, {"lib.ts": TOTAL.replace("total", "amount") + OTHER}, f"{GONE} (it is now `amount`)"),
+        (USE, {"lib.ts": OTHER, "b.ts": TOTAL}, f"{GONE} (it moved to b.ts)"),
+        ("import { total } from './all'", {"lib.ts": OTHER}, GONE),
+        ("export { total as t } from './lib.js'", {"lib.ts": OTHER}, GONE),
+        ("const { total } = require('./lib')", {"lib.ts": OTHER}, GONE),
+        ("import * as l from './lib'; l.total()", {"lib.ts": OTHER}, GONE.replace("imports", "calls")),
+        ("import { other } from './lib'", {"lib.ts": TOTAL}, GONE.replace("total", "other")),
+        ("", {"app.ts": "import x from './lib'"}, "app.ts imports `default`, which lib.ts does not export"),
+        (
+            USE,
+            {"lib.ts": None, "all.ts": None, "b.ts": TOTAL + OTHER},
+            "app.ts imports `./lib`, but lib.ts no longer exists (it is now b.ts)",
+        ),
+    ],
+)
+def test_what_is_gone_is_reported_until_it_is_back(repo, app, edit, message):
+    start = {"lib.ts": TOTAL + OTHER, "all.ts": "export * from './lib'", "app.ts": app}
+    assert messages(repo, start) == []
+    assert messages(repo, edit) == [message]
+    assert messages(repo, start) == []
+
+
+DOUBTS = [
+    {"lib.ts": "export * from 'library'"},
+    {"lib.ts": "export = make()"},
+    {"lib.ts": "export type total = 1"},
+    {"lib.ts": "export const { a: [total] } = make()"},
+    {"lib.ts": "export declare function total(): void"},
+    {"lib.js": "exports[name] = 1"},
+    {"lib.js": "Object.assign(module.exports, more)"},
+    {"lib.js": "module.exports = { ...more }"},
+    {"lib.js": "module.exports = make()"},
+    {"lib.js": "(function (root) { root.total = 1 })(this)"},
+    {"lib.js": "/** @typedef {number} total */\nexport {}"},
+    {"lib.js": OTHER, "lib.d.ts": "export const total: 1"},
+    {"lib.d.ts": OTHER},
+    {"lib.ts": "export function ("},
+    {"lib.ts": "export * from './b'", "b.ts": "export function ("},
+    {"lib.ts": OTHER, "app.ts": "// @ts-expect-error\n" + USE},
+    {"lib.ts": OTHER, "app.ts": "import * as l from './lib'; if (l.total) l.total()"},
+    {"lib.ts": OTHER, "app.ts": "import * as l from './lib'; l.total?.(); (l as any).more()"},
+    {"lib.ts": OTHER, "app.ts": "try { const { total } = require('./lib') } catch {}"},
+    {"app.ts": "import { total } from './never-seen'"},
+]
+
+
+def test_doubts_are_silent(repo):
+    repo.apply()
+    files = {f"{n}/{path}": text for n, case in enumerate(DOUBTS) for path, text in ({"app.ts": USE} | case).items()}
+    assert messages(repo, files | {"lib.ts": OTHER, "app.ts": USE}) == [
+        GONE.replace("no longer exports", "does not export")
+    ]
+
+
+@pytest.mark.parametrize(
+    "excuse",
+    [
+        {"more.ts": "declare module './lib' { export function total(): void }"},
+        {"more.js": "require('./lib').total = 1"},
+        {"tsconfig.json": '{"compilerOptions": {"paths": '},
+        {"b.ts": "export function total("},
+        {"lib.ts": None, "lib.vue": "<template />"},
+    ],
+)
+def test_another_file_can_put_it_in_doubt(repo, excuse):
+    config = '{"compilerOptions": {"paths": {"@/*": ["./*"]}}}'
+    lib = "export * from './b'\n"
+    messages(repo, {"tsconfig.json": config, "lib.ts": lib + TOTAL, "b.ts": OTHER, "app.ts": USE.replace(".", "@")})
+    assert messages(repo, {"lib.ts": lib}) == [GONE]
+    assert messages(repo, excuse) == []
