@@ -8,11 +8,16 @@ import tempfile
 from pathlib import Path
 
 TARGET = Path(__file__).resolve().parents[2] / "src/remora/web/static/vendor"
+GRAMMARS = ("python", "clike", "markup", "javascript", "typescript", "jsx", "tsx", "go", "rust", "java")
+"""Prism's. The others build on `clike` and `markup`."""
 PACKAGES = {
     "d3-hierarchy@3.1.3": {"dist/d3-hierarchy.min.mjs": "d3-hierarchy.js"},
     "htm@3.1.1": {"dist/htm.mjs": "htm.js"},
     "preact@11.3.0": {"dist/preact.mjs": "preact.js", "hooks/dist/hooks.mjs": "preact-hooks.js"},
-    "prismjs@1.30.0": {"components/prism-core.min.js": "prism.js", "components/prism-python.min.js": "prism-python.js"},
+    "prismjs@1.30.0": {
+        "components/prism-core.min.js": "prism.js",
+        **{f"components/prism-{name}.min.js": f"prism-{name}.js" for name in GRAMMARS},
+    },
 }
 
 

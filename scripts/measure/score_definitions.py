@@ -10,9 +10,8 @@ import subprocess
 from pathlib import Path
 from urllib.parse import unquote
 
-from score_formatters import source_files
-
 from remora import languages
+from score_formatters import source_files
 
 # For each path on stdin: null if it does not parse, or else the name and the line of each definition.
 _COMPILER = """
@@ -20,14 +19,16 @@ const ts = require(process.argv[1]), fs = require("fs");
 const declares = [ts.isFunctionDeclaration, ts.isMethodDeclaration, ts.isAccessor, ts.isClassDeclaration,
   ts.isInterfaceDeclaration, ts.isTypeAliasDeclaration, ts.isEnumDeclaration];
 const binds = [ts.isVariableDeclaration, ts.isPropertyDeclaration, ts.isPropertyAssignment];
-const isCode = (node) => node && (ts.isArrowFunction(node) || ts.isFunctionExpression(node) || ts.isClassExpression(node));
+const isCode = (node) =>
+  node && [ts.isArrowFunction, ts.isFunctionExpression, ts.isClassExpression].some((is) => is(node));
 function nameOf(node) {
   if (ts.isConstructorDeclaration(node)) return "constructor";
   if (ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.EqualsToken && isCode(node.right)) {
     const name = (node.left.name ?? node.left).escapedText && (node.left.name ?? node.left).text;
     return name === "exports" ? node.right.name?.text : name;
   }
-  if (declares.some((is) => is(node)) || (binds.some((is) => is(node)) && isCode(node.initializer))) return node.name?.text;
+  if (declares.some((is) => is(node)) || (binds.some((is) => is(node)) && isCode(node.initializer)))
+    return node.name?.text;
 }
 console.log(JSON.stringify(JSON.parse(fs.readFileSync(0, "utf8")).map((path) => {
   const file = ts.createSourceFile(path, fs.readFileSync(path, "utf8"), ts.ScriptTarget.Latest, true), found = [];

@@ -200,7 +200,7 @@ def _fold_overloads(found: list[Definition]) -> list[Definition]:
 
 
 def _between(first: Definition, second: Definition) -> list[Node] | None:
-    """The decorators between two overloads. None if they are none: other code is between them, or one is an accessor."""
+    """The decorators between two overloads. None if other code is between them, or the first is an accessor."""
     decorators: list[Node] = []
     before = second.parts[0].prev_named_sibling
     while before and (before.is_extra or before.type == "decorator"):

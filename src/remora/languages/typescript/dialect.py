@@ -36,7 +36,12 @@ def _dialect(name: str) -> Dialect:
     return Dialect(
         ScriptGrammar(load, map(Path(__file__).with_name, queries)),
         SHAPES,
-        wrappers=("class OWNER {\nSOURCE}", "const OWNER = {\nSOURCE}"),
+        wrappers=(
+            "class OWNER {\nSOURCE}",
+            "const OWNER = {\nSOURCE}",
+            "interface OWNER {\nSOURCE}",
+            "enum OWNER {\nSOURCE}",
+        ),
         prefixes=frozenset({"decorator"}),
         namespaces=frozenset({"namespace"}),
         own_methods=(("this", "."),),

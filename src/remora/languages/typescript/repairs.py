@@ -1,8 +1,8 @@
 """The valid code that the grammars trip on, and what they are given in its place.
 
-Repairs are made throughout a file once any part of it trips, and a hash must not depend on the rest of its file. So each
-either matches only what always trips, or gives the tokens that the code would give unrepaired: a name or a keyword is
-spelled from the file's bytes, and not from the filler.
+Repairs are made throughout a file once any part of it trips, and a hash must not depend on the rest of its file. So
+each either matches only what always trips, or gives the tokens that the code would give unrepaired: a name or a keyword
+is spelled from the file's bytes, and not from the filler.
 """
 
 import re
@@ -29,7 +29,7 @@ REPAIRS = (
     _repair(r"\bexport +(default function) ?(?:<[^{};]{0,200}>)?\([^{};]{0,500}\):[^{};\n]*;", "function default"),
     _repair(r"\n[ \t]+(global) \{", " "),
     # Types
-    _repair(r"[<,]\s*(?:const )?((?:in out|in|out) )[\w$]+\s*(?=[,>=]|extends\b)", "_"),
+    _repair(r"[<,/\n][ \t]*(?:const )?((?:in out|in|out) )[\w$]+\s*(?=[,>=]|extends\b)", "_"),
     _repair(rf"\btypeof ({_IMPORT_TYPE})", "_"),
     _repair(rf"\b({_IMPORT_TYPE})\.(?!then\b|catch\b|finally\b)", "_"),
     _repair(r"\bkeyof +(readonly) ", " "),
@@ -43,6 +43,7 @@ REPAIRS = (
     _repair(r"\n[ \t]*(in|instanceof)(?:[_$\d]|\??:)", "_"),
     _repair(r"\b(abstract|accessor)(?:\??[:(]| = |;)", "_"),
     _repair(r"[\[,]\s*(any|boolean|number|object|string|symbol|unknown)\??:", "_"),
+    _repair(r"\((any|boolean|number|object|string|symbol)\) =>", "_"),
     _repair(r"\b(unique) *<", "_"),
     _repair(r"\b(using)(?:[.(),;]| = )", "_"),
     # A tagged template may hold any escape.
@@ -52,9 +53,10 @@ REPAIRS = (
 FLOW_REPAIRS = (
     _repair(r"\{(\|)", " "),
     _repair(r"(\|)\}", " "),
-    _repair(r"(?:[\n{,;<]|\bstatic) *([+-])(?:[\w$]+\??[:,>]|\[[\w$]+: )", " "),
+    _repair(r"(?:[\n{,;<]|\{\||\bstatic) *([+-])(?:[\w$]+\??[:,>]|\[[\w$]+: )", " "),
     _repair(r"(\.\.\.)\s*\}", " "),
-    _repair(r"(?:\n +|\{\|? ?)(\.\.\.)[A-Z$][\w$]*(?:,| ?\|?\})", " "),
+    _repair(r"(?:\n +|, |\{\|? ?)(\.\.\.)[A-Z$][\w$.]*(?=,| ?\|?\})", " "),
+    _repair(r"(?:\n +|, |\{\|? ?)(\.\.\.)[A-Z$][\w$.]*<", "_: "),
     _repair(r"\b(opaque) type ", " "),
     _repair(r"\b(declare) export ", " "),
     _repair(r"[:=] (\?)\([^()]*\) =>", " "),

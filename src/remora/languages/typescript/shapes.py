@@ -15,7 +15,7 @@ _JSX_SPACE = re.compile(r"[ \t\n]+")
 _JSX_LINE_BREAK = re.compile(r"\A[ \t]*\n[ \t\n]*|[ \t]*\n[ \t\n]*\Z")
 _PLAIN_KEY = re.compile(r"[^\W\d][\w$]*|\$[\w$]*|(?:0|[1-9]\d{0,14})(?:\.\d*[1-9])?")
 _USING = re.compile(rb"(?:await\s+)?using\s+[\w$]")
-_FLOW_MARK = re.compile(r"[|+-]|\.\.\.")
+_FLOW_MARK = re.compile(r"[+-]|\.\.\.")
 _LOGICAL = ("&&", "||", "??")
 _CHAIN_HEADS = {"member_expression": "object", "subscript_expression": "object", "call_expression": "function"}
 
@@ -91,11 +91,13 @@ def _member(node: Node, data: bytes) -> Parts:
 def _object_type(node: Node, data: bytes) -> Iterator[Node | str]:
     """Flow's marks, as in `{| +a: B |}`, lie between the nodes once they are repaired."""
     at = node.start_byte
+    if data.startswith(b"{|", at):
+        yield "|"
     for part in listed(node, data):
         if isinstance(part, Node):
             yield from _FLOW_MARK.findall(data[at : part.start_byte].decode(errors="replace"))
             at = part.end_byte
-        yield part
+        yield part.type.strip("|") if isinstance(part, Node) and part.type in ("{|", "|}") else part
 
 
 def _key(node: Node, data: bytes) -> Node:
@@ -179,10 +181,19 @@ def _for(node: Node, data: bytes) -> Iterator[Node | str]:
     yield from node.children_by_field_name("body")
 
 
-def _case(node: Node, data: bytes) -> Parts:
-    return [
-        part for child in node.children for part in ((child, END) if child.is_named or child.type == ":" else (child,))
-    ]
+def _case(node: Node, data: bytes) -> Iterator[Node | str]:
+    for child in node.children:
+        yield child
+        if (child.is_named and not child.is_extra) or child.type == ":":
+            yield END
+
+
+def _items(node: Node, data: bytes) -> Parts:
+    """Without a trailing comma, which would not be seen as one after a definition that is left out."""
+    parts = [child for child in node.children if not child.is_extra]
+    if len(parts) > 3 and parts[-2].type == "," and parts[-3].is_named:
+        del parts[-2]
+    return parts
 
 
 def _attribute(node: Node, data: bytes) -> Iterator[Node | str]:
@@ -236,6 +247,8 @@ SHAPES: dict[str, Shape] = {
     "decorator": _decorator,
     "object_type": _object_type,
     "interface_body": _object_type,
+    "arguments": _items,
+    "array": _items,
     "enum_body": _enum_body,
     "empty_statement": nothing,
     "hash_bang_line": nothing,

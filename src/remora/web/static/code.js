@@ -2,6 +2,15 @@
 import { html, useMemo } from "./ui.js";
 import "./vendor/prism.js";
 import "./vendor/prism-python.js";
+import "./vendor/prism-clike.js";
+import "./vendor/prism-markup.js";
+import "./vendor/prism-javascript.js";
+import "./vendor/prism-typescript.js";
+import "./vendor/prism-jsx.js";
+import "./vendor/prism-tsx.js";
+import "./vendor/prism-go.js";
+import "./vendor/prism-rust.js";
+import "./vendor/prism-java.js";
 import { useFirst } from "./widgets.js";
 import { visible } from "./words.js";
 
@@ -10,8 +19,15 @@ const LONGEST_HIGHLIGHTED = 400_000;
 
 const linesOf = (text) => text.replace(/\r?\n$/, "").split(/\r?\n/).map(visible);
 
+/** Prism's grammar for an agent's code. Plain text has none. */
+function grammarOf({ language, file_path }) {
+  if (language === "text") return undefined;
+  // Only a .tsx file may hold elements: in other TypeScript, `<T>` is a type.
+  return Prism.languages[language === "javascript" ? "jsx" : file_path.endsWith(".tsx") ? "tsx" : language];
+}
+
 /** The children of each line. A token may span several. */
-function highlighted(text) {
+function highlighted(text, grammar) {
   const lines = [[]];
   function add(token, type) {
     if (Array.isArray(token)) return token.forEach((each) => add(each, type));
@@ -21,19 +37,20 @@ function highlighted(text) {
       if (part) lines.at(-1).push(type ? html`<span class="t-${type}">${part}</span>` : part);
     });
   }
-  add(text.length > LONGEST_HIGHLIGHTED ? text : Prism.tokenize(text, Prism.languages.python));
+  add(!grammar || text.length > LONGEST_HIGHLIGHTED ? text : Prism.tokenize(text, grammar));
   return lines;
 }
 
 /** `marked` holds the numbers of the lines that have findings. */
-export function Source({ source, start, marked }) {
+export function Source({ agent, source, start, marked }) {
+  const grammar = grammarOf(agent);
   const [shown, more] = useFirst(useMemo(() => linesOf(source), [source]), LINES_AT_FIRST);
   const code = useMemo(
-    () => html`<code>${highlighted(shown.join("\n")).map(
+    () => html`<code>${highlighted(shown.join("\n"), grammar).map(
       (line, index) => html`<span class="line ${marked.includes(start + index) ? "marked" : ""}"
         data-gutter=${start + index}>${line}${"\n"}</span>`,
     )}</code>`,
-    [source, shown.length, start, marked.join()],
+    [source, grammar, shown.length, start, marked.join()],
   );
   return html`<pre class="code source" tabindex="0">${code}</pre>${more}`;
 }

@@ -9,7 +9,7 @@ import { facts, Treemap } from "./treemap.js";
 
 function Picture({ root, path }) {
   if (!root) return html`<${Notice} title="Nothing is here now" text="It was moved or removed. Press \`/\` to search for it, or go up a level." />`;
-  if (!path && !root.files) return html`<${Notice} title="No Python files yet" text="Save one in this project, and it appears here." />`;
+  if (!path && !root.files) return html`<${Notice} title="No source files yet" text="Save one in this project, and it appears here." />`;
   return html`<${Treemap} root=${root} />
     ${root.kind === "file" && !root.definitions && html`<p class="empty over">
       This file defines no class or function. <a href=${agentUrl(root.id)}>Read its story.</a>

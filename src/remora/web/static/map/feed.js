@@ -48,7 +48,7 @@ export const EventRow = ({ event }) => html`<li class="event ${event.arrived > p
 
 export const Feed = () => html`<${Card} title="Live feed">
   <div class="feed">
-    <${List} items=${events.use()} step=${30} empty="Nothing has happened yet. Save a Python file, and it shows up here.">
+    <${List} items=${events.use()} step=${30} empty="Nothing has happened yet. Save a source file, and it shows up here.">
       ${(event) => html`<${EventRow} key=${event.seq} event=${event} />`}
     <//>
   </div>

@@ -18,7 +18,8 @@ function begin(canvas, { width, height }) {
 function fitted(pen, text, room) {
   const width = pen.measureText(text).width;
   if (width <= room) return text;
-  if (text.endsWith(".py")) return fitted(pen, text.slice(0, -3), room);
+  const stem = text.replace(/(?<=.)\.\w+$/, "");
+  if (stem !== text) return fitted(pen, stem, room);
   const length = Math.floor((text.length * room) / width - 1.7);
   return length < 5 ? "" : `${text.slice(0, length)}…`;
 }

@@ -54,6 +54,8 @@ export function definitionsOf(agents) {
       node.notes += child.notes;
       node.findings += child.findings;
     }
+    // In Go and Rust, a type's methods lie outside its lines.
+    node.value = Math.max(node.value, node.children.reduce((sum, child) => sum + child.value, 0));
     return node;
   }
   return [...nodes.values()].find((node) => node.kind === "file")?.children.map(total) ?? [];

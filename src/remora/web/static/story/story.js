@@ -18,7 +18,7 @@ function Code({ agent, findings }) {
   return html`<${Card} title="Source" aside=${html`<span class="path">lines ${agent.start_line}–${agent.end_line}</span>`}>
     ${!data && html`<${Pending} error=${error} />`}
     ${data && !data.source && html`<${Empty} text="There is no code here." />`}
-    ${data?.source && html`<${Source} source=${data.source} start=${data.start_line} marked=${findings.map(({ line }) => line)} />`}
+    ${data?.source && html`<${Source} agent=${agent} source=${data.source} start=${data.start_line} marked=${findings.map(({ line }) => line)} />`}
   <//>`;
 }
 
@@ -66,7 +66,7 @@ function Page({ agent, project, usage }) {
       <${Crumbs} project=${project} path=${agent.file_path} />
       <div class="heading">
         <h1 class="name">${nameOf(agent.fqn)}</h1>
-        <${Tag}>${agent.node_type}<//>
+        <${Tag}>${agent.kind || agent.node_type}<//>
         ${parent && html`<span class="muted">in <${AgentLink} id=${parent.agent_id} fqn=${parent.fqn} /></span>`}
       </div>
       ${!isActive && html`<p class="banner">

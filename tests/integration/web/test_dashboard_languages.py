@@ -1,0 +1,58 @@
+"""The dashboard on a project of several languages."""
+
+from playwright.sync_api import expect
+from test_dashboard import browser, card, sign_in, tab  # noqa: F401
+
+from daemons import serving
+
+FILES = {
+    "ui/Cart.tsx": "export const Cart = () => <ul id='a' />;\n",
+    "ui/api.js": "const api = {\n  get() { return new Map() },\n};\n",
+    "ui/types.ts": "interface Item { price: number }\nexport const LIMIT = 5;\n",
+    "cart.go": "package a\n\ntype Cart struct{}\n\nfunc (c Cart) Total() int {\n\treturn 1\n}\n",
+    "cart.rs": "fn total() -> u8 { 1 }\n",
+    "Cart.java": "final class Cart {}\n",
+    "cart.py": "def total(): pass\n",
+    "deploy.yaml": "if: return 'a'\n",
+}
+# The fqn, the word beside its heading, and a token's class and text.
+STORIES = [
+    ("ui/Cart.tsx::Cart", "function", "tag", "ul"),
+    ("ui/api.js::api.get", "method", "keyword", "new"),
+    ("ui/types.ts::Item", "interface", "keyword", "interface"),
+    ("ui/types.ts::LIMIT", "variable", "keyword", "const"),
+    ("cart.go::Cart.Total", "method", "keyword", "func"),
+    ("cart.rs::total", "function", "keyword", "fn"),
+    ("Cart.java::Cart", "class", "keyword", "final"),
+    ("cart.py::total", "function", "keyword", "def"),
+]
+
+
+def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):  # noqa: F811
+    for path, source in FILES.items():
+        repo.write(path, source)
+    repo.commit()
+    for pinned in ("ui/types.ts::LIMIT", "deploy.yaml"):
+        repo.run("note", "add", pinned, "Mind this.")
+    ids = repo.ids()
+    with serving(repo) as daemon, tab(browser) as page:
+        sign_in(page, daemon)
+
+        def visit(make_url, argument):
+            go = f"async (to) => {{ location.href = (await import(ROUTER)).{make_url}(to) }}"
+            app = page.locator("script[type=module]").evaluate("script => script.src")
+            page.evaluate(go.replace("ROUTER", f"new URL('router.js', '{app}')"), argument)
+
+        for fqn, word, token, text in STORIES:
+            visit("agentUrl", ids[fqn])
+            expect(page.locator("h1")).to_have_text(fqn.partition("::")[2])
+            expect(page.locator(".title .heading")).to_contain_text(word)
+            expect(card(page, "Source").locator(f".t-{token}").get_by_text(text, exact=True)).to_be_visible()
+
+        visit("agentUrl", ids["deploy.yaml"])
+        expect(card(page, "Source")).to_contain_text("if: return 'a'")
+        expect(card(page, "Source").locator("[class^=t-]")).to_have_count(0)
+
+        for path, name in [("", "deploy.yaml"), ("ui/api.js", "get"), ("ui/types.ts", "LIMIT"), ("cart.go", "Cart")]:
+            visit("mapUrl", path)
+            expect(page.locator(f"a[aria-label^='{name},']")).to_be_attached()
