@@ -8,6 +8,7 @@ from typing import Any
 from remora.base.errors import RemoraError
 from remora.base.nodes import SourceError
 from remora.languages.python import indentation
+from remora.languages.python.source import is_notebook
 from remora.languages.python.tokens import Definition
 from remora.languages.seam import Written
 
@@ -16,6 +17,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def fit(code: Written, source: str) -> str:
+    if is_notebook(code.file_path):
+        raise RemoraError(f"{code.file_path} is a notebook, and Remora never rewrites one. Say what to change instead.")
     is_file = code.node_type == "file"
     source = indentation.fit(_parsable(source, code), code.source, keep_levels=is_file)
     return source if is_file else _one_definition(code, source)

@@ -26,7 +26,7 @@ _UNRELIABLE = re.compile("skip|xfail|expectedFailure|patch")
 
 
 def of_scope(scope: Scope, lines: list[str]) -> list[Guard]:
-    return list(_guards(scope, lines))
+    return list(_guards(scope, lines)) if scope.code.constructs or (scope.node and scope.node.decorator_list) else []
 
 
 def _guards(scope: Scope, lines: list[str]) -> Iterator[Guard]:

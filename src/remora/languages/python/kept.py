@@ -19,7 +19,9 @@ class Kept:
     """Drops the least recently used. `lru_cache` can neither be asked for a key nor be bounded in bytes."""
 
     def __init__(self, max_bytes: int) -> None:
-        self._max_bytes, self._size = max_bytes, 0
+        self.max_bytes = max_bytes
+        """With 0, nothing is kept, and files are not cut."""
+        self._size = 0
         self._values: OrderedDict[bytes, bytes] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -37,7 +39,7 @@ class Kept:
                 self._size -= len(old) + _ENTRY_BYTES
             self._values[key] = data
             self._size += len(data) + _ENTRY_BYTES
-            while self._size > self._max_bytes:
+            while self._size > self.max_bytes:
                 self._size -= len(self._values.popitem(last=False)[1]) + _ENTRY_BYTES
 
     def cache_clear(self) -> None:

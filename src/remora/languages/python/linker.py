@@ -37,6 +37,9 @@ class _Linker:
         old_path = self._old[path].file_path if path in self._old else path
         once_bound = {*lost_names, *(self._before.get(old_path) or {}).get("names", ())}
         links, failures, consulted = uses.link(self._resolver, path, used, once_bound)
+        if path.endswith(".ipynb"):
+            # Cells run in any order, and `%run` or `%store` may bind any name.
+            failures = [each for each in failures if each[3].kind != "name"]
         failures.sort(key=lambda each: (each[1], each[2], each[3].target))
         return Linked(links, [self._described(path, *each) for each in failures], consulted)
 

@@ -3,9 +3,9 @@
 import re
 
 from remora.base.nodes import CSTNode
+from remora.languages.python import reading
 from remora.languages.python import source as python_source
-from remora.languages.python.reading import read
-from remora.languages.python.source import encoding_of
+from remora.languages.python.source import encoding_of, is_notebook
 
 __all__ = ["as_file", "decode", "encoding_of", "read", "variables"]
 
@@ -14,7 +14,17 @@ _OF_INIT = re.compile(r"\s{2,}(?!\s|@|(?:async|def|class)\b)(?:(?!\bdef\b).)*?\b
 
 
 def decode(path: str, data: bytes) -> str:
+    if is_notebook(path):
+        from remora.languages.python import notebooks
+
+        return notebooks.decode(data)
     return python_source.decode(data)
+
+
+def read(file: CSTNode) -> list[CSTNode]:
+    if is_notebook(file.file_path):
+        file.kind = "notebook"
+    return reading.read(file)
 
 
 def variables(file: CSTNode) -> list[CSTNode]:

@@ -9,19 +9,23 @@ scope around it. Those questions are kept with their answers, and a piece is rea
 After any other surprise the file is read whole, and so every error message is that of the whole file.
 """
 
+from __future__ import annotations
+
 import ast
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from remora.base.nodes import CSTNode
-from remora.languages.python import definitions, facts, pieces, references
+from remora.languages.python import definitions, facts, references
 from remora.languages.python.definitions import Outline
 from remora.languages.python.facts import Facts
 from remora.languages.python.kept import PIECES
-from remora.languages.python.pieces import Piece
 from remora.languages.python.scopes import Scope, is_accessor
 from remora.languages.python.source import native_tree, syntax_tree
 from remora.languages.python.tokens import Definition, module_code
+
+if TYPE_CHECKING:
+    from remora.languages.python.pieces import Piece
 
 _Scopes = list[tuple[Outline, Scope]]
 
@@ -41,15 +45,23 @@ class _Made(NamedTuple):
 def read(file: CSTNode) -> list[CSTNode]:
     """Complete a file node from its `source`, and return it followed by its definitions."""
     lines = file.source.split("\n")
-    cut = pieces.cut(file.file_path, file.source)
+    cut = _cut(file, lines)
     known = {line: made for line, piece in cut.items() if (made := _recall(piece, line))}
     # A second try leaves out the pieces that the first found outdated.
-    while tree := native_tree(_with_stubs(lines, known) if known else file.source) if cut else None:
+    while cut and (tree := native_tree(_with_stubs(lines, known) if known else file.source)):
         reading = _Reading(lines, cut, known)
         if nodes := reading.nodes(file, tree):
             return nodes
         known = {line: made for line, made in known.items() if line not in reading.outdated}
     return _Reading(lines, {}, {}).nodes(file, syntax_tree(file.source))
+
+
+def _cut(file: CSTNode, lines: list[str]) -> dict[int, Piece]:
+    if "def " not in file.source or not PIECES.max_bytes:
+        return {}
+    from remora.languages.python import pieces
+
+    return pieces.cut(file.file_path, file.source, lines)
 
 
 def _recall(piece: Piece, line: int) -> _Made | None:

@@ -48,7 +48,7 @@ def of_scope(scope: Scope, is_lazy: bool) -> list[Use]:
             roles |= {base.value if isinstance(base, ast.Subscript) else base: "base" for base in scope.node.bases}
     unevaluated = _annotation_lines(scope, is_lazy) if is_lazy or scope.annotations else ()
     callee: Any = None
-    tested = _matched(scope) if code.constructs else ()
+    tested = _matched(scope) if ast.Match in map(type, code.constructs) else ()
     seen, unknown, header = set(), scope.plain_locals, code.header_uses
     for position, node in enumerate(code.uses):
         kind = type(node)

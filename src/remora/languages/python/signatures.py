@@ -1,22 +1,32 @@
 """How a definition is called, as JSON."""
 
 import ast
-import json
+from json.encoder import encode_basestring_ascii as _quoted
 
 from remora.languages.python.tokens import Definition
 
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
 
 def signature(node: Definition) -> str:
-    """Return `params` ([name, kind, has a default]), `async`, `bases` and `decorators`, less whichever are empty."""
-    found: dict[str, object]
+    """`params` ([name, kind, has a default]), `async`, `bases` and `decorators`, less whichever are empty.
+
+    It is put together as text, since the encoder takes longer to start than to write so little.
+    """
+    fields = []
     if isinstance(node, ast.ClassDef):
-        found = {"bases": [_head(base) for base in node.bases]}
+        if node.bases:
+            fields.append(f'"bases":[{_heads(node.bases)}]')
     else:
-        found = {"params": _parameters(node.args), "async": isinstance(node, ast.AsyncFunctionDef)}
-    found["decorators"] = [_head(decorator) for decorator in node.decorator_list]
-    return _to_json({key: value for key, value in found.items() if value})
+        if parameters := _parameters(node.args):
+            fields.append(f'"params":[{",".join(parameters)}]')
+        if type(node) is ast.AsyncFunctionDef:
+            fields.append('"async":true')
+    if node.decorator_list:
+        fields.append(f'"decorators":[{_heads(node.decorator_list)}]')
+    return "{" + ",".join(fields) + "}"
+
+
+def _heads(nodes: list[ast.expr]) -> str:
+    return ",".join([_quoted(name) if name else "null" for name in map(_head, nodes)])
 
 
 def dotted_name(node: ast.expr) -> str | None:
@@ -46,13 +56,16 @@ def _head(node: ast.expr) -> str | None:
     return dotted_name(node.value if isinstance(node, ast.Subscript) else node)
 
 
-def _parameters(node: ast.arguments) -> list[tuple[str, str, bool]]:
-    positional = [*node.posonlyargs, *node.args]
-    required = len(positional) - len(node.defaults)
-    found = [(a.arg, "pos" if i < len(node.posonlyargs) else "any", i >= required) for i, a in enumerate(positional)]
+def _parameters(node: ast.arguments) -> list[str]:
+    found = []
+    only = len(node.posonlyargs)
+    required = only + len(node.args) - len(node.defaults)
+    for i, arg in enumerate(node.posonlyargs + node.args):
+        found.append(f'[{_quoted(arg.arg)},"{"pos" if i < only else "any"}",{"false" if i < required else "true"}]')
     if node.vararg:
-        found.append((node.vararg.arg, "*", False))
-    found += [(a.arg, "kw", value is not None) for a, value in zip(node.kwonlyargs, node.kw_defaults, strict=True)]
+        found.append(f'[{_quoted(node.vararg.arg)},"*",false]')
+    for i, arg in enumerate(node.kwonlyargs):
+        found.append(f'[{_quoted(arg.arg)},"kw",{"true" if node.kw_defaults[i] else "false"}]')
     if node.kwarg:
-        found.append((node.kwarg.arg, "**", False))
+        found.append(f'[{_quoted(node.kwarg.arg)},"**",false]')
     return found

@@ -11,6 +11,10 @@ from remora.languages.python import native
 _LIMITS = {"too many levels of indentation": 100, "too many nested parentheses": 200}
 
 
+def is_notebook(path: str) -> bool:
+    return path.endswith(".ipynb")
+
+
 def decode(data: bytes) -> str:
     """Decode as Python does: by a byte order mark or a coding line, else as UTF-8."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -19,6 +19,8 @@ _FIXTURE_NAMES = (
 def is_test(code: Named) -> bool:
     """Whether pytest or unittest would collect it, going by their default names."""
     file = code.file_path.rpartition("/")[2]
+    if not file.endswith(".py"):
+        return False
     if not code.name.startswith("test") or not (file.startswith("test") or file.endswith("_test.py")):
         return False
     owners = fqns.names_of(code.fqn)[:-1]

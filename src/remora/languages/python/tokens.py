@@ -102,7 +102,8 @@ def _walk(parts: list[Any], code: Code, name: str) -> bool:
     stack = parts[::-1]
     pop, push, emit = stack.pop, stack.append, code.tokens.append
     name_type, attribute_type, constant_type, call_type = ast.Name, ast.Attribute, ast.Constant, ast.Call
-    use, load_type = code.uses.append, ast.Load
+    assign_type, return_type, arg_type, load_type = ast.Assign, ast.Return, ast.arg, ast.Load
+    use, construct = code.uses.append, code.constructs.append
     while stack:
         node = pop()
         kind = type(node)
@@ -129,25 +130,39 @@ def _walk(parts: list[Any], code: Code, name: str) -> bool:
                 node = node.value
             push(node.id if type(node) is name_type else node)
         elif kind is constant_type:
-            emit(_constant(node.value))
+            value = node.value
+            if type(value) is str and len(value) < _LONGEST_CONSTANT and value.isprintable():
+                emit('"' + value)
+            else:
+                emit(_constant(value))
         elif kind is call_type:
             use(node)
             emit("(")
             push(")")
-            stack += node.keywords[::-1]
+            if node.keywords:
+                stack += node.keywords[::-1]
             stack += node.args[::-1]
             push(node.func)
+        elif kind is assign_type and len(node.targets) == 1:
+            construct(node)
+            emit("=")
+            push(node.value)
+            push(node.targets[0])
+        elif kind is return_type:
+            construct(node)
+            emit("return")
+            push(node.value)
+        elif kind is arg_type:
+            emit(node.arg)
+            bound |= node.arg == name
+            if node.annotation:
+                stack += (node.annotation, ":")
         elif node is None:
             emit("~")
         elif shape := _SHAPES.get(kind.__name__):
             stack += shape(node)[::-1]
             if kind in _CONSTRUCTS:
-                code.constructs.append(node)
-        elif kind is ast.arg:
-            emit(node.arg)
-            bound |= node.arg == name
-            if node.annotation:
-                stack += (node.annotation, ":")
+                construct(node)
         elif kind is ast.Import or kind is ast.ImportFrom:
             code.imports.append(node)
             code.tokens += _import(node)
@@ -197,9 +212,8 @@ def _parameters(node: ast.arguments) -> list[Any]:
         parts.insert(len(node.posonlyargs), "/,")
     if node.vararg or node.kwonlyargs:
         parts += ("*_", node.vararg)
-    parts += [
-        _Default(arg, value) if value else arg for arg, value in zip(node.kwonlyargs, node.kw_defaults, strict=True)
-    ]
+        for arg, value in zip(node.kwonlyargs, node.kw_defaults, strict=True):
+            parts.append(_Default(arg, value) if value else arg)
     if node.kwarg:
         parts += ("**_", node.kwarg)
     return [*parts, ")"]
@@ -301,7 +315,6 @@ _SHAPES: dict[str, Callable[[Any], tuple[Any, ...] | list[Any]]] = {
     "AugAssign": lambda n: (_OPERATORS[type(n.op)] + "=", n.target, n.value),
     "AnnAssign": lambda n: (":_=", n.target, n.annotation, n.value),
     "TypeAlias": lambda n: ("type=_", n.name, *n.type_params, n.value),
-    "Return": lambda n: ("return", n.value),
     "Delete": _delete,
     "Raise": lambda n: ("raise", n.exc, n.cause),
     "Assert": lambda n: ("assert", n.test, n.msg),

@@ -19,7 +19,9 @@ HIERARCHY = "(classes)"
 @emptied_when_idle
 @lru_cache(maxsize=4096)
 def place_of(path: str) -> str:
-    """`a/b` for `a/b.py` and for `a/b/__init__.py`."""
+    """`a/b` for `a/b.py` and for `a/b/__init__.py`. A script or notebook gets a place that no import can name."""
+    if not path.endswith(".py"):
+        return path + ".main"
     return path[:-12] if ("/" + path).endswith("/__init__.py") else path.removesuffix(".py")
 
 
