@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import shutil
 import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -13,6 +14,7 @@ from benchmark.scratch import Scratch, scratch, share
 from remora import languages
 from remora.base import fqns
 from remora.links import broken_calls
+from remora.reconcile.reconciler import reconcile
 from remora.registry.tables import agents, link_store
 from remora.registry.tables.agents import Agent
 
@@ -29,6 +31,8 @@ const isTopLevelFunction = (n) => ts.isFunctionDeclaration(n) ? ts.isSourceFile(
   ts.isVariableDeclaration(n) && !ts.isClassExpression(n.initializer) && ts.isSourceFile(n.parent.parent.parent);
 
 function place(node) {
+  // The compiler names a function after the variable or property that it is bound to, but not after a class's field.
+  if (isCode(node) && ts.isPropertyDeclaration(node.parent)) node = node.parent;
   const name = ts.isConstructorDeclaration(node) ? null : ts.getNameOfDeclaration(node);
   const text = name?.text ?? (ts.isConstructorDeclaration(node) ? "constructor" : name ? "" : "default");
   return [paths.relative(".", node.getSourceFile().fileName), lineOf(name ?? node), text];
@@ -150,7 +154,9 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true", help="list each disagreement")
     options = parser.parse_args()
     with scratch() as work:
-        work.load(options.path)
+        left_out = shutil.ignore_patterns(".git", ".remora", "node_modules")
+        shutil.copytree(options.path, work.project.root, symlinks=True, ignore=left_out, dirs_exist_ok=True)
+        reconcile(work.project, work.db, cause="start-up")
         score = Score(work)
         for path, answer in ask_compiler(work.project.root, list(score.agents)).items():
             score.add(path, answer)

@@ -1,5 +1,7 @@
 """Which imports of TypeScript and JavaScript are reported as broken, and which are left in doubt."""
 
+import json
+
 import pytest
 
 from remora.links import broken_calls
@@ -96,3 +98,24 @@ def test_another_file_can_put_it_in_doubt(repo, excuse):
     messages(repo, {"tsconfig.json": config, "lib.ts": lib + TOTAL, "b.ts": OTHER, "app.ts": USE.replace(".", "@")})
     assert messages(repo, {"lib.ts": lib}) == [GONE]
     assert messages(repo, excuse) == []
+
+
+@pytest.mark.parametrize(
+    ("wanted", "exports", "is_reported"),
+    [
+        ("workspace:*", "./dist/lib.js", True),
+        ("^0.9.0", "./dist/lib.js", False),
+        ("*", {"node": "./src/lib.ts", "default": "./src/web.ts"}, False),
+    ],
+)
+def test_a_package_is_judged_only_if_it_must_be_the_one_meant(repo, wanted, exports, is_reported):
+    files = {
+        "package.json": json.dumps({"workspaces": ["p"], "dependencies": {"p": wanted}}),
+        "p/package.json": json.dumps({"name": "p", "version": "1.0.0", "exports": exports}),
+        "p/src/lib.ts": TOTAL + OTHER,
+        "p/src/web.ts": TOTAL,
+        "app.ts": "import { total, addedByTheBuild } from 'p'",
+    }
+    messages(repo, files)
+    expected = [GONE.replace("lib.ts", "p/src/lib.ts")] if is_reported else []
+    assert messages(repo, {"p/src/lib.ts": OTHER}) == expected

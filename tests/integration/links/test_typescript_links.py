@@ -69,6 +69,7 @@ CALLS = [
     ("function f() { { let total } total() }", "total"),
     ("function f() { try {} catch (total) { total() } for (const main of x) main() }", ""),
     ("function f() { run(function total() { }, (main) => main()) }", ""),
+    ("function f(t: typeof total, c: InstanceType<typeof Cart>) { t(); c.add() }", "Cart.add"),
     ("function f<Cart>(c: Cart) { c.add() }", ""),
     ("function f() { const a = b, b = a; a() }", ""),
 ]
@@ -115,6 +116,11 @@ def workspace(**manifest):
             {"src/a.ts": "export * from './c'", "src/c.ts": "export * from './a'; export * from './b'"},
         ),
         ("./a", "src/b.ts", {"src/a.ts": "import * as b from './b'; const { f: g } = b; export { g as f }"}),
+        (
+            "./a",
+            "src/b.ts",
+            {"src/a.js": "export { default as f } from './c'", "src/c.js": "export { f as default } from './b'"},
+        ),
         ("./a", "src/b.ts", {"src/a.cjs": "module.exports = require('./b')"}),
         ("./a", "src/b.ts", {"src/a.cjs": "const { f } = require('./b'); module.exports = { f }"}),
         ("./a", "src/b.ts", {"src/a.cjs": "exports.f = require('./b').f"}),

@@ -7,7 +7,6 @@ from typing import Any
 from remora.base import fqns
 from remora.languages.seam import EVERYTHING, BrokenUse, Interface, Linked, Linker, Parsed, Workspace
 from remora.languages.typescript.linking import missing
-from remora.languages.typescript.linking.chains import DEFINITION
 from remora.languages.typescript.linking.inputs import Inputs, augment_input, changed_inputs, starred
 from remora.languages.typescript.linking.resolver import Resolver, Value
 from remora.languages.typescript.linking.specifiers import locate
@@ -66,9 +65,9 @@ class _Linker:
             # `super(...)` is the one use of this kind whose value is an instance.
             constructor = self._resolver.member(value._replace(is_instance=True), ".constructor")
             yield from self._targets(constructor, "c") if constructor else ()
-        if value and value.root.startswith(DEFINITION) and not value.is_instance and not value.wrappers:
+        if value and value.scope:
             is_call = kind in "cn" and not self._resolver.thing(value).get("is_getter")
-            yield fqns.join(value.path, value.root[1:]), "c" if is_call else "u" if kind in "cn" else kind
+            yield fqns.join(value.path, value.scope), "c" if is_call else "u" if kind in "cn" else kind
 
     def _passed_on(self, path: str) -> set[str]:
         """The inputs by which others find this file: as a barrel, or as one that adds names to a module."""

@@ -57,7 +57,7 @@ class _Excuses:
 
     def __init__(self, file: File, parsed: Parsed) -> None:
         source = parsed.file.source
-        self._tested = file.tested
+        self._file = file
         self._is_unchecked = "@ts-nocheck" in source or is_declarations(parsed.file.file_path)
         self._mocked = set(_MOCKED.findall(source))
         self._lines: set[int] = set()
@@ -72,7 +72,7 @@ class _Excuses:
 
     def cover(self, use: Use, chain: Chain, line: int) -> bool:
         is_loaded_late = chain[0][0] == REQUIRED or use.kind == "i" or "await" in chain
-        may_be_absent = use.kind != "i" and chain[-1][1:] in self._tested
+        may_be_absent = use.kind != "i" and bool(self._file.tested & {chain[-1][1:], self._file.short_text(use.node)})
         return (
             self._is_unchecked
             or line in self._lines

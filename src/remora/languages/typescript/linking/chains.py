@@ -31,6 +31,8 @@ TYPE = ":"
 CALL = "()"
 NEW = "new"
 """From a class or a type to a value of it."""
+LIKE = "like"
+"""To a value that only has the same type, as with `typeof f`."""
 PROMISE, AWAIT = "promise", "await"
 ARRAY, ITEM = "array", "item"
 

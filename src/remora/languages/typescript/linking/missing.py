@@ -8,8 +8,10 @@ from remora.base import fqns
 from remora.languages.seam import BrokenUse, Interface
 from remora.languages.typescript.linking.chains import DEFINITION, TYPE, VALUE
 from remora.languages.typescript.linking.resolver import Resolver
+from remora.languages.typescript.linking.specifiers import Doubt
 
 _VERBS = {"i": "imports", "u": "uses", "b": "extends"}
+_OF_ANY_MODULE_OBJECT = ("default", "__esModule", "hasOwnProperty", "toString", "constructor")
 
 
 class Missing(NamedTuple):
@@ -55,7 +57,8 @@ def find(resolver: Resolver, before: Mapping[str, Interface | None], path: str, 
     interface = workspace.interface(module.path) or {}
     # To an ES module, all of a CommonJS module is its default export. So is a script, which exports nothing.
     is_object = interface.get("is_commonjs") or (module.path.endswith((".js", ".cjs")) and "exports" not in interface)
-    if starred.is_open or (is_object and name in _OF_ANY_MODULE_OBJECT):
+    doubt = max(module.doubt, starred.doubt)
+    if starred.is_open or doubt is Doubt.AMBIGUOUS or (is_object and name in _OF_ANY_MODULE_OBJECT):
         return None
     files = [module.path] if name == "default" else starred.files
     for file in files:
@@ -68,14 +71,10 @@ def find(resolver: Resolver, before: Mapping[str, Interface | None], path: str, 
         is_still_defined = DEFINITION + scope in (workspace.interface(file) or {}).get("things", ())
         former_id = None if is_still_defined else workspace.former(fqns.join(file, scope))
         was_exported = VALUE + name in old or TYPE + name in old
-        if former_id or was_exported or is_still_defined:
+        if former_id or was_exported or (is_still_defined and not doubt):
             return Missing(name, target, former_id, bool(former_id or was_exported), files)
     # Where the module is a guess, only a name that it is known to have had counts as missing.
-    is_sure = module.is_sure and starred.is_sure
-    return Missing(name, fqns.join(module.path, fqns.as_name(name)), None, False, files) if is_sure and name else None
-
-
-_OF_ANY_MODULE_OBJECT = ("default", "__esModule", "hasOwnProperty", "toString", "constructor")
+    return Missing(name, fqns.join(module.path, fqns.as_name(name)), None, False, files) if name and not doubt else None
 
 
 def _module(resolver: Resolver, user: str, specifier: str) -> Missing | None:

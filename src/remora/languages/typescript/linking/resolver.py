@@ -7,7 +7,7 @@ from remora.languages.seam import Interface
 from remora.languages.typescript.linking import chains
 from remora.languages.typescript.linking.chains import TYPE, VALUE
 from remora.languages.typescript.linking.inputs import Inputs
-from remora.languages.typescript.linking.specifiers import Located, locate
+from remora.languages.typescript.linking.specifiers import Doubt, Located, locate
 
 _MAX_DEPTH = 100
 """Of re-exports, aliases and bases, one through another."""
@@ -21,12 +21,19 @@ class Value(NamedTuple):
     is_instance: bool = False
     wrappers: tuple[str, ...] = ()
     """The promises and arrays that it lies in, the outermost last."""
-    is_sure: bool = True
-    """As for `Located`."""
+    doubt: Doubt = Doubt.NONE
+    is_likeness: bool = False
+    """Whether it only has the type of that thing."""
 
     @property
     def is_module(self) -> bool:
         return not self.root and not self.wrappers
+
+    @property
+    def scope(self) -> str | None:
+        """That of the definition, if it is one."""
+        is_itself = not (self.is_instance or self.wrappers or self.is_likeness)
+        return self.root[1:] if is_itself and self.root.startswith(chains.DEFINITION) else None
 
 
 class Starred(NamedTuple):
@@ -36,7 +43,7 @@ class Starred(NamedTuple):
     exporters: dict[str, str]
     """The file that exports each step."""
     is_open: bool
-    is_sure: bool
+    doubt: Doubt
 
 
 class Resolver:
@@ -67,7 +74,7 @@ class Resolver:
         return self._known.get(key)
 
     def thing(self, value: Value) -> Interface:
-        self.inputs.consulted.add(value.root or "(module)")
+        self.inputs.consulted.add(value.root)
         found: Interface = self._interface(value.path).get("things", {}).get(value.root, {})
         return found
 
@@ -76,7 +83,7 @@ class Resolver:
         left = [owner]
         seen: set[Value] = set()
         while left and len(seen) < _MAX_DEPTH:
-            if (value := left.pop()) in seen or value.wrappers:
+            if (value := left.pop()) in seen or value.wrappers or value.is_module:
                 continue
             seen.add(value)
             thing = self.thing(value)
@@ -105,7 +112,7 @@ class Resolver:
     def _follow_stars(self, path: str) -> Starred:
         files, seen = [path], {path}
         exporters: dict[str, str] = {}
-        is_open, is_sure = False, True
+        is_open, doubt = False, Doubt.NONE
         for each in files:
             interface = self._interface(each)
             is_open |= interface.get("is_open", False)
@@ -113,11 +120,11 @@ class Resolver:
                 exporters.setdefault(step, each)
             for specifier in interface.get("stars", ()):
                 found = self.locate(each, specifier)
-                is_open, is_sure = is_open or not found.path, is_sure and found.is_sure
+                is_open, doubt = is_open or not found.path, max(doubt, found.doubt)
                 if found.path and found.path not in seen:
                     seen.add(found.path)
                     files.append(found.path)
-        return Starred(files, exporters, is_open, is_sure)
+        return Starred(files, exporters, is_open, doubt)
 
     def _interface(self, path: str) -> Interface:
         return self.inputs.read(path) or {}
@@ -126,7 +133,7 @@ class Resolver:
         if root[0] in (chains.DEFINITION, chains.ANONYMOUS):
             return Value(path, root)
         found = Located(path) if root == chains.OWN_EXPORTS else self.locate(path, root[1:])
-        return Value(found.path, is_sure=found.is_sure) if found.path else None
+        return Value(found.path, doubt=found.doubt) if found.path else None
 
     def whole(self, value: Value | None) -> Value | None:
         """What a CommonJS module is when it is called or extended. Any other value is itself."""
@@ -144,6 +151,8 @@ class Resolver:
             value = self.value(start.path, thing.get("returns"))
         if value is None:
             return None
+        if step == chains.LIKE:
+            return value._replace(is_likeness=True)
         if step in (chains.PROMISE, chains.ARRAY):
             is_flattened = step == chains.PROMISE and value.wrappers[-1:] == (step,)
             return value if is_flattened else value._replace(wrappers=(*value.wrappers, step))

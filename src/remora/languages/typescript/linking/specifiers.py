@@ -2,16 +2,26 @@
 
 import posixpath
 from collections.abc import Iterable
+from enum import IntEnum
 from typing import NamedTuple
 
 from remora.languages.typescript.linking import packages, paths, tsconfig
 from remora.languages.typescript.linking.inputs import Inputs
 
 
+class Doubt(IntEnum):
+    """How far a file may differ from the module that an import gets."""
+
+    NONE = 0
+    GUESSED = 1
+    """It is the likely source of a built file."""
+    AMBIGUOUS = 2
+    """Another condition of `exports`, or a published copy of the package, may be meant."""
+
+
 class Located(NamedTuple):
     path: str | None = None
-    is_sure: bool = True
-    """False if the file is a good guess, such as the source of a built file."""
+    doubt: Doubt = Doubt.NONE
     tried: tuple[str, ...] = ()
     """If there is no such file, those that would have done. None would for a library."""
 
@@ -40,10 +50,8 @@ def locate(inputs: Inputs, user: str, specifier: str) -> Located:
 def _first(attempts: Iterable[Located]) -> Located:
     tried: list[str] = []
     for attempt in attempts:
-        if attempt.path:
+        if attempt.path or attempt.doubt:
             return attempt
-        if not attempt.is_sure:
-            return Located()
         tried += attempt.tried
     return Located(tried=tuple(tried))
 
@@ -61,7 +69,7 @@ class _Search:
     def folder(self, path: str) -> Located:
         manifest = self._inputs.read(paths.join(path, packages.MANIFEST)) or {}
         if manifest.get("is_broken"):
-            return Located(is_sure=False)
+            return Located(doubt=Doubt.AMBIGUOUS)
         return _first([self._entry(path, manifest.get("entries", ())), self._file(paths.join(path, "index"))])
 
     def named(self, specifier: str, user: str) -> Located | None:
@@ -81,7 +89,7 @@ class _Search:
             found = self._entry(folder, paths.mapped(manifest["subpaths"], subpath) or [])
         else:
             found = self.folder(folder) if subpath == "." else self._entry(folder, [subpath])
-        return found if is_sure else Located(found.path, is_sure=False)
+        return found if is_sure else Located(found.path, Doubt.AMBIGUOUS)
 
     def _entry(self, folder: str, targets: Iterable[str]) -> Located:
         """The source behind the files that a manifest names for one entry point."""
@@ -90,11 +98,12 @@ class _Search:
             found = self._module(paths.join(folder, target))
             if not found.path or paths.is_declarations(found.path):
                 guess = _first(self._module(paths.join(folder, each)) for each in paths.sources_for(target))
-                found = guess._replace(is_sure=False) if guess.path else _first([found, guess])
+                found = Located(guess.path, Doubt.GUESSED) if guess.path else _first([found, guess])
             attempts.append(found)
         attempts.sort(key=lambda each: paths.is_declarations(each.path or ""))
         found = _first(attempts)
-        return found if len({each.path for each in attempts if each.path}) < 2 else found._replace(is_sure=False)
+        is_ambiguous = len({each.path for each in attempts if each.path}) > 1
+        return Located(found.path, Doubt.AMBIGUOUS) if is_ambiguous else found
 
     def _module(self, path: str) -> Located:
         return _first(map(self._file, (path, paths.join(path, "index"))))

@@ -43,7 +43,7 @@ def _set_member(file: File, target: Node, name: Node, value: Node | None, scope:
     if owner == OWN_EXPORTS:
         file.is_commonjs = True
         assign(file, file.exports[step], name, value, scope)
-    elif owner and owner[0][0] in (MODULE, REQUIRED) and len(owner) <= 2:
+    elif owner and owner[0][0] in (MODULE, REQUIRED) and owner[1:] in ((), (".default",)):
         file.augments.add(file.text(name))
     elif owner and (thing := file.things.get(owner[0])) and owner[1:] in ((), (NEW,), (".prototype",)):
         assign(file, (thing.instance if owner[1:] else thing.members)[step], name, value, scope)

@@ -97,13 +97,11 @@ def _result_of(file: File, call: Node, scope: Scope) -> Chain | None:
         return extend(module, chains.PROMISE) if module[0][0] == chains.MODULE else module
     callee, arguments = call.child_by_field_name("function"), call.child_by_field_name("arguments")
     function, argument = value_of(file, callee, scope), first_in(arguments)
-    if callee is None or callee.end_byte - callee.start_byte > 100:
-        return extend(function, CALL)
-    name = file.text(callee).removeprefix("React.")
+    name = file.short_text(callee or call).removeprefix("React.")
     if name.endswith(".bind"):
         return function and function[:-1]
-    # A function of the project's own that shares a name with React's is taken at its word.
-    if arguments and argument and (not function or (function[0][0] == chains.MODULE and function[0][1:2] != ".")):
+    # A function of this file may share a name with one of React's.
+    if arguments and argument and not (function and function[0] in file.things):
         if name in _GIVE_THEIR_ARGUMENT:
             target = value_of(file, argument, scope)
             if name == "Object.assign" and target and len(target) == 1 and target[0] in file.things:
@@ -126,7 +124,8 @@ def assign(file: File, slot: Slot, name: Node | None, value: Node | None, scope:
 def annotate(file: File, slot: Slot, node: Node, scope: Scope) -> None:
     """Give a slot the type that its declaration states, unless its value is spelled out there and so says more."""
     stated, name, value = map(node.child_by_field_name, ("type", "name", "value"))
-    if stated and not (name and name.id in file.named) and not (value and value.type == "object"):
+    is_typeof = (inner := first_in(stated)) and inner.type == "type_query"
+    if stated and not (name and name.id in file.named) and not (value and (value.type == "object" or is_typeof)):
         slot.annotation = partial(instance_of, file, stated, scope)
 
 
@@ -188,7 +187,7 @@ def _instance_of(file: File, node: Node, scope: Scope) -> Chain | None:
     if kind == "array_type":
         return extend(instance_of(file, parts[0], scope), chains.ARRAY)
     if kind == "type_query":
-        return value_of(file, parts[0], scope)
+        return extend(value_of(file, parts[0], scope), chains.LIKE)
     if kind == "this_type":
         return file.value(scope.find(".this"))
     if kind == "union_type":

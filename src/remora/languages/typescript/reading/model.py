@@ -15,7 +15,7 @@ from remora.languages.trees.dialect import Parsed
 from remora.languages.typescript.linking.chains import ANONYMOUS, DEFINITION, Chain
 
 Lazy = Callable[[], Chain | None]
-_MAX_DEPTH = 60
+_MAX_DEPTH = 40
 
 
 def unknown() -> None:
@@ -109,13 +109,17 @@ class File:
         self.augments: set[str] = set()
         self.is_open = self.is_commonjs = False
         self.tested: set[str] = set()
-        """The members whose presence the file asks about, as in `if (lib.extra)`."""
+        """What the file asks the presence of: `lib.extra` for `if (lib.extra)`, and `extra` for `"extra" in lib`."""
         self._known: dict[Slot | int, Chain | None] = {}
         self._depth = 0
         self._numbers = count()
 
     def text(self, node: Node) -> str:
         return self.data[node.start_byte : node.end_byte].decode(errors="replace")
+
+    def short_text(self, node: Node) -> str:
+        """Its end, since each link of a long chain of calls holds all the earlier ones."""
+        return self.data[max(node.start_byte, node.end_byte - 100) : node.end_byte].decode(errors="replace")
 
     def name(self, node: Node) -> str:
         """A name or a specifier, without any quotes."""

@@ -35,6 +35,9 @@ _METHODS = ("method_definition", "method_signature", "abstract_method_signature"
 _SIGNATURES = ("function_type", "constructor_type", "call_signature", "construct_signature")
 _BOUND_NAMES = ("identifier", "shorthand_property_identifier_pattern", "this")
 _PARAMETERS = ("required_parameter", "optional_parameter")
+_EQUALS = ("==", "===", "!=", "!==")
+_TESTS = ("typeof", "!", "&&", "||", "??", *_EQUALS)
+_MAX_PATTERN_DEPTH = 6
 _CALLBACK_GETS = {"then": chains.AWAIT} | dict.fromkeys(
     ("forEach", "map", "flatMap", "filter", "find", "some", "every"), chains.ITEM
 )
@@ -75,8 +78,9 @@ class Walk:
                 self._enter(node.named_children, site)
         for step in self._later:
             step()
+        is_es_module = bool(file.exports or file.stars)
         assignments.settle(file, self._assignments)
-        for node, scope in self._loose:
+        for node, scope in self._loose if file.is_commonjs or not is_es_module else ():
             is_exports = value_of(file, node, scope) == OWN_EXPORTS
             if is_exports or is_global(file, node, scope, "module") or is_global(file, node, scope, "define"):
                 file.is_open = file.is_commonjs = True
@@ -157,18 +161,22 @@ class Walk:
     def _condition(self, node: Node, site: Site) -> None:
         """An `if`, a `? :` or an operator, any of which may ask whether a member is there."""
         operator = node.child_by_field_name("operator")
-        for each in [first_in(node)] if operator is None or operator.type == "in" else node.named_children:
-            if each and (operator is None or operator.type in ("in", "typeof", "!", "&&", "||", "??", *_EQUALS)):
+        if operator is None:
+            self._mark_tested(first_in(node))
+        elif operator.type == "in":
+            self.file.tested.update(self.file.name(each) for each in node.named_children if each.type == "string")
+        elif operator.type in _TESTS:
+            for each in node.named_children:
                 self._mark_tested(each)
-            if each and operator and operator.type in _EQUALS:
-                self._owners.add(each.id)
+                # As in `require.main === module`
+                self._owners.update([each.id] if operator.type in _EQUALS else ())
         self._enter(node.named_children, site)
 
     def _mark_tested(self, node: Node | None) -> None:
         while node and node.type == "parenthesized_expression":
             node = first_in(node)
-        if node and node.type in ("member_expression", "string"):
-            self.file.tested.add(self.file.name(node.child_by_field_name("property") or node))
+        if node and node.type == "member_expression":
+            self.file.tested.add(self.file.short_text(node))
 
     # Variables
 
@@ -181,7 +189,9 @@ class Walk:
             slot = home.names[VALUE + file.text(name)] if name and name.type == "identifier" else Slot()
             annotate(file, slot, declarator, scope)
             assign(file, slot, name, value, scope)
-            if name and name.type != "identifier":
+            if name and name.id in file.named:
+                slot.declared = slot.declared or (file.named[name.id],)
+            elif name and name.type != "identifier":
                 self._bind(name, partial(file.value, slot), home, inner, is_import=_loads(file, value))
             self._enter([stated, value], inner)
 
@@ -198,7 +208,7 @@ class Walk:
             elif kind == "object_pattern":
                 for each in code_in(node):
                     key = each.child_by_field_name("key") or each.child_by_field_name("left") or each
-                    is_plain = key.type not in ("rest_pattern", "computed_property_name") and depth < chains.MAX_STEPS
+                    is_plain = key.type not in ("rest_pattern", "computed_property_name") and depth < _MAX_PATTERN_DEPTH
                     member = _then(value, VALUE + file.name(key)) if is_plain else unknown
                     target = each.child_by_field_name("value") or each
                     if is_import and not depth and target.type in _BOUND_NAMES:
@@ -453,7 +463,6 @@ def _loads(file: File, value: Node | None) -> bool:
     return callee is not None and callee.type in ("import", "identifier") and file.text(callee) in ("import", "require")
 
 
-_EQUALS = ("==", "===", "!=", "!==")
 _HANDLERS: dict[str, Callable[[Walk, Node, Site], None]] = {
     kind: handler
     for kinds, handler in (
