@@ -7,6 +7,7 @@ import pytest
 from proposing import accept, propose
 from remora import languages
 from remora.base.errors import RemoraError
+from remora.operations import notes
 from remora.proposals import rewrites
 
 CLASS = "class A {\n  m() {\n    return 1;\n  }\n}\n"
@@ -24,6 +25,13 @@ ACCEPTED = {
         "function f() { return `\n~~~\nx\n~~~\n` }",
         "function f() { return `\n~~~\nx\n~~~\n` }\n",
     ),
+    "a fence in a comment": (
+        "a.ts::A",
+        "type A = 1\n",
+        "/**\n```\na\n```\n*/\ntype A = 2",
+        "/**\n```\na\n```\n*/\ntype A = 2\n",
+    ),
+    "hanging": ("a.ts::f", "const f = () => 1\n", "const f = () =>\n  g({\n  })", "const f = () =>\n  g({\n  })\n"),
     "indented": ("a.ts::A.m", CLASS, "m() {\n    return 2;\n}", CLASS.replace("1", "2")),
     "first line stripped": ("a.ts::A.m", CLASS, "m() {\n    return 2;\n  }", CLASS.replace("1", "2")),
     "tabs": (
@@ -65,6 +73,24 @@ ACCEPTED = {
         "function f(a: 1);\nfunction f(a) {}\n",
         "function f(b) {}",
         "function f(a: 1);\nfunction f(b) {}\n",
+    ),
+    "go": (
+        "a.go::A.M",
+        "package a\n\nfunc (a A) M() {\n\tb()\n}\n",
+        "func (a A) M() {\n    c()\n}",
+        "package a\n\nfunc (a A) M() {\n\tc()\n}\n",
+    ),
+    "rust": (
+        "a.rs::A.m",
+        "impl A {\n    #[inline]\n    fn m() {}\n}\n",
+        "fn m(a: u8) {}",
+        "impl A {\n    #[inline]\n    fn m(a: u8) {}\n}\n",
+    ),
+    "java": (
+        "A.java::A.m",
+        "class A {\n  @Override\n  void m() {}\n}\n",
+        "int m() {}",
+        "class A {\n  @Override\n  int m() {}\n}\n",
     ),
     "file": ("a.js", "#!/bin/node\na()\n", "```js\n#!/bin/node\nb()\n```", "#!/bin/node\nb()\n"),
     "crlf": (
@@ -151,6 +177,14 @@ def test_a_proposal_for_code_that_changed_is_outdated(repo, old, new):
     repo.apply()
     with pytest.raises(RemoraError, match="has changed"):
         accept(repo, proposal)
+
+
+def test_a_pinned_text_file_can_be_rewritten(repo):
+    file = repo.write("a.yaml", "a: 1\n")
+    repo.apply()
+    notes.add(repo.project, "a.yaml", "Mind this.")
+    accept(repo, propose(repo, "a.yaml", "a: 2"))
+    assert file.read_text() == "a: 2\n"
 
 
 def test_doc_comments_and_headers():

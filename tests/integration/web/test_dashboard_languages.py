@@ -1,9 +1,11 @@
 """The dashboard on a project of several languages."""
 
 from playwright.sync_api import expect
-from test_dashboard import browser, card, sign_in, tab  # noqa: F401
 
 from daemons import serving
+from remora.operations import notes
+
+from .test_dashboard import browser, card, sign_in, tab  # noqa: F401
 
 FILES = {
     "ui/Cart.tsx": "export const Cart = () => <ul id='a' />;\n",
@@ -32,8 +34,9 @@ def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):  #
     for path, source in FILES.items():
         repo.write(path, source)
     repo.commit()
+    repo.apply()
     for pinned in ("ui/types.ts::LIMIT", "deploy.yaml"):
-        repo.run("note", "add", pinned, "Mind this.")
+        notes.add(repo.project, pinned, "Mind this.")
     ids = repo.ids()
     with serving(repo) as daemon, tab(browser) as page:
         sign_in(page, daemon)

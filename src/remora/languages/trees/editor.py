@@ -61,8 +61,9 @@ def _parsed(code: Written, text: str, wrapper: str) -> Piece:
     readings = [text]
     if fences := list(_FENCE.finditer(text)):
         inside = text[fences[0].end() : fences[-1].start() if len(fences) > 1 else None]
-        # To JavaScript, a fence is three template literals.
-        readings.insert(0 if len(fences) == 2 and "`" not in text[: fences[0].start()] else 1, inside)
+        # JavaScript would take a fence for template literals, so the whole comes first only if it starts like code.
+        starts_as_code = re.search(r"[{`]|/\*", text[: fences[0].start()])
+        readings.insert(1 if starts_as_code else 0, inside)
     refusal = None
     for reading in readings:
         lines = re.sub(r"\A\s*\n", "", reading).rstrip() + "\n"

@@ -141,13 +141,13 @@ def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def _style(lines: list[str]) -> tuple[str, str]:
+def _style(lines: list[str], *, is_copied: bool) -> tuple[str, str]:
     """The margin, and one level of indentation or nothing."""
     code = [line for line in lines if line.strip() and not line.lstrip().startswith("*")] or [""]
-    # The first line's indentation is often lost in copying.
-    margin = _indent(code[0]) or min(
-        map(_indent, code[1:] if code[-1].lstrip()[:1] == "}" else []), key=len, default=""
-    )
+    margin = _indent(code[0])
+    # The first line's indentation is often lost in copying. The line that closes its block still has it.
+    if is_copied and not margin and code[0].endswith(("{", "(")) and code[-1].lstrip().startswith("}"):
+        margin = min(map(_indent, code[1:]), key=len, default="")
     deeper = (_indent(line)[len(margin) :] for line in code if line.startswith(margin))
     return margin, min(filter(None, deeper), key=len, default="")
 
@@ -155,7 +155,7 @@ def _style(lines: list[str]) -> tuple[str, str]:
 def indented(piece: Piece, like: Piece) -> str:
     """The source, indented as `like` is. A string keeps its text, unless `like` shows that it was only displaced."""
     lines = _lines(piece)
-    (old_margin, old_level), (margin, level) = _style(lines), _style(_lines(like))
+    (old_margin, old_level), (margin, level) = _style(lines, is_copied=True), _style(_lines(like), is_copied=False)
     level = level or ("\t" if "\t" in margin else old_level)
     fitted = []
     for line in lines:

@@ -39,8 +39,7 @@ def _dialect(name: str) -> Dialect:
         wrappers=(
             "class OWNER {\nSOURCE}",
             "const OWNER = {\nSOURCE}",
-            "interface OWNER {\nSOURCE}",
-            "enum OWNER {\nSOURCE}",
+            "const OWNER = [\nSOURCE]",
         ),
         prefixes=frozenset({"decorator"}),
         namespaces=frozenset({"namespace"}),

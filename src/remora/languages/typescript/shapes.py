@@ -226,6 +226,7 @@ _GROUPED = """
     unary_expression update_expression ternary_expression augmented_assignment_expression
     yield_expression sequence_expression as_expression satisfies_expression type_assertion
     function_type constructor_type conditional_type index_type_query readonly_type infer_type
+    type_annotation
 """
 _LISTED = "program statement_block class_body object switch_body"
 _KEYED = """
