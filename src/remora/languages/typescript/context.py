@@ -13,6 +13,7 @@ from remora.languages.seam import Interface
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+_YAML_COMMENT = re.compile(r"(?<!\S)#.*")
 _YAML_PACKAGES = re.compile(r"^packages:[ \t]*(\[[^\]]*\]|(?:.*\n(?=[\s#-]))*.*)", re.MULTILINE)
 _YAML_ITEM = re.compile(r"""(?:^[ \t]*-|[\[,])\s*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s,\]#]+))""", re.MULTILINE)
 _DEPENDENCIES = ("peerDependencies", "optionalDependencies", "devDependencies", "dependencies")
@@ -81,7 +82,7 @@ def _targets(value: object, depth: int) -> list[str]:
 
 
 def _pnpm_workspace(text: str) -> Interface:
-    listed = _YAML_PACKAGES.search(text)
+    listed = _YAML_PACKAGES.search(_YAML_COMMENT.sub("", text))
     return {"workspaces": ["".join(groups) for groups in _YAML_ITEM.findall(listed[1] if listed else "")]}
 
 
