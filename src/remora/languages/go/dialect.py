@@ -1,6 +1,5 @@
 """Go's definitions, and the valid code that its grammar trips on."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,16 +7,21 @@ from tree_sitter import Node
 
 from remora.base.nodes import SourceError
 from remora.languages.go.shapes import SHAPES
-from remora.languages.trees.dialect import Definition, Dialect, Repair, text_of
+from remora.languages.trees.dialect import Definition, Dialect, repair, text_of
 from remora.languages.trees.grammar import Grammar
 from remora.languages.trees.tokens import bare, code_in
 
 _KINDS = {"struct_type": "struct", "interface_type": "interface"}
 _REPAIRS = (
     # `new` of a value, or a `new` or `make` of one's own. The grammar wants a type there, but not after other names.
-    Repair(re.compile(rb"\b(new|make)\("), b"_", only_at_errors=True),
-    # An empty statement
-    Repair(re.compile(rb"[;{\n][ \t]*(;)"), b" ", only_at_errors=True),
+    repair(r"\b(new|make)\(", "_", only_at_errors=True),
+    # Empty statements
+    repair(r"[;{\n][ \t]*(;[; \t]*)", " ", only_at_errors=True),
+    repair(r"\b(?:if|switch)\s*(;)", " "),
+    # A group of constants on one line
+    repair(r"\bconst ?\([^()\n]{0,500}\w( )\)", ";"),
+    # A method with type parameters
+    repair(r"\bfunc \([^()]{1,200}\) \w+(\[[^()\n]{1,200}\])\(", " "),
 )
 
 
@@ -85,11 +89,12 @@ _GO = Dialect(
     SHAPES,
     wrappers=(
         "type (\nSOURCE\n)",
-        "const (\nSOURCE\n)",
         "var (\nSOURCE\n)",
+        "const (\nSOURCE\n)",
         "type OWNER struct {\nSOURCE\n}",
         "type OWNER interface {\nSOURCE\n}",
     ),
+    has_groups=True,
     hides_owner=True,
     repairs=_REPAIRS,
     refine=_refine,

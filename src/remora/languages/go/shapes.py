@@ -7,6 +7,7 @@ from remora.languages.trees.tokens import (
     CLOSE,
     END,
     OPEN,
+    bare,
     code_in,
     constant,
     grouped,
@@ -61,6 +62,13 @@ def _signature(node: Node, data: bytes) -> Parts:
     return (OPEN, *parts, CLOSE) if node.type == "function_type" else parts
 
 
+def _channel(node: Node, data: bytes) -> Parts:
+    """The grammar gives `chan<- chan T` the tree of `chan (<-chan T)`."""
+    *signs, value = node.children
+    is_set_apart = value.type == "parenthesized_type" and bare(value).type == "channel_type"
+    return (OPEN, *signs, *(("(", value, ")") if is_set_apart else (value,)), CLOSE)
+
+
 def _for_clause(node: Node, data: bytes) -> Parts:
     """`for ; a; {}` is `for a {}`."""
     has_statement = node.child_by_field_name("initializer") or node.child_by_field_name("update")
@@ -72,7 +80,7 @@ def _with_initializer(node: Node, data: bytes) -> Parts:
     return separated(node, data) if node.child_by_field_name("initializer") else node.children
 
 
-_GROUPED = "binary_expression unary_expression pointer_type channel_type"
+_GROUPED = "binary_expression unary_expression pointer_type"
 _LISTED = "statement_list field_declaration_list interface_type"
 _SIGNATURES = "function_declaration method_declaration func_literal function_type method_elem"
 
@@ -87,6 +95,7 @@ SHAPES: dict[str, Shape] = {
     **dict.fromkeys(("type_spec", "type_alias", "const_spec", "var_spec"), _spec),
     **dict.fromkeys(("if_statement", "expression_switch_statement", "type_switch_statement"), _with_initializer),
     "source_file": _file,
+    "channel_type": _channel,
     "for_clause": _for_clause,
     "empty_statement": nothing,
 }

@@ -1,19 +1,30 @@
 """Java's definitions, and the valid code that its grammar trips on."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tree_sitter import Node
 
 from remora.languages.java.shapes import SHAPES
-from remora.languages.trees.dialect import Definition, Dialect, Repair, text_of
+from remora.languages.trees.dialect import Definition, Dialect, repair, text_of
 from remora.languages.trees.grammar import Grammar
 from remora.languages.trees.tokens import OWNER_NAME, code_in
 
+_COMPONENT = r"(?:final )?(?!new\b)[\w.]++(?:<[^()]{0,100}>)?(?:\[\])*+\s+\w+\s*[,)]"
 _REPAIRS = (
-    # `import module java.base;`
-    Repair(re.compile(rb"\bimport[ \t]+(module)[ \t]+\w"), b" "),
+    repair(r"\bimport[ \t]+(module)[ \t]+\w", " "),
+    # Statements before a constructor calls another
+    repair(r"(?<![>.])\b(super|this)\s*\(", "_"),
+    # Patterns: `case A _, B _`, `case final A a` and `case Shape.Circle(int r)`
+    repair(r"[\w>\]] (_,)(?=\s*[\w.]++(?:<[^()]{0,100}>)? _\s*(?:,|->|:|when\b))", ". ", only_at_errors=True),
+    repair(r"\bcase\s+(final)\s", " "),
+    repair(r"[(,]\s*(final)\s", " ", only_at_errors=True),
+    repair(rf"(\.)(?=(?:\w+\.){{0,8}}[A-Z]\w*\(\s*(?:[A-Z][\w.]*\(\s*){{0,8}}{_COMPONENT})", "_"),
+    # An annotation on the dots of a variable number of parameters
+    repair(r"(@\w+(?:\.\w+)*+(?:\([^()]{0,100}\))?)\s*\.\.\.", " "),
+    # `1__000`, `0_7`, and an escape in a name
+    repair(r"(?<=\d)(_++)(?=\d)", "0"),
+    repair(r"(?<!\\)(\\)u[0-9a-fA-F]{4}", "_"),
 )
 
 

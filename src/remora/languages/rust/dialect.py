@@ -1,16 +1,17 @@
-"""Rust's definitions, and the valid code that its grammar trips on."""
+"""Rust's definitions, and the type that each `impl` block gives its members."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from tree_sitter import Node
 
+from remora.base.nodes import SourceError
 from remora.languages.rust import macros
+from remora.languages.rust.repairs import REPAIRS
 from remora.languages.rust.shapes import SHAPES
-from remora.languages.trees.dialect import Definition, Dialect, Repair, text_of
+from remora.languages.trees.dialect import Definition, Dialect, text_of
 from remora.languages.trees.grammar import Grammar
-from remora.languages.trees.tokens import OWNER_NAME, code_in
+from remora.languages.trees.tokens import OWNER_NAME, code_in, constant, leaves
 
 _INNER_FIELDS = {
     "generic_type": "type",
@@ -22,10 +23,6 @@ _INNER_FIELDS = {
     "scoped_identifier": "name",
     "macro_invocation": "macro",
 }
-_REPAIRS = (
-    # An item of an `unsafe extern` block
-    Repair(re.compile(rb"\b(safe)\s+(?:fn|static)\s"), b" "),
-)
 
 
 def dialects(path: str) -> Sequence[Dialect]:
@@ -41,10 +38,18 @@ def _refine(found: list[Definition], data: bytes) -> list[Definition]:
             members.update(child.id for child in body.children)
         if definition.node.type == "impl_item":
             definition.name = _type_name(definition.node.children_by_field_name("type")[0], data)
+            if trait := definition.node.child_by_field_name("trait"):
+                definition.context = constant(" ".join(word for word in leaves(trait, data) if word != ","))
     for definition in found:
         if definition.kind == "type" and definition.node.id in members:
             definition.role = "variable"
-    return [each for each in found if each.role != "variable" or each.name != "_"]
+    return [each for each in found if _is_definition(each, data)]
+
+
+def _is_definition(marked: Definition, data: bytes) -> bool:
+    if marked.node.type == "macro_invocation":
+        return data.startswith(b"macro ", marked.node.start_byte)
+    return marked.role != "variable" or marked.name != "_"
 
 
 def _type_name(node: Node, data: bytes) -> str:
@@ -54,6 +59,8 @@ def _type_name(node: Node, data: bytes) -> str:
             node = node.children_by_field_name(_INNER_FIELDS[node.type])[0]
         elif node.type == "bounded_type" or (node.type == "tuple_type" and all(c.type != "," for c in node.children)):
             node = code_in(node)[0]
+        elif node.type == "abstract_type":  # A half-typed `impl` above another
+            raise SourceError(node.start_point.row + 1, "invalid syntax")
         elif node.type == "array_type":
             return "array" if node.child_by_field_name("length") else "slice"
         elif node.type == "function_type":
@@ -74,7 +81,7 @@ _RUST = Dialect(
     own_methods=(("self", "."), ("Self", "::"), (OWNER_NAME, "::")),
     has_namesake_fields=True,
     hides_owner=True,
-    repairs=_REPAIRS,
+    repairs=REPAIRS,
     refine=_refine,
     refine_calls=macros.with_inner_calls,
 )

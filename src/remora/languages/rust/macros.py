@@ -10,7 +10,7 @@ from functools import partial
 
 from tree_sitter import Node
 
-from remora.languages.trees.dialect import Parts, Shape
+from remora.languages.trees.dialect import Parts, Shape, text_of
 from remora.languages.trees.grammar import Grammar
 from remora.languages.trees.tokens import END, SEMICOLON, code_in, constant
 
@@ -73,7 +73,10 @@ def _inside(tree: Node, data: bytes) -> Iterator[Node | str]:
         is_argument_list = before.is_named or before.type in ("!", ">")
         if child.type == "token_tree" and not is_argument_list and _is_tuple_of_one(child):
             yield "(,"
-        yield SEMICOLON if child.type == ";" else child
+        if child.type == "@":  # It may stand for a sign that the grammar trips on.
+            yield text_of(child, data)
+        else:
+            yield SEMICOLON if child.type == ";" else child
 
 
 def _is_tuple_of_one(tree: Node) -> bool:

@@ -1,6 +1,8 @@
 (function_item name: (_) @name body: (_) @body) @function
 (function_signature_item name: (_) @name) @function
 ((macro_definition name: (_) @name) @function (#set! kind "macro"))
+; What `repairs.py` makes of `macro name {}`. `dialect.py` drops the real calls.
+((macro_invocation macro: (scoped_identifier name: (_) @name)) @function (#set! kind "macro"))
 
 ((struct_item name: (_) @name) @class (#set! kind "struct"))
 ((union_item name: (_) @name) @class (#set! kind "union"))

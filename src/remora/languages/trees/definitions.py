@@ -8,9 +8,18 @@ from tree_sitter import Node, Tree
 from remora.base import fqns
 from remora.base.nodes import SourceError
 from remora.languages.trees.dialect import Definition, Dialect, text_of
-from remora.languages.trees.limits import MAX_NESTING, check_time
+from remora.languages.trees.limits import MAX_DEFINITIONS, MAX_NESTING, MAX_SCOPE, check_time
 
 _ROLES = ("class", "function", "method", "variable", "scope")
+
+
+class _Timed(list[Definition]):
+    """Holds a loop over it to the limit of time. In a deep tree, each `node.parent` of a dialect is slow."""
+
+    def __iter__(self) -> Iterator[Definition]:
+        for definition in super().__iter__():
+            check_time()
+            yield definition
 
 
 def find(dialect: Dialect, tree: Tree, data: bytes) -> tuple[list[Definition], list[Node]]:
@@ -28,8 +37,10 @@ def find(dialect: Dialect, tree: Tree, data: bytes) -> tuple[list[Definition], l
             definition.owners = [text_of(each, data) for each in owner]
             definition.receiver = text_of(receiver[0], data) if receiver else ""
             found.append(definition)
+    if sum(each.role != "variable" for each in found) > MAX_DEFINITIONS:
+        raise SourceError(1, f"it has more classes and functions than the limit of {MAX_DEFINITIONS:,}")
     if dialect.refine:
-        found = dialect.refine(found, data)
+        found = dialect.refine(_Timed(found), data)
     if dialect.refine_calls:
         calls = dialect.refine_calls(calls, data)
     if dialect.prefixes:
@@ -65,6 +76,11 @@ def place(dialect: Dialect, found: list[Definition]) -> Iterator[tuple[Definitio
         outer = around[-1] if around else None
         names = [fqns.as_name(name) for name in (*definition.owners, definition.name)]
         definition.name, definition.scope = names[-1], ".".join([outer.scope, *names] if outer else names)
+        if len(definition.scope) > MAX_SCOPE:
+            line = definition.node.start_point.row + 1
+            raise SourceError(line, f"a qualified name is longer than the limit of {MAX_SCOPE:,} characters")
+        if outer and outer.role == "scope":
+            definition.context = outer.context
         is_member = bool(outer and outer.role in ("class", "scope") and outer.kind not in dialect.namespaces)
         holder = next((each for each in reversed(around) if each.role != "scope"), None)
         if definition.role == "method" or (is_member and definition.role != "class"):

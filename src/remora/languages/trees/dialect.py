@@ -39,6 +39,8 @@ class Definition:
     owners: list[str] = field(default_factory=list)
     """The names between what encloses it and its own."""
     receiver: str = ""
+    context: str = ""
+    """What tells it from a namesake and lies outside its own source, and so outside its hash. A scope passes it on."""
     scope: str = ""
     """The part of its fqn after `::`, which the reader fills in."""
     owner: str = ""
@@ -54,6 +56,10 @@ class Repair(NamedTuple):
     """The replacement, which is padded with its last byte. Text that gives way to spaces still counts for the hash."""
     only_at_errors: bool = False
     """For a pattern that also matches what the grammar accepts: a match inside a node with no error is left alone."""
+
+
+def repair(pattern: str, filler: str, *, only_at_errors: bool = False) -> Repair:
+    return Repair(re.compile(pattern.encode()), filler.encode(), only_at_errors)
 
 
 class Parsed(NamedTuple):
@@ -74,6 +80,8 @@ class Dialect:
     """By the type of a named node. Any other gives its children, or as a leaf its text. Comments give nothing."""
     wrappers: Sequence[str] = ()
     """Texts that make a file of a member's source. `OWNER` stands for its class, and `SOURCE`, on line 2, for it."""
+    has_groups: bool = False
+    """Whether one source can be a definition in one wrapper and a variable in another, as Go's `A = b` can."""
     prefixes: frozenset[str] = frozenset()
     """The types of nodes that belong to the definition after them, such as attributes."""
     namespaces: frozenset[str] = frozenset()

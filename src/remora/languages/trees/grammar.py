@@ -12,7 +12,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
 
 from remora.languages.trees.limits import MAX_DEPTH, check_time, is_late
 
-_CHUNK_BYTES = 1 << 16
+_CHUNK_BYTES = 1 << 14
 _WORTH_REUSING = 1 << 15
 """The size from which a file's tree is kept for its next save."""
 
@@ -79,7 +79,9 @@ class Grammar:
         cursor = QueryCursor(self._query)
         cursor.set_max_start_depth(depth)
         settings = [self._query.pattern_settings(number) for number in range(self._query.pattern_count)]
-        return (Match(captures, settings[pattern]) for pattern, captures in cursor.matches(tree.root_node))
+        found = cursor.matches(tree.root_node, progress_callback=lambda _offset: is_late())
+        check_time()
+        return (Match(captures, settings[pattern]) for pattern, captures in found)
 
 
 def _edited(last: _Parsed, data: bytes) -> Tree:

@@ -10,6 +10,8 @@ from remora.base.nodes import SourceError
 
 MAX_BYTES = 2 * 1024 * 1024
 """A tree takes up to a few hundred times the memory of its text."""
+MAX_BRACKETS = 200_000
+"""Opening ones, with `<`. Where a grammar cannot yet tell what one opens, it takes up to 2 kB of memory."""
 MAX_DEPTH = 5000
 """Of a tree. Each link of a chain of operators or of `else if` is one level."""
 MAX_NESTING = 100
@@ -21,6 +23,13 @@ MAX_SECONDS = 10.0
 """Of the reading thread's own processor time, so that a busy machine skips no more files than an idle one."""
 
 _deadline = ContextVar("deadline", default=inf)
+
+
+def check_size(data: bytes) -> None:
+    if len(data) > MAX_BYTES:
+        raise SourceError(1, f"the file is larger than the limit of {MAX_BYTES >> 20} MiB for its language")
+    if len(data) > MAX_BRACKETS and sum(map(data.count, b"([{<")) > MAX_BRACKETS:
+        raise SourceError(1, f"it has more opening brackets than the limit of {MAX_BRACKETS:,}")
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import json
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from hashlib import sha256
 from importlib import import_module
@@ -13,7 +13,7 @@ from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, SourceError
 from remora.languages.text.reader import decode, encoding_of
 from remora.languages.trees import definitions, tokens, validity
 from remora.languages.trees.dialect import Definition, Dialect, Parsed, text_of
-from remora.languages.trees.limits import MAX_BYTES, timed
+from remora.languages.trees.limits import check_size, timed
 from remora.languages.trees.own_names import hide_own_names
 from remora.languages.trees.validity import Valid
 
@@ -30,7 +30,7 @@ def read(file: CSTNode) -> list[CSTNode]:
     spans = _Spans(own)
     extras: dict[Definition | None, list[str]] = {}
     for start, end in valid.blanked:
-        extras.setdefault(spans.innermost(start), []).extend(re.findall(r"\w+|\*", data[start:end].decode()))
+        extras.setdefault(spans.innermost(start), []).extend(_words(data[start:end]))
 
     root = valid.tree.root_node
     _set_code(file, tokens.walk([root], valid.dialect, data, nested)[0] + extras.get(None, []))
@@ -48,24 +48,47 @@ def read(file: CSTNode) -> list[CSTNode]:
 
 @timed()
 def variables(file: CSTNode) -> list[CSTNode]:
-    data, valid = _parse(file)
-    placed = definitions.place(valid.dialect, definitions.find(valid.dialect, valid.tree, data)[0])
-    return [
-        _node(file, valid, data, definition, holder.scope if holder else "", set(), [])
-        for definition, holder in placed
-        if definition.role == "variable"
-    ]
+    """None of a file whose variables are beyond a limit, since its other agents do not depend on them."""
+    try:
+        data, valid = _parse(file)
+        placed = definitions.place(valid.dialect, definitions.find(valid.dialect, valid.tree, data)[0])
+        return [
+            _node(file, valid, data, each, holder.scope if holder else "", set(), _blanked_in(each, valid, data))
+            for each, holder in placed
+            if each.role == "variable"
+        ]
+    except SourceError:
+        return []
+
+
+def _blanked_in(variable: Definition, valid: Valid, data: bytes) -> list[str]:
+    first, last = (bisect_left(valid.blanked, (at,)) for at in (variable.parts[0].start_byte, variable.node.end_byte))
+    return [word for start, end in valid.blanked[first:last] for word in _words(data[start:end])]
+
+
+def _words(blanked: bytes) -> list[str]:
+    """What counts for a hash of the text that a repair hid from the grammar."""
+    return re.findall(r"\w+|\*", blanked.decode(errors="replace"))
 
 
 def as_file(path: str, source: str, owner: str | None) -> tuple[str, int]:
-    wrapped = [
-        each.replace("OWNER", owner or "Owner").replace("SOURCE", source) for each in _dialects(path)[0].wrappers
-    ]
+    name = fqns.last_name(owner or "Owner")
+    wrapped = [each.replace("OWNER", name).replace("SOURCE", source) for each in _dialects(path)[0].wrappers]
+    best: tuple[str, int] | None = None
+    others = []
     for text in [*wrapped, f"\n{source}"] if owner else [f"\n{source}", *wrapped]:
         nodes = languages.parse_text(path, text)
         if at := next((at for at, node in enumerate(nodes) if node.start_line > 1), None):
-            return text, at
-    return source, 1
+            best = best or (text, at)
+        elif not nodes[0].error:
+            others.append(text)
+        if best and not _dialects(path)[0].has_groups:
+            return best
+    # A variable's source may not say what it is, so it stands in each place that it fits.
+    if best:
+        return "\n".join([best[0], *others]), best[1]
+    text = "\n".join(others) or source
+    return text, len(languages.parse_text(path, text))
 
 
 def _dialects(path: str) -> Sequence[Dialect]:
@@ -75,8 +98,7 @@ def _dialects(path: str) -> Sequence[Dialect]:
 
 def _parse(file: CSTNode) -> tuple[bytes, Valid]:
     data = file.source.encode(errors="replace")
-    if len(data) > MAX_BYTES:
-        raise SourceError(1, f"the file is larger than the limit of {MAX_BYTES >> 20} MiB for its language")
+    check_size(data)
     # Go's grammar wants the last declaration ended.
     data += b"" if data.endswith(b"\n") else b"\n"
     return data, validity.parse(_dialects(file.file_path), file.file_path, data)
@@ -101,7 +123,8 @@ def _node(
         definition.role, definition.name, fqns.join(path, definition.scope), path, *lines, fqns.join(path, parent)
     )
     node.language, node.kind = file.language, definition.kind
-    node.signature = json.dumps({"header": " ".join(code[:header])}, ensure_ascii=False)
+    context = {"context": definition.context} if definition.context else {}
+    node.signature = json.dumps({"header": " ".join(code[:header]), **context}, ensure_ascii=False)
     _set_code(node, code + extras)
     return node
 

@@ -4,6 +4,7 @@ A tree with an error may have lost or invented definitions, so none is ever read
 constructs are replaced, byte for byte, by others that the grammar accepts. The file is valid if that parses.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ class Valid(NamedTuple):
     dialect: Dialect
     tree: Tree
     blanked: list[tuple[int, int]]
-    """The ranges of bytes that the tree lacks."""
+    """The ranges of bytes that the tree lacks, in order."""
 
 
 def parse(dialects: Sequence[Dialect], path: str, data: bytes) -> Valid:
@@ -30,7 +31,7 @@ def parse(dialects: Sequence[Dialect], path: str, data: bytes) -> Valid:
         if tree.root_node.has_error and (repaired := _repaired(dialect, tree.root_node, data, blanked)) != data:
             tree = dialect.grammar.parse(repaired)
         if not tree.root_node.has_error:
-            return Valid(dialect, tree, [each for each in blanked if _is_between_tokens(tree.root_node, each)])
+            return Valid(dialect, tree, sorted(each for each in blanked if _is_between_tokens(tree.root_node, each)))
         errors.append(_first_error(tree.root_node))
     raise SourceError(*max(errors))
 
@@ -43,9 +44,12 @@ def _repaired(dialect: Dialect, root: Node, data: bytes, blanked: list[tuple[int
             if only_at_errors and not (root.descendant_for_byte_range(*found.span()) or root).has_error:
                 continue
             start, end = found.span(1)
-            repaired[start:end] = filler.ljust(end - start, filler[-1:])
             if filler.isspace():
+                # The line breaks stay, or all below would have the wrong lines.
+                repaired[start:end] = re.sub(rb"[^\n]", b" ", data[start:end])
                 blanked.append((start, end))
+            else:
+                repaired[start:end] = filler.ljust(end - start, filler[-1:])[: end - start]
     return bytes(repaired)
 
 
