@@ -259,8 +259,8 @@ def test_agents_finds_a_lone_name_at_any_depth(shop):
     assert "No agents match" in shop.run("agents", "--path", "other/cart.py").stderr
 
 
-def test_a_project_without_python_says_so(repo):
-    assert "no Python files" in repo.run("apply").stdout
+def test_a_project_without_code_says_so(repo):
+    assert "no source files" in repo.run("apply").stdout
     assert "No agents yet" in repo.run("agents").stderr
 
 

@@ -182,7 +182,7 @@ def test_a_grammar_is_loaded_only_for_a_file_that_needs_it(shop):
     def grammars():
         command = [sys.executable, "-X", "importtime", *REMORA[1:], "apply"]
         report = subprocess.run(command, cwd=shop.root, capture_output=True, text=True, check=True).stderr
-        return {name for name in report.split() if name.startswith("tree_sitter_") and "." not in name}
+        return {name.partition(".")[0] for name in report.split() if name.startswith("tree_sitter_")}
 
     shop.apply()
     assert grammars() == set()

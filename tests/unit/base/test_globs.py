@@ -61,6 +61,7 @@ def test_many_wildcards_do_not_backtrack():
 
 
 def reference(globs, names):
+    globs = ["**" if set(glob) == {"*"} and len(glob) > 1 else glob for glob in globs]  # As git reads `***`.
     if globs == ["**"]:
         return bool(names)
     if not globs or not names:
