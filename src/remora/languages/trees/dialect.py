@@ -9,7 +9,6 @@ gives the language's own word.
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -73,7 +72,7 @@ class Parsed(NamedTuple):
     calls: list[Node]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dialect:
     grammar: Grammar
     shapes: Mapping[str, Shape]
@@ -96,14 +95,9 @@ class Dialect:
     refine: Callable[[list[Definition], bytes], list[Definition]] | None = None
     """Finishes what a query cannot express."""
     refine_calls: Callable[[list[Node], bytes], list[Node]] | None = None
+    """The same for the nodes marked `@call`. It returns names."""
     references: Callable[[Parsed], str] | None = None
     """Gives `CSTNode.references`, for a language with a linker. Otherwise only the names that are called are kept."""
-
-    @cached_property
-    def shapes_by_id(self) -> dict[int, Shape]:
-        language = self.grammar.language
-        kinds = ((number, language.node_kind_for_id(number) or "") for number in range(language.node_kind_count))
-        return {n: self.shapes[kind] for n, kind in kinds if kind in self.shapes and language.node_kind_is_named(n)}
 
 
 def text_of(node: Node, data: bytes) -> str:

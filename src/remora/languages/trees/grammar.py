@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
 
-from remora.languages.trees.limits import MAX_DEPTH, check_time, is_late
+from remora.base.nodes import SourceError
+from remora.languages.trees.limits import MAX_DEPTH, MAX_MEMORY, check_time, is_late, memory_used, timed
 
 _CHUNK_BYTES = 1 << 14
-_WORTH_REUSING = 1 << 15
-"""The size from which a file's tree is kept for its next save."""
+_WORTH_REUSING = range(1 << 15, 1 << 20)
+"""The sizes of file whose tree is kept for the next save. A smaller one is soon parsed, and a larger tree is dear."""
 
 
 class Match(NamedTuple):
@@ -52,7 +53,7 @@ class Grammar:
 
     def parse(self, data: bytes, path: str = "") -> Tree:
         """With a `path`, the last large file's tree is kept, and its next version is parsed only where it differs."""
-        if not path or len(data) < _WORTH_REUSING:
+        if not path or len(data) not in _WORTH_REUSING:
             return self._parse(data, None)
         with self._lock:
             last, self._last = self._last, None
@@ -64,16 +65,27 @@ class Grammar:
             self._last = _Parsed(path, data, tree.copy())
         return tree
 
+    @timed()
     def _parse(self, data: bytes, old: Tree | None) -> Tree:
+        is_watched = len(data) > 4 * _CHUNK_BYTES
+        most_memory = memory_used() + MAX_MEMORY if is_watched else 0
+        is_swollen = False
+
         def read(start: int, _point: object) -> bytes:
-            # The parser takes an empty chunk for the end of the file, and so stops.
-            return b"" if is_late() else data[start : start + _CHUNK_BYTES]
+            nonlocal is_swollen
+            is_swollen = is_swollen or (is_watched and memory_used() > most_memory)
+            # The parser takes an empty chunk for the end of the file, and so stops. Its own progress callback would
+            # wait for the GIL a hundred times as often.
+            return b"" if is_swollen or is_late() else data[start : start + _CHUNK_BYTES]
 
         parser = Parser(self.language)
         tree = parser.parse(read, old) if old else parser.parse(read)
+        if is_swollen:
+            raise SourceError(1, f"parsing it takes more memory than the limit of {MAX_MEMORY >> 20} MiB")
         check_time()
         return tree
 
+    @timed()
     def matches(self, tree: Tree, depth: int = MAX_DEPTH) -> Iterator[Match]:
         """Those of the query that start no deeper than `depth`."""
         cursor = QueryCursor(self._query)

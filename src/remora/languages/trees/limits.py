@@ -1,10 +1,12 @@
 """What one file may cost. A file beyond a limit is skipped, with the limit as its reason."""
 
+import mmap
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import inf
+from pathlib import Path
 
 from remora.base.nodes import SourceError
 
@@ -21,6 +23,8 @@ MAX_SCOPE = 2000
 """The length of an fqn after its `::`. Every nested definition repeats it."""
 MAX_SECONDS = 10.0
 """Of the reading thread's own processor time, so that a busy machine skips no more files than an idle one."""
+MAX_MEMORY = 512 * 1024 * 1024
+"""That one parse may add. Some garbage takes 2 kB a byte. Only Linux says what is used; elsewhere time bounds it."""
 
 _deadline = ContextVar("deadline", default=inf)
 
@@ -34,12 +38,20 @@ def check_size(data: bytes) -> None:
 
 @contextmanager
 def timed() -> Iterator[None]:
-    """Start the clock for one file."""
-    token = _deadline.set(time.thread_time() + MAX_SECONDS)
+    """Start the clock for one file, unless it is running."""
+    token = _deadline.set(min(_deadline.get(), time.thread_time() + MAX_SECONDS))
     try:
         yield
     finally:
         _deadline.reset(token)
+
+
+def memory_used() -> int:
+    """By this process, in bytes. Zero where the system does not say."""
+    try:
+        return int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return 0
 
 
 def is_late() -> bool:

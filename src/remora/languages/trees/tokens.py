@@ -5,18 +5,20 @@ each operator's operands are enclosed in `OPEN` and `CLOSE` instead, so that gro
 Its forms:
 
     name   an identifier or a number      %word   a keyword      "text   a string      $   the definition's own name
+    $$     the name of its type
 
 The walk is a loop over a stack, since valid code nests deeper than Python recurses.
 """
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache
 from hashlib import sha256
 
 from tree_sitter import Node
 
 from remora.base.nodes import SourceError
-from remora.languages.trees.dialect import Dialect, text_of
+from remora.languages.trees.dialect import Dialect, Shape, text_of
 from remora.languages.trees.limits import MAX_DEPTH, check_time
 
 OPEN, CLOSE, END, OWN_NAME, KEYWORD = "⟨", "⟩", ";", "$", "%"
@@ -25,8 +27,7 @@ SEMICOLON = ";;"
 """One that separates, as in the header of a `for`. The walk drops all others."""
 _LONGEST = 80
 _UNSTORABLE = re.compile("[\0\x1b\x1f]")
-_CLOSERS = frozenset(")]}>")
-_UP = object()
+_MARKS = frozenset(END + ")]}>")
 
 
 def walk(
@@ -35,49 +36,66 @@ def walk(
     """The tokens of these nodes, less the nodes with the ids in `left_out`, and how many come before `body`."""
     tokens: list[str] = []
     check_time()
-    stack: list[object] = [item for part in reversed(parts) for item in (END, part)]
-    emit, pop, shapes = tokens.append, stack.pop, dialect.shapes_by_id
-    body_id, header, depth = body.id if body else None, 0, 0
-    while stack:
-        node = pop()
-        if type(node) is Node:
-            if node.is_extra or (number := node.id) in left_out:
-                continue
-            if number == body_id:
-                header = len(tokens)
-            shape = shapes.get(node.kind_id)
-            if inner := [*shape(node, data)] if shape else node.children:
-                if (depth := depth + 1) > MAX_DEPTH:
-                    raise SourceError(node.start_point.row + 1, f"nested deeper than the limit of {MAX_DEPTH:,} levels")
-                stack.append(_UP)
-                stack += inner[::-1]
-                continue
-            if shape:
-                continue
-            if node.is_named:
-                emit(constant(text_of(node, data)))
-                continue
-            if (node := node.type) == ";":
-                continue
-            if node[0].isalpha():
-                node = KEYWORD + node
-        elif node is _UP:
-            depth -= 1
-            continue
-        elif isinstance(node, bytes):
-            data = node
-            continue
-        assert isinstance(node, str)
-        if node == END:
-            # An item that is left out leaves no trace.
-            if tokens and tokens[-1] not in (END, "{"):
-                emit(END)
-            continue
-        # A comma after a hole in an array is not a trailing one.
-        if node in _CLOSERS and tokens[-1:] == [","] and tokens[-2:-1] not in ([","], ["["]):
-            tokens.pop()
-        emit(node)
-    return tokens, header
+    emit, by_kind = tokens.append, _by_kind(dialect)
+    body_id, header, entered = body.id if body else None, 0, 0
+    items: Iterator[Node | str | bytes] = iter([item for part in parts for item in (part, END)])
+    above: list[Iterator[Node | str | bytes]] = []
+    item: Node | str | bytes
+    while True:
+        for item in items:
+            if type(item) is Node:
+                rule = by_kind[item.kind_id]
+                # Most nodes are signs or keywords, so those are asked as little as possible.
+                if type(rule) is str and not item.child_count:
+                    if not rule:
+                        continue
+                    item = rule
+                else:
+                    if item.is_extra or (number := item.id) in left_out:
+                        continue
+                    if number == body_id:
+                        header = len(tokens)
+                    if not rule and not item.child_count:
+                        token = data[item.start_byte : item.end_byte].decode(errors="replace")
+                        emit(token if len(token) <= _LONGEST and token.isprintable() else constant(token))
+                        continue
+                    if len(above) >= MAX_DEPTH:
+                        line = item.start_point.row + 1
+                        raise SourceError(line, f"nested deeper than the limit of {MAX_DEPTH:,} levels")
+                    if not (entered := entered + 1) % 256:
+                        check_time()
+                    above.append(items)
+                    items = iter(rule(item, data) if callable(rule) else item.children)
+                    break
+            if item in _MARKS:
+                if item == END:
+                    # An item that is left out leaves no trace.
+                    if tokens and tokens[-1] not in (END, "{"):
+                        emit(END)
+                    continue
+                # A comma after a hole in an array is not a trailing one.
+                if tokens and tokens[-1] == "," and tokens[-2:-1] not in ([","], ["["]):
+                    tokens.pop()
+            if type(item) is str:
+                emit(item)
+            elif isinstance(item, bytes):
+                data = item
+        else:
+            if not above:
+                return tokens, header
+            items = above.pop()
+
+
+@cache
+def _by_kind(dialect: Dialect) -> list[Shape | str | None]:
+    """For each kind of node: its shape if it is named, and otherwise its token."""
+    language = dialect.grammar.language
+    found: list[Shape | str | None] = []
+    for number in range(language.node_kind_count):
+        kind = language.node_kind_for_id(number) or ""
+        token = "" if kind == ";" else KEYWORD + kind if kind[:1].isalpha() else kind
+        found.append(dialect.shapes.get(kind) if language.node_kind_is_named(number) else token)
+    return found
 
 
 def constant(token: str) -> str:
