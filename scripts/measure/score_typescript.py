@@ -6,6 +6,7 @@ import json
 import shutil
 import subprocess
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -51,7 +52,8 @@ function site(checker, node, called) {
   const signatures = [...type.getCallSignatures(), ...type.getConstructSignatures()];
   const typed = [...(type.symbol?.declarations ?? []), ...signatures.flatMap((each) => each.declaration ?? [])];
   return {line: lineOf(name), name: name.text ?? "", named: named.map(place), typed: typed.map(place),
-    top: named.filter(isTopLevelFunction).map(place), is_untyped: !!(type.flags & ts.TypeFlags.Any)};
+    top: named.filter(isTopLevelFunction).map(place), is_untyped: !!(type.flags & ts.TypeFlags.Any),
+    constructs: ts.isNewExpression(node) || called.kind === ts.SyntaxKind.SuperKeyword};
 }
 function optionsOf(config) {
   const host = {...ts.sys, onUnRecoverableConfigFileDiagnostic() {}};
@@ -78,6 +80,16 @@ for (const [config, files] of groups) {
 }
 console.log(JSON.stringify(answers));
 """
+
+
+def link_packages(root: Path) -> None:
+    """Put the project's own packages in `node_modules`, as an install would, so that the compiler finds them."""
+    for manifest in sorted(root.glob("*/**/package.json"), key=lambda path: (len(path.parts), path)):
+        with suppress(ValueError, KeyError, FileExistsError):
+            link = root / "node_modules" / json.loads(manifest.read_bytes())["name"]
+            if link.resolve().is_relative_to(root / "node_modules"):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(manifest.parent)
 
 
 def ask_compiler(root: Path, paths: list[str]) -> dict[str, dict]:
@@ -132,7 +144,8 @@ class Score:
             linked = {target for caller in callers for target in self.callees[caller]}
             for caller in callers:
                 confirmed[caller] |= named | self.at(site["typed"])
-                unanswered[caller] |= {site["name"]} if site["is_untyped"] and not named else set()
+                if site["is_untyped"] and not named:
+                    unanswered[caller] |= {site["name"], "constructor"} if site["constructs"] else {site["name"]}
             if any(each[0] in self.agents for each in site["top"]):
                 self.count("top-level", bool(named & linked), f"missed {path}:{site['line']} {site['name']}")
             if named:
@@ -158,9 +171,10 @@ def main() -> None:
         shutil.copytree(options.path, work.project.root, symlinks=True, ignore=left_out, dirs_exist_ok=True)
         reconcile(work.project, work.db, cause="start-up")
         score = Score(work)
+        broken = broken_calls.current(work.db) + broken_calls.baseline(work.db)
+        link_packages(work.project.root)
         for path, answer in ask_compiler(work.project.root, list(score.agents)).items():
             score.add(path, answer)
-        broken = broken_calls.current(work.db) + broken_calls.baseline(work.db)
     for line in sorted(score.disagreements) if options.misses else ():
         print(line)
     print(f"Files with an agent: {len(score.agents)}")
