@@ -68,7 +68,11 @@ def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before:
 
 def _nodes(path: str, text: str) -> list[CSTNode]:
     """With the variables, since any of them may be guarded."""
-    nodes = languages.parse_text(path, text)
+    nodes = (
+        languages.parse(path, text.encode(errors="replace"))
+        if path.endswith(languages.CONTAINERS)
+        else languages.parse_text(path, text)
+    )
     return nodes if nodes[0].error else nodes + languages.named(nodes[0].language).reader.variables(nodes[0])
 
 

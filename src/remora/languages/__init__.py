@@ -20,6 +20,8 @@ LANGUAGES = (
     Language("rust", (".rs",), 1, "rust"),
     Language("java", (".java",), 1, "java"),
 )
+CONTAINERS = (".ipynb",)
+"""The suffixes of files whose code is not their text, so that only `parse` can read them and not `parse_text`."""
 NAMES = tuple(language.name for language in LANGUAGES)
 _BY_NAME = {language.name: language for language in (*LANGUAGES, TEXT)}
 _BY_SUFFIX = {suffix[1:]: language for language in LANGUAGES for suffix in language.suffixes}

@@ -1,5 +1,7 @@
 """Notes and guards on constants, fields and text files."""
 
+import json
+
 import pytest
 
 from remora.assistants.hook import answer_to
@@ -192,3 +194,12 @@ def test_the_hook_asks_before_an_edit_of_what_is_guarded(shop, ref, path, old, i
     call = {"file_path": str(shop.root / path), "old_string": old, "new_string": "other"}
     event = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": call, "cwd": str(shop.root)}
     assert ("Audited" in str(answer_to(event | {"session_id": "s"}))) == is_asked
+
+
+def test_the_hook_asks_before_an_edit_of_a_guarded_function_in_a_notebook(shop):
+    cell = {"cell_type": "code", "metadata": {}, "source": ["def rate():\n", "    return 0.2\n"]}
+    path = shop.write("study.ipynb", json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4}, indent=1))
+    notes.guard(shop.project, "rate", "Audited")
+    call = {"file_path": str(path), "old_string": "0.2", "new_string": "0.3"}
+    event = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": call, "cwd": str(shop.root)}
+    assert "Audited" in str(answer_to(event | {"session_id": "s"}))
