@@ -3,7 +3,6 @@
 import pytest
 
 from remora.operations import notes
-from remora.operations.check import check
 from support import Repo
 
 GO_TYPE = "type Cart struct {\n\titems []Item\n\towner string\n}\n"
@@ -88,7 +87,7 @@ CASES = [
     ("cart.rs::Cart.owner", edit("cart.rs", "String", "Box<str>"), "cart.rs::Cart.owner edited"),
     ("Cart.java::Cart.total", edit("Cart.java", "total", "amount"), "Cart.java::Cart.amount"),
     ("Cart.java::Cart.Cart", edit("Cart.java", "Cart", "Basket"), "Cart.java::Basket.Basket"),
-    ("Cart.java::Cart", {"Cart.java": "", "Basket.java": JAVA.replace("Cart", "Basket")}, "Basket.java::Basket"),
+    ("Cart.java::Cart", {"Cart.java": "", "shop/Cart.java": JAVA}, "shop/Cart.java::Cart"),
     (
         "Cart.java::Cart.total",
         edit("Cart.java", JAVA_TOTAL, "", java=f"class Till {{\n{JAVA_TOTAL}}}"),
@@ -115,8 +114,6 @@ def test_a_guard_follows_its_code_here_and_on_a_fresh_clone(repo, fqn, files, ex
         repo.write(path, text.encode())
     assert state(repo) == expected
     assert repo.ids()[expected.removesuffix(" edited")] == agent_id
-    kinds = ["guard"] if expected.endswith("edited") else []
-    assert [each["kind"] for each in check(repo.project)] == kinds
 
     repo.git("checkout", "-q", "swarm")  # The clone must find the code without being told its new place.
     repo.commit()

@@ -24,7 +24,9 @@ REPAIRS = (
     repair(r"\w(::<[^<>]{1,100}>)\s*\{", " ", only_at_errors=True),
     repair(r"(\.\.)\s*\}\s*=[^=>]", " ", only_at_errors=True),
     # An attribute on an expression, on a closure's parameter or on a field of a pattern
-    repair(rf"[,{{(|=](?:\s|//[^\n]{{0,200}}\n)*+(#\[[^\[\]]{{1,300}}\])(?!\s*{_ITEM})", " ", only_at_errors=True),
+    repair(
+        rf"[,{{(|=](?:\s|//[^\n]{{0,200}}\n){{0,200}}+(#\[[^\[\]]{{1,300}}\])(?!\s*{_ITEM})", " ", only_at_errors=True
+    ),
     # Signs in a macro
     repair(r"(~(?!const\b)|\$(?!\s*[\w(]))", "@"),
     # Nightly Rust, in which the standard library is written

@@ -3,7 +3,8 @@
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -74,15 +75,21 @@ class Grammar:
         def read(start: int, _point: object) -> bytes:
             nonlocal is_swollen
             is_swollen = is_swollen or (is_watched and memory_used() > most_memory)
-            # The parser takes an empty chunk for the end of the file, and so stops. Its own progress callback would
-            # wait for the GIL a hundred times as often.
+            # The parser takes an empty chunk for the end of the file, and so stops.
             return b"" if is_swollen or is_late() else data[start : start + _CHUNK_BYTES]
 
-        parser = Parser(self.language)
-        tree = parser.parse(read, old) if old else parser.parse(read)
+        def should_stop(_offset: int, _has_error: bool) -> bool:
+            # Recovery from errors can spend minutes on one chunk, as in `->->->`.
+            return is_swollen or is_late()
+
+        parse, tree = partial(Parser(self.language).parse, progress_callback=should_stop), None
+        with suppress(ValueError):  # It was stopped.
+            tree = parse(read, old) if old else parse(read)
         if is_swollen:
             raise SourceError(1, f"parsing it takes more memory than the limit of {MAX_MEMORY >> 20} MiB")
         check_time()
+        if tree is None:
+            raise SourceError(1, "its grammar cannot parse it")
         return tree
 
     @timed()
