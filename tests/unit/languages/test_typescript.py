@@ -30,6 +30,7 @@ CASES = [
     (ANY, "const a = 1,\n  f = () => {},\n  g = function* () {}", ["f function 2-2", "g function 3-3"]),
     ("tsx jsx js", "const A = memo(\n  React.forwardRef((p, r) => <a />),\n);", ["A function 1-3"]),
     ("tsx jsx js", "export default memo(function A() { return <a /> })", ["A function 1-1"]),
+    (ANY, "function f() {} // F\n// G\nconst g = () => {} /* H\n*/\n\n// I\nh()", ["f function 1-1", "g function 3-3"]),
     (ANY, "export default () => {}", ["default function 1-1"]),
     (ANY, "export default class {\n  m() {}\n}", ["default class 1-3", "default.m method 2-2 in default"]),
     (ANY, "export default {\n  data() {},\n}", ["data method 2-2"]),

@@ -44,9 +44,9 @@ def _regex(node: Node, data: bytes) -> Parts:
 
 
 def _keyed(node: Node, data: bytes) -> Iterator[Node | str]:
-    """A member whose key may be quoted without need."""
+    """A member whose key may be quoted without need. Prettier puts `declare` before its other modifiers."""
     key = node.child_by_field_name("key") or node.child_by_field_name("name") or node.child_by_field_name("property")
-    for child in node.children:
+    for child in sorted(node.children, key=lambda child: child.type != "declare"):
         yield _key(child, data) if child == key else _spelled(child, data)
 
 
@@ -93,7 +93,7 @@ def _object_type(node: Node, data: bytes) -> Iterator[Node | str]:
     at = node.start_byte
     if data.startswith(b"{|", at):
         yield "|"
-    for part in listed(node, data):
+    for part in _listed(node, data):
         if isinstance(part, Node):
             yield from _FLOW_MARK.findall(data[at : part.start_byte].decode(errors="replace"))
             at = part.end_byte
@@ -106,8 +106,24 @@ def _key(node: Node, data: bytes) -> Node:
     return node.named_children[0] if is_plain else node
 
 
+def _listed(node: Node, data: bytes) -> Parts:
+    """A block may take in the comment after its closing brace, which is no item of it."""
+    parts = [*listed(node, data)]
+    while len(parts) > 1 and isinstance(last := parts[-2], Node) and last.is_extra and parts[-1] == END:
+        del parts[-2:]
+    return parts
+
+
+def _call(node: Node, data: bytes) -> Parts:
+    """The grammars take `await (a)` for a call."""
+    children = node.children
+    if children[0].end_byte == node.start_byte + 5 and data.startswith(b"await", node.start_byte):
+        return (OPEN, KEYWORD + "await", *_items(children[-1], data)[1:-1], CLOSE)
+    return children
+
+
 def _enum_body(node: Node, data: bytes) -> Parts:
-    return [_key(each, data) if isinstance(each, Node) else each for each in listed(node, data)]
+    return [_key(each, data) if isinstance(each, Node) else each for each in _listed(node, data)]
 
 
 def _bare(node: Node) -> Node:
@@ -188,7 +204,7 @@ def _case(node: Node, data: bytes) -> Iterator[Node | str]:
             yield END
 
 
-def _items(node: Node, data: bytes) -> Parts:
+def _items(node: Node, data: bytes) -> list[Node]:
     """Without a trailing comma, which would not be seen as one after a definition that is left out."""
     parts = [child for child in node.children if not child.is_extra]
     if len(parts) > 3 and parts[-2].type == "," and parts[-3].is_named:
@@ -236,7 +252,7 @@ _KEYED = """
 
 SHAPES: dict[str, Shape] = {
     **dict.fromkeys(_GROUPED.split(), grouped),
-    **dict.fromkeys(_LISTED.split(), listed),
+    **dict.fromkeys(_LISTED.split(), _listed),
     **dict.fromkeys(_KEYED.split(), _keyed),
     **dict.fromkeys(("type_query", "nested_type_identifier", "nested_identifier"), _imported),
     "member_expression": _member,
@@ -248,6 +264,7 @@ SHAPES: dict[str, Shape] = {
     "decorator": _decorator,
     "object_type": _object_type,
     "interface_body": _object_type,
+    "call_expression": _call,
     "arguments": _items,
     "array": _items,
     "enum_body": _enum_body,

@@ -11,6 +11,8 @@ from remora.languages.trees.tokens import constant
 _HOLE = "\0"
 """Stands for a substitution. No source file holds this character."""
 _QUOTED = re.compile(r"""("[^"\n]*"|'[^'\n]*')""")
+_QUERY = re.compile(r"\s*(?:(?:query|mutation|subscription)(?:\s+\w+)?\s*(?:\{|\(\s*\$)|fragment \w+ on \w+\s*\{)")
+"""Prettier knows GraphQL by a comment before it, but a hash must not depend on a comment."""
 _TYPE_TOKEN = re.compile(r"//.*|/\*(?s:.*?)\*/|(?<=[:<])\s*\||([\w$]+|[^\s;,'\"()])")
 
 
@@ -24,7 +26,8 @@ def template(node: Node, data: bytes) -> Iterator[Node | str]:
         # A tag's type arguments, which the grammar was not shown.
         between = data[before.end_byte : node.start_byte].decode(errors="replace")
         yield from filter(None, _TYPE_TOKEN.findall(between))
-    if parent and (plain := _language(parent, data)) and not any(_HOLE in text for text in texts):
+    plain = _graphql if _QUERY.match(texts[0]) else _language(parent, data) if parent else None
+    if plain and not any(_HOLE in text for text in texts):
         texts = plain(_HOLE.join(texts)).split(_HOLE)
     yield "`"
     for text, hole in zip(texts, holes, strict=False):
