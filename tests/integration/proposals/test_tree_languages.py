@@ -55,6 +55,7 @@ ACCEPTED = {
     ),
     "comma": ("a.js::o.m", "o = {\n  m() {},\n  n: 1\n}\n", "m(a) {}", "o = {\n  m(a) {},\n  n: 1\n}\n"),
     "comma sent": ("a.js::o.m", "o = {\n  m: () => 1,\n}\n", "m: () => 2, // Two", "o = {\n  m: () => 2, // Two\n}\n"),
+    "comment sent": ("a.js::o.m", "o = {\n  m() {},\n}\n", "m(a) {} // Two", "o = {\n  m(a) {}, // Two\n}\n"),
     "field": ("a.ts::A.m", "class A {\n  m = () => 1;\n}\n", "m = () => 2", "class A {\n  m = () => 2;\n}\n"),
     "shared line": ("a.js::f", "a(); function f() {} b();\n", "function f(x) {}", "a(); function f(x) {} b();\n"),
     "shared line sent": ("a.js::f", "a(); function f() {}\n", "a(); function f(x) {}", "a(); function f(x) {}\n"),

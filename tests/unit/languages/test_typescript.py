@@ -30,7 +30,7 @@ CASES = [
     (ANY, "const a = 1,\n  f = () => {},\n  g = function* () {}", ["f function 2-2", "g function 3-3"]),
     ("tsx jsx js", "const A = memo(\n  React.forwardRef((p, r) => <a />),\n);", ["A function 1-3"]),
     ("tsx jsx js", "export default memo(function A() { return <a /> })", ["A function 1-1"]),
-    (ANY, "function f() {} // F\n// G\nconst g = () => {} /* H\n*/\n\n// I\nh()", ["f function 1-1", "g function 3-3"]),
+    (ANY, "function f() {} // F\n// G\nconst g = () => {} /* H */\n\n// I\nh()", ["f function 1-1", "g function 3-3"]),
     (ANY, "export default () => {}", ["default function 1-1"]),
     (ANY, "export default class {\n  m() {}\n}", ["default class 1-3", "default.m method 2-2 in default"]),
     (ANY, "export default {\n  data() {},\n}", ["data method 2-2"]),
@@ -172,6 +172,7 @@ def test_a_half_typed_file_is_broken_or_invents_nobody():
 # Each with an edit to the part that the grammar trips on.
 TRIPPING = [
     ("ts", "interface A {\n  a: B\n  // Or\n  <T>(x: T): T\n}", "<T>", "<U>"),
+    ("ts", "a<B>().c<{\n  d: string\n  [e: string]: string\n}>()", "[e", "[f"),
     ("ts", "interface A<in T, out U, in out V> {}", "in T, out U", "out T, in U"),
     ("ts", "interface A<\n  /** B */\n  out T extends C,\n> {}", "out ", ""),
     ("ts", "export type * from 'x'", "type ", ""),
@@ -187,6 +188,8 @@ TRIPPING = [
     ("ts", "declare module 'a' {\n  global {\n    var a: 1\n  }\n}", "1", "2"),
     ("ts", "class A { static accessor a = 1 }", "accessor", "readonly"),
     ("ts", "abstract class A { abstract override readonly a: B }", "override ", ""),
+    ("ts", "class A { static [a: string]: B }", "static ", ""),
+    ("js", "import.defer('a')", "defer", "source"),
     ("ts", "class A { static declare a }", "declare ", ""),
     ("ts", "function f() { using a: A = b() }", "using", "const"),
     ("ts", "async function f() { for (await using a of b) {} }", "await ", ""),

@@ -11,6 +11,7 @@ from remora import languages
 from remora.base.nodes import SourceError
 from remora.languages.trees import definitions, validity
 from remora.languages.trees.dialect import Definition, Dialect
+from remora.languages.trees.limits import check_size, timed
 
 _ALONE = "\nSOURCE"
 _MARKS = ("decorator", "attribute_item", "annotation", "marker_annotation")
@@ -53,6 +54,7 @@ def wrappers(path: str, node_type: str) -> list[str]:
     return [_ALONE] if node_type == "file" else [*inside, _ALONE] if node_type == "method" else [_ALONE, *inside]
 
 
+@timed()
 def read(path: str, source: str, wrapper: str) -> Piece:
     """Raises `SourceError`, with a line of `source`."""
     head, _, tail = (each.encode() for each in wrapper.replace("OWNER", "Owner").partition("SOURCE"))
@@ -60,6 +62,7 @@ def read(path: str, source: str, wrapper: str) -> Piece:
         head = head.lstrip()
     data = head + source.encode(errors="replace") + tail
     try:
+        check_size(data)
         valid = validity.parse(_dialects(path), "", data)
     except SourceError as error:
         line, reason = str(error).removeprefix("line ").split(": ", 1)
@@ -79,8 +82,15 @@ def cut(piece: Piece, definition: Definition) -> Cut:
     while mark := _mark_at(piece.root, export):
         export = len(data) - len(data[mark.end_byte :].lstrip())
     core = found.end() if (found := _EXPORT.match(data, export)) else export
-    edges = (piece.start, parts[0].start_byte, marks, export, core, min(parts[-1].end_byte, piece.end), piece.end)
+    edges = (piece.start, parts[0].start_byte, marks, export, core, min(_end_of_code(parts[-1]), piece.end), piece.end)
     return Cut(*(data[edges[at] : edges[at + 1]].decode() for at in range(6)))
+
+
+def _end_of_code(node: Node) -> int:
+    """A node may take in the comment after it."""
+    while last := next((child for child in reversed(node.children) if not child.is_extra), None):
+        node = last
+    return node.end_byte
 
 
 def _mark_at(root: Node, offset: int) -> Node | None:

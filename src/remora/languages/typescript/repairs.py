@@ -28,6 +28,7 @@ REPAIRS = (
     _repair(r"\b(export) +import +[\w$]+ *= *require\(", " "),
     _repair(r"\bexport +(default function) ?(?:<[^{};]{0,200}>)?\([^{};]{0,500}\):[^{};\n]*;", "function default"),
     _repair(r"\n[ \t]+(global) \{", " "),
+    _repair(r"\bimport(\.defer|\.source)\(", " "),
     # Types
     _repair(r"[<,/\n][ \t]*(?:const )?((?:in out|in|out) )[\w$]+\s*(?=[,>=]|extends\b)", "_"),
     _repair(rf"\btypeof ({_IMPORT_TYPE})", "_"),
@@ -36,9 +37,10 @@ REPAIRS = (
     # Modifiers
     _repair(r"\b(?:static|public|private|protected|override|abstract) +(accessor) +[\w$#\['\"]", "readonly"),
     _repair(r"\b(?:static|readonly) +(declare) +[\w$]", " "),
+    _repair(r"\b(static) +(?:readonly +)?\[[\w$]+: ", " "),
     _repair(r"\babstract +(override) +[\w$]", " "),
-    _repair(r"\b(await) using [\w$]+(?::| of )", " "),
-    _repair(r"\b(using) [\w$]+(?::| of )", "const"),
+    _repair(r"\b(await) +using +[\w$]+(?::| of )", " "),
+    _repair(r"\b(using) +[\w$]+(?::| of )", "const"),
     # Names that the grammars take for keywords
     _repair(r"\n[ \t]*(in|instanceof)(?:[_$\d]|\??:)", "_"),
     _repair(r"\b(abstract|accessor)(?:\??[:(]| = |;)", "_"),
@@ -66,7 +68,7 @@ FLOW_REPAIRS = (
 
 _TAG_TYPES = re.compile(rb"(?<=[\w)])<(?:=>|[^<>`]|<(?:=>|[^<>`]|<[^<>`]*+>)*+>)++>(?=`)")
 _AMPERSAND = re.compile(rb"&(?!#?\w{1,30};)")
-_GENERIC_SIGNATURE = re.compile(rb"\n[ \t]*([ \t])<\s*(?:const )?[\w$]+(?:\s+extends\s|\s*[,=]|\s*>\()")
+_SIGNATURE = re.compile(rb"\n[ \t]*([ \t])(?:<\s*(?:const )?[\w$]+(?:\s+extends\s|\s*[,=]|\s*>\()|\[\s*[\w$]+: )")
 _ENDS_A_TYPE = re.compile(rb"(?:[\w)\]}'\"`]|[^=]>)\Z")
 _ATTRIBUTES = re.compile(rf"\bfrom *{_MODULE} *((?:with|assert) *\{{[^{{}}]*\}})".encode())
 
@@ -115,8 +117,8 @@ def _opens_template(root: Node, offset: int) -> bool:
 
 
 def _semicolons(root: Node, data: bytes) -> Iterable[_Edit]:
-    """One before each generic call signature that follows a member with none."""
-    for found in _GENERIC_SIGNATURE.finditer(data):
+    """One before each generic call signature or index signature that follows a member with none."""
+    for found in _SIGNATURE.finditer(data):
         end = found.start()
         while end:
             if data[end - 1 : end].isspace():

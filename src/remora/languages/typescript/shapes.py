@@ -12,7 +12,6 @@ from remora.languages.typescript.templates import template
 Parts = Iterable[Node | str]
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 _JSX_SPACE = re.compile(r"[ \t\n]+")
-_JSX_LINE_BREAK = re.compile(r"\A[ \t]*\n[ \t\n]*|[ \t]*\n[ \t\n]*\Z")
 _PLAIN_KEY = re.compile(r"[^\W\d][\w$]*|\$[\w$]*|(?:0|[1-9]\d{0,14})(?:\.\d*[1-9])?")
 _USING = re.compile(rb"(?:await\s+)?using\s+[\w$]")
 _FLOW_MARK = re.compile(r"[+-]|\.\.\.")
@@ -193,7 +192,9 @@ def _new(node: Node, data: bytes) -> Parts:
 def _for(node: Node, data: bytes) -> Iterator[Node | str]:
     yield "%for"
     for field in ("initializer", "condition", "increment"):
-        yield from (OPEN, *node.children_by_field_name(field), CLOSE)
+        yield OPEN
+        yield from node.children_by_field_name(field)
+        yield CLOSE
     yield from node.children_by_field_name("body")
 
 
@@ -220,13 +221,21 @@ def _attribute(node: Node, data: bytes) -> Iterator[Node | str]:
             yield child
 
 
+def _jsx_text(text: str) -> str:
+    """Without the whitespace at either end, if that holds a line break."""
+    for strip in (str.lstrip, str.rstrip):
+        stripped = strip(text, " \t\n")
+        text = stripped if stripped.count("\n") < text.count("\n") else text
+    return text
+
+
 def _element(node: Node, data: bytes) -> Iterator[Node | str]:
     """Text as JSX means it: a line break at either end is nothing, and `{" "}` is a space."""
     text, at = "", node.start_byte
     for child in node.children:
         if child.type in ("jsx_text", "html_character_reference") or child.is_extra:
             continue
-        text += _JSX_LINE_BREAK.sub("", data[at : child.start_byte].decode(errors="replace"))
+        text += _jsx_text(data[at : child.start_byte].decode(errors="replace"))
         at = child.end_byte
         inner = code_in(child) if child.type == "jsx_expression" else None
         if inner and inner[0].type == "string" and _string_value(inner[0], data) == " ":
