@@ -9,6 +9,7 @@ from remora.base.nodes import SourceError
 from remora.languages.go.shapes import SHAPES
 from remora.languages.trees.dialect import Definition, Dialect, repair, text_of
 from remora.languages.trees.grammar import Grammar
+from remora.languages.trees.limits import MAX_NAMES
 from remora.languages.trees.tokens import bare, code_in
 
 _KINDS = {"struct_type": "struct", "interface_type": "interface"}
@@ -36,7 +37,7 @@ def _refine(found: list[Definition], data: bytes) -> list[Definition]:
         node = definition.node
         is_local, covered = node.start_byte < covered, max(covered, node.end_byte)
         if definition.role == "variable":
-            if not is_local:
+            if not is_local and node.named_child_count <= MAX_NAMES:
                 refined += _bound_function(node, data) or _variables(node, definition.kind, data)
             continue
         refined.append(definition)
@@ -78,7 +79,8 @@ def _members(written: Node, data: bytes) -> Iterator[Definition]:
     """A struct's fields, or the methods that an interface asks for."""
     if written.type == "struct_type":
         for field in code_in(code_in(written)[0]):
-            yield from _variables(field, "field", data)
+            if field.named_child_count <= MAX_NAMES:
+                yield from _variables(field, "field", data)
     elif written.type == "interface_type":
         for method in code_in(written):
             yield from _variables(method, "method", data)

@@ -8,6 +8,7 @@ from tree_sitter import Node
 from remora.languages.java.shapes import SHAPES
 from remora.languages.trees.dialect import Definition, Dialect, repair, text_of
 from remora.languages.trees.grammar import Grammar
+from remora.languages.trees.limits import MAX_NAMES
 from remora.languages.trees.tokens import OWNER_NAME, code_in
 
 _COMPONENT = r"(?:final )?(?!new\b)[\w.]++(?:<[^()]{0,100}>)?(?:\[\])*+\s+\w+\s*[,)]"
@@ -38,6 +39,8 @@ def _refine(found: list[Definition], data: bytes) -> list[Definition]:
 
 def _fields(declaration: Node, data: bytes) -> Iterator[Definition]:
     """Each field of `int a, b;` has the modifiers and the type. It qualifies the members of an anonymous class."""
+    if declaration.named_child_count > MAX_NAMES:
+        return
     shared = [child for child in code_in(declaration) if child.type != "variable_declarator"]
     for declarator in declaration.children_by_field_name("declarator"):
         names = declarator.children_by_field_name("name")

@@ -19,6 +19,8 @@ MAX_DEPTH = 5000
 MAX_NESTING = 100
 """Of definitions."""
 MAX_DEFINITIONS = 50_000
+MAX_NAMES = 1000
+"""In one declaration of variables. A longer one has none that can be pinned, and its file is read all the same."""
 MAX_SCOPE = 2000
 """The length of an fqn after its `::`. Every nested definition repeats it."""
 MAX_SECONDS = 10.0
