@@ -191,7 +191,8 @@ def _rank(unit: Old | New) -> int:
 
 
 def _content(unit: Old | New) -> Hashable:
-    return unit.kind, unit.name, unit.shape
+    # The signature tells apart Rust methods that differ only in the trait that they implement.
+    return unit.kind, unit.name, unit.shape, unit.code.signature
 
 
 def _parent_confidence(node: New) -> float:

@@ -18,7 +18,7 @@ LANGUAGES = (
     Language("javascript", (".js", ".jsx", ".mjs", ".cjs"), 1, "typescript", TYPESCRIPT.own_parts),
     Language("go", (".go",), 1, "go"),
     Language("rust", (".rs",), 1, "rust"),
-    Language("java", (".java",), 1, "java"),
+    Language("java", (".java",), 1, "java", constructors_share_name=True),
 )
 CONTAINERS = (".ipynb",)
 """The suffixes of files whose code is not their text, so that only `parse` can read them and not `parse_text`."""

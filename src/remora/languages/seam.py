@@ -36,6 +36,8 @@ class Named(Protocol):
     def fqn(self) -> str: ...
     @property
     def file_path(self) -> str: ...
+    @property
+    def language(self) -> str: ...
 
 
 class Parsed(Named, Protocol):
@@ -186,7 +188,8 @@ class Editor(Protocol):
         None unless `now` is `base` but for its layout and its name.
         """
 
-    def has_docstring(self, source: str, node_type: str) -> bool: ...
+    def has_docstring(self, source: str, node_type: str, above: str) -> bool:
+        """`above` is the line before `source`, on which a doc comment would end."""
 
     def header(self, source: str) -> str | None:
         """The lines that declare a definition, without its decorators and its body."""
@@ -229,6 +232,8 @@ class Language:
     family: str
     """The name of its package. Languages of one family link to each other, and agents move between them."""
     own_parts: tuple[str, ...] = ()
+    constructors_share_name: bool = False
+    """Whether a constructor has its class's name, and so is renamed with it."""
 
     @property
     def has_links(self) -> bool:

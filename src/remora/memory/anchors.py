@@ -1,5 +1,6 @@
 """What a note remembers of its code, and the exact ways to find that code again."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 from hashlib import sha256
@@ -38,6 +39,8 @@ def nested_hash(db: sqlite3.Connection, agent: Agent) -> str:
     prefix = fqns.prefix(agent.fqn, agent.node_type)
     rows = agents.hashes_below(db, agent.file_path, prefix)
     nested = [f"{fqn[len(prefix) :]} {code_hash}" for fqn, code_hash in rows]
+    if agent.node_type == "class" and languages.named(agent.language).constructors_share_name:
+        nested = sorted(re.sub(rf"^{re.escape(agent.name)}(?![\w$])", "", line) for line in nested)
     return sha256("\n".join([agent.hash, *nested]).encode()).hexdigest() if nested else agent.hash
 
 

@@ -24,7 +24,7 @@ def splice(path: str, data: bytes, edits: Iterable[Edit]) -> bytes:
     is_open_ended = bool(raw) and not _end(raw[-1])
     if is_open_ended:
         raw[-1] += _end(raw[-2]) if len(raw) > 1 else b"\n"
-    lines = languages.of(path).reader.decode(path, data).split("\n")[: len(raw)]
+    lines = languages.of_content(path, data).reader.decode(path, data).split("\n")[: len(raw)]
     for start_line, end_line, source in sorted(edits, reverse=True):
         place = slice(start_line - 1, end_line)
         new = source.split("\n")[:-1]
@@ -48,7 +48,7 @@ def splice(path: str, data: bytes, edits: Iterable[Edit]) -> bytes:
 
 def text_encoding(path: str, data: bytes) -> str:
     """The file's encoding, in which a byte order mark is a character."""
-    return languages.of(path).reader.encoding_of(data).removesuffix("-sig")
+    return languages.of_content(path, data).reader.encoding_of(data).removesuffix("-sig")
 
 
 def diff(path: str, old: str, new: str) -> str:

@@ -106,7 +106,7 @@ def stage(project: Project, db: sqlite3.Connection, proposals: Iterable[Proposal
         if node is None or agent.status != "active":
             raise Outdated(proposal, "has been removed")
         now = sources.cut(file.nodes[0].source.split("\n"), node.start_line, node.end_line)
-        editor = languages.of(agent.file_path).editor
+        editor = languages.named(agent.language).editor
         source = editor.carry_over(proposal.base, proposal.source, proposal.name, now, node.name, node.node_type)
         if source is None:
             raise Outdated(proposal, "has changed")

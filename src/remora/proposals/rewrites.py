@@ -27,7 +27,7 @@ def check(agent: Written, source: str) -> str:
         raise RemoraError(f"The new source is larger than the limit of {MAX_BYTES >> 20} MiB. Send less.")
     if agent.node_type == "variable":
         raise RemoraError("A constant or a field cannot be rewritten by itself. Ask the agent of its file or class.")
-    editor = languages.of(agent.file_path).editor
+    editor = languages.named(agent.language).editor
     source = editor.fit(agent, source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
     if source.strip() == agent.source.strip():
         hint = editor.unchanged_hint(agent)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
-from remora import languages
 from remora.base import fqns, globs
 from remora.base.errors import RemoraError
 from remora.base.events import Event
@@ -82,9 +81,7 @@ class Role:
 
     def lacks(self, agent: "AgentView | Glance") -> str | None:
         """What the role needs and the agent does not have, such as "docstring". None if the role has work to do."""
-        if self.when == "docstring" and not languages.of(agent.file_path).editor.has_docstring(
-            agent.source, agent.node_type
-        ):
+        if self.when == "docstring" and not agent.has_docstring:
             return "docstring"
         if self.when == "stale-note" and not any(note.stale for note in agent.notes):
             return "stale note"

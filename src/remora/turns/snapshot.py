@@ -37,6 +37,9 @@ class AgentView:
     notes: list[NoteView] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     """The messages of its broken calls."""
+    language: str = "python"
+    has_docstring: bool = False
+    """Or a doc comment, which lies outside `source`."""
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "AgentView":

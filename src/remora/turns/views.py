@@ -38,12 +38,10 @@ class Glance:
     """From `findings.current`, which also brings the notes up to date."""
 
     @property
-    def node_type(self) -> str:
-        return self.agent.node_type
-
-    @property
-    def file_path(self) -> str:
-        return self.agent.file_path
+    def has_docstring(self) -> bool:
+        agent = self.agent
+        above = sources.of_file(self.db, agent.file_path).split("\n")[: agent.start_line - 1][-1:]
+        return languages.named(agent.language).editor.has_docstring(self.source, agent.node_type, "".join(above))
 
     @property
     def source(self) -> str:
@@ -94,6 +92,8 @@ def view_of(
         test_ids=glance.test_ids,
         notes=glance.notes,
         findings=glance.findings,
+        language=agent.language,
+        has_docstring=glance.has_docstring,
     )
 
 

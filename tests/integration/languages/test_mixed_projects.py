@@ -188,3 +188,31 @@ def test_a_grammar_is_loaded_only_for_a_file_that_needs_it(shop):
     assert grammars() == set()
     shop.write("cart.go", FILES["cart.go"] + "\nfunc main() {}\n")
     assert grammars() == {"tree_sitter_go"}
+
+
+@pytest.mark.parametrize(("comment", "skipped"), [("/**\n * The sum.\n */\n", None), ("", "it has no docstring")])
+def test_a_doc_comment_counts_as_a_docstring(repo, comment, skipped):
+    repo.write("cart.ts", comment + TOTAL)
+    repo.write("swarm/roles/r.toml", 'run = ["git", "--version"]\nwhen = "docstring"\nlanguages = ["typescript"]')
+    roles.grant_trust(repo.project, lambda overview: None)
+    assert roles.try_role(repo.project, "r", "total")["skipped"] == skipped
+
+
+def test_renaming_a_java_class_with_its_constructor_trips_no_guard(repo):
+    source = (
+        "class Cart {\n    Cart(int size) { items = new Item[size]; }\n    int Best() { return items.length; }\n}\n"
+    )
+    repo.write("Shop.java", source)
+    notes.guard(repo.project, "Shop.java::Cart", "Audited")
+    repo.write("Shop.java", source.replace("Cart", "Basket"))
+    assert check(repo.project) == [] and notes.list_notes(repo.project)[0]["fqn"] == "Shop.java::Basket"
+
+
+def test_trait_methods_with_the_same_body_do_not_swap_ids(repo):
+    impl = "impl TRAIT for Id {\n    fn fmt(&self, f: &mut Formatter) -> Result { self.0.fmt(f) }\n}\n"
+    repo.write("id.rs", impl.replace("TRAIT", "Display"))
+    repo.apply()
+    before = repo.ids()["id.rs::Id.fmt"]
+    repo.write("id.rs", impl.replace("TRAIT", "Debug") + impl.replace("TRAIT", "Display"))
+    repo.apply()
+    assert repo.ids()["id.rs::Id.fmt#2"] == before

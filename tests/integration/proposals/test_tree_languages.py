@@ -111,7 +111,9 @@ def test_a_proposal_takes_its_definitions_place(repo, fqn, old, sent, new):
 
 
 def written(path, source, name="f", node_type="function"):
-    return SimpleNamespace(file_path=path, fqn=path, source=source, name=name, node_type=node_type)
+    return SimpleNamespace(
+        language=languages.of(path).name, file_path=path, fqn=path, source=source, name=name, node_type=node_type
+    )
 
 
 @pytest.mark.parametrize(
@@ -191,6 +193,7 @@ def test_a_pinned_text_file_can_be_rewritten(repo):
 def test_doc_comments_and_headers():
     editor = languages.of("a.ts").editor
     source = "  /** One. */\n  @d\n  m({ a }: {b: 1},\n    c) {\n    // Two\n  }\n"
-    assert editor.has_docstring(source, "method")
-    assert not editor.has_docstring(source.partition("\n")[2], "method")
+    comment, definition = source.split("\n", 1)
+    assert editor.has_docstring(definition, "method", comment)
+    assert not editor.has_docstring(definition, "method", "}")
     assert editor.header(source) == "  m({ a }: {b: 1},\n    c) {"

@@ -28,7 +28,7 @@ def unchanged_hint(code: Written) -> str:
     return " Decorators that are left out are kept." if code.source.lstrip().startswith("@") else ""
 
 
-def has_docstring(source: str, node_type: str) -> bool:
+def has_docstring(source: str, node_type: str, above: str) -> bool:
     is_indented = node_type != "file" and source.lstrip("\f").startswith((" ", "\t"))
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -131,9 +131,8 @@ def unchanged_hint(code: Written) -> str:
     return " Decorators, attributes and `export` that are left out are kept." if is_kept else ""
 
 
-def has_docstring(source: str, node_type: str) -> bool:
-    """A doc comment stands above its definition, so `source` must start with the comments there."""
-    return _DOC_COMMENT.match(source) is not None
+def has_docstring(source: str, node_type: str, above: str) -> bool:
+    return bool(_DOC_COMMENT.match(source) or _DOC_COMMENT.match(above) or above.rstrip().endswith("*/"))
 
 
 def header(source: str) -> str | None:
