@@ -31,7 +31,10 @@ def register(commands: Commands) -> None:
         "--status", choices=("active", "orphaned", "all"), default="active", help="which to list (default: active)"
     )
     agents.add_argument(
-        "--type", choices=("file", "class", "function", "method"), action="append", help="only this type; repeatable"
+        "--type",
+        choices=("file", "class", "function", "method", "variable"),
+        action="append",
+        help="only this type; repeatable",
     )
     agents.add_argument("--path", type=text, help="only in this file or folder, or in files that match this glob")
     show = command(
@@ -84,7 +87,7 @@ def _tree(agents: list[AgentJson]) -> Iterator[Line]:
             ("dim", agent["agent_id"]),
             "  " * (depth + 1),
             ("bold" if agent["node_type"] == "file" else "", name),
-            ("dim", f"  {agent['node_type']} {agent['start_line']}-{agent['end_line']}"),
+            ("dim", f"  {agent['kind'] or agent['node_type']} {agent['start_line']}-{agent['end_line']}"),
             "" if agent["status"] == "active" else ("yellow", f"  {agent['status']}"),
         ]
         pending += [(depth + 1, child) for child in reversed(children.get(agent["agent_id"], []))]
@@ -95,13 +98,15 @@ def _details(agent: ShownAgent) -> Iterator[Line]:
     for label, value in (
         ("id", agent["agent_id"]),
         ("type", agent["node_type"]),
+        ("kind", agent["kind"]),
+        ("language", agent["language"]),
         ("status", agent["status"]),
         ("lines", f"{agent['file_path']}:{agent['start_line']}-{agent['end_line']}"),
         ("parent", agent["parent_id"]),
         ("hash", agent["hash"]),
     ):
         if value:
-            yield [("dim", f"  {label:<8}"), value]
+            yield [("dim", f"  {label:<9}"), value]
     yield [("bold", "Notes"), "" if agent["notes"] else ": none"]
     yield from (["  ", *summary(note)] for note in agent["notes"])
     yield [("bold", "Subscriptions"), "" if agent["subscriptions"] else ": none"]

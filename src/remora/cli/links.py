@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 _MAX_LISTED = 30
+_TESTS_NOT_LISTED = "TypeScript and JavaScript tests are not listed as tests: look for their files in what is reached."
 
 
 def register(commands: Commands) -> None:
@@ -32,11 +33,13 @@ def register(commands: Commands) -> None:
     subject = impact.add_mutually_exclusive_group()
     subject.add_argument("ref", metavar="REF", type=text, nargs="?", help=REF_HELP)
     subject.add_argument("--base", metavar="GITREF", type=text, help="the changes since the merge base with this")
-    impact.add_argument("--tests", action="store_true", help="print only the tests, as pytest ids")
+    impact.add_argument("--tests", action="store_true", help="print only the Python tests, as pytest ids")
 
 
 def _links(args: Args) -> None:
-    """Only what can be resolved for certain is listed, so dynamic calls are missing."""
+    """Only what can be resolved for certain is listed, so dynamic calls are missing.
+    Python, TypeScript and JavaScript have links. Go, Rust, Java, constants and text files have none.
+    """
     from remora.operations.links import links
 
     def view(found: dict[str, list[str]]) -> Iterator[Line]:
@@ -63,14 +66,25 @@ def _impact(args: Args) -> None:
             "Reached, nearest first", [each["fqn"] for each in found["reached"] if each["fqn"] not in tests]
         )
         yield from _section("Tests to run", found["test_ids"])
-        if found["changed"] and not tests:
+        gaps = _gaps(found)
+        yield from gaps
+        if found["changed"] and not tests and not gaps:
             yield "No test is known to reach it."
-        yield from found["not_followed"]
 
     found = impact(project_of(args), args.ref, args.base)
-    for reason in found["not_followed"] if args.tests and not args.json else ():
+    for reason in _gaps(found) if args.tests and not args.json else ():
         logging.getLogger("remora").warning("%s", reason)
     output.show(args.json, found, (lambda found: found["test_ids"]) if args.tests else view)
+
+
+def _gaps(found: Impact) -> list[str]:
+    """Why the list of tests may be incomplete."""
+    from remora import languages
+
+    reached = {languages.of(each["file_path"]).name for each in found["reached"]}
+    if reached & {"typescript", "javascript"}:
+        return [*found["not_followed"], _TESTS_NOT_LISTED]
+    return found["not_followed"]
 
 
 def _section(title: str, items: list[str]) -> Iterator[Line]:

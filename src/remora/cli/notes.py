@@ -32,10 +32,15 @@ def register(commands: Commands) -> None:
     notes.add_argument("ref", metavar="REF", type=text, nargs="?", help=f"only in this code: {REF_HELP}")
     notes.add_argument("--stale", action="store_true", help="only those whose code has changed")
     guard = command(
-        commands, "guard", _guard, "mark code that must not change unnoticed", 'remora guard Ledger "Audited" --share'
+        commands,
+        "guard",
+        _guard,
+        "mark code that must not change unnoticed",
+        'remora guard Ledger "Audited" --share',
+        'remora guard deploy/prod.yaml "Ask operations first" --share',
     )
     for parser, name in ((add, "TEXT"), (guard, "REASON")):
-        parser.add_argument("ref", metavar="REF", type=text, help=REF_HELP)
+        parser.add_argument("ref", metavar="REF", type=text, help=f"{REF_HELP}; also of a constant, field or text file")
         parser.add_argument("text", metavar=name, type=text, help="what to say, or - to read it from stdin")
         parser.add_argument("--share", action="store_true", help="write it to swarm/notes/, for you to commit")
 

@@ -28,6 +28,14 @@ STORIES = [
     ("Cart.java::Cart", "class", "keyword", "final"),
     ("cart.py::total", "function", "keyword", "def"),
 ]
+NO_LINKS = [
+    ("cart.go::Cart.Total", "does not resolve links in Go"),
+    ("cart.rs::total", "does not resolve links in Rust"),
+    ("Cart.java::Cart", "does not resolve links in Java"),
+    ("ui/types.ts::LIMIT", "does not follow the uses of constants"),
+    ("deploy.yaml", "does not follow the uses of text files"),
+    ("cart.py::total", "No link to or from this code is known"),
+]
 
 
 def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):  # noqa: F811
@@ -51,6 +59,10 @@ def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):  #
             expect(page.locator("h1")).to_have_text(fqn.partition("::")[2])
             expect(page.locator(".title .heading")).to_contain_text(word)
             expect(card(page, "Source").locator(f".t-{token}").get_by_text(text, exact=True)).to_be_visible()
+
+        for fqn, reason in NO_LINKS:
+            visit("agentUrl", ids[fqn])
+            expect(card(page, "Callers and callees")).to_contain_text(reason)
 
         visit("agentUrl", ids["deploy.yaml"])
         expect(card(page, "Source")).to_contain_text("if: return 'a'")

@@ -39,6 +39,7 @@ function Picture({ agent, links }) {
   const [outward, moreOut] = useFirst(gathered(links, OUTWARD), 7);
   const [tests, moreTests] = useFirst(links.tests, 4);
   const rows = Math.max(inward.length, outward.length);
+  if (links.not_followed.length) return html`<${Empty} text=${links.not_followed.join(" ")} />`;
   if (!rows) return html`<${Empty} text="No link to or from this code is known. Calls that only resolve at run time are not followed." />`;
   return html`
     <div class="graph">
