@@ -10,6 +10,7 @@ from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
+from remora import languages
 from remora.base import fqns
 from remora.base.regular_files import Unreadable, cannot_read, read_regular
 from remora.base.sqlite import transaction
@@ -40,8 +41,17 @@ def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False) -> N
         problem = before.problem if is_current else index(project, db, note_id, Path(path), stamp=stamp)
         if problem and (remind or problem != before.problem):
             _warn(f"{path} is {problem}.")
+    retry_text(db, lambda path: os.path.isfile(project.root / path))
     _look_again(project, db)
     _release_unpinned(db)
+
+
+def retry_text(db: sqlite3.Connection, is_worth_it: Callable[[str], bool] = bool) -> None:
+    """Have lost text files looked for again. No agent changes when one arrives, so nothing else would prompt that."""
+    lost = note_store.lost_files(db)
+    if note_ids := [note_id for note_id, path in lost if not languages.is_source(path) and is_worth_it(path)]:
+        with _writing(db):
+            note_store.retry(db, note_ids)
 
 
 def _listed(project: Project, db: sqlite3.Connection, *, remind: bool) -> dict[str, tuple[str, str]]:

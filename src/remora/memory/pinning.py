@@ -13,7 +13,7 @@ from remora.memory.anchors import Anchor
 from remora.project import Project
 from remora.reconcile import pinned_text, pinned_variables
 from remora.reconcile.commit import orphan
-from remora.registry import database, refs
+from remora.registry import refs
 from remora.registry.tables import agents, files, sources
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.files import FileRecord
@@ -47,6 +47,14 @@ def node_named(project: Project, db: sqlite3.Connection, ref: str) -> CSTNode | 
         listed = "".join(f"\n  {printable(each.fqn)}" for each in found[:_KEPT])
         raise RemoraError(f"'{printable(ref)}' matches {len(found):,} variables. Name one by its fqn:{listed}")
     return found[0] if found else None
+
+
+def namesake(db: sqlite3.Connection, agent: Agent) -> CSTNode | None:
+    """A variable that shares a definition's name, as `const User` and `type User` do."""
+    if agent.node_type in ("file", "variable"):
+        return None
+    variables = pinned_variables.in_text(agent.file_path, sources.of_file(db, agent.file_path))
+    return next((each for each in variables if fqns.without_ordinals(each.fqn) == agent.fqn), None)
 
 
 def give_agent(db: sqlite3.Connection, node: CSTNode, agent_id: str | None = None) -> Agent:
@@ -88,13 +96,9 @@ def find(project: Project, db: sqlite3.Connection, anchor: Anchor, among: Collec
     """The noted variable or text file as it is now. A variable is looked for only `among` these files, if given."""
     if anchor.node_type == "variable":
         return _find_variable(db, anchor, among)
-    if database.is_copy(db):  # It may stand for an earlier commit, which the disk does not show.
-        is_stored = files.has_parsed(db, anchor.fqn)
-        node = languages.parse_text(anchor.fqn, sources.of_file(db, anchor.fqn))[0] if is_stored else None
-    else:
-        node = pinned_text.read(project, anchor.fqn)
-        if node is None and anchor.hash and len(anchor.lookalikes) < _KEPT:
-            node = pinned_text.find(project, anchor.fqn, anchor.hash, anchor.source, anchor.lookalikes)
+    # With its list of lookalikes full, a note cannot rule out all the other files.
+    code_hash = anchor.hash if len(anchor.lookalikes) < _KEPT else ""
+    node = pinned_text.find(project, db, anchor.fqn, code_hash, anchor.source, anchor.lookalikes)
     return node if node and not node.error and node.language == "text" else None
 
 

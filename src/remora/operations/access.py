@@ -61,6 +61,7 @@ def _check_owner(project: Project, db: sqlite3.Connection) -> None:
 @contextmanager
 def caught_up(project: Project) -> Iterator[sqlite3.Connection]:
     """The registry, in step with the working tree. Whatever takes a REF starts here."""
+    from remora.memory.note_index import retry_text
     from remora.reconcile.reconciler import reconcile
 
     with database.explained(project.registry_path), closing(database.open_registry(project)) as db:
@@ -72,6 +73,7 @@ def caught_up(project: Project) -> Iterator[sqlite3.Connection]:
         if held := reconcile(project, db, cause=cause, hold=() if cause == "save" else None).held:
             time.sleep(1)
             reconcile(project, db, paths=held, cause=cause)
+        retry_text(db)
         if cause != "save":
             _finish_killed_turns(project, db)
         yield db

@@ -24,7 +24,7 @@ def check(project: Project, base: str | None = None) -> list[FindingJson]:
     with caught_up(project) as db:
         if base is None:
             _unhide_uncommitted(project, db)
-        _warn_of_unchecked(db)
+        _warn_of_unchecked(project, db)
         found = findings.current(project, db) if base is None else _introduced(project, db, commit)
     return [finding.to_json() for finding in found]
 
@@ -66,10 +66,12 @@ def _introduced(project: Project, db: sqlite3.Connection, commit: str | None) ->
         ]
 
 
-def _warn_of_unchecked(db: sqlite3.Connection) -> None:
+def _warn_of_unchecked(project: Project, db: sqlite3.Connection) -> None:
     """A file that has never parsed is most likely a fixture or a template, and is not worth a warning each time."""
+    notes.sync(project, db)
+    guarded = {note.file_path for note in notes.select(db, kind="guard") if not note.removed}
     for path, record in files.load(db, None).items():
-        if record.error and any(agent.node_type != "file" for agent in agents.active_in(db, path)):
+        if record.error and (path in guarded or any(each.node_type != "file" for each in agents.active_in(db, path))):
             message = "%s does not parse, so its latest changes are not checked. Mend it and check again."
             logging.getLogger("remora").warning(message, printable(path))
 

@@ -1,5 +1,6 @@
 """Pin notes and guards to code, list them, renew them and delete them."""
 
+import logging
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
@@ -47,7 +48,7 @@ def _pin(
 
 def _pinnable(project: Project, db: sqlite3.Connection, ref: str) -> Agent | CSTNode:
     """An active agent comes first, then a variable or a text file, and then an orphan."""
-    from remora.memory.pinning import node_named
+    from remora.memory.pinning import namesake, node_named
 
     try:
         agent = refs.resolve(db, project, ref)
@@ -55,6 +56,9 @@ def _pinnable(project: Project, db: sqlite3.Connection, ref: str) -> Agent | CST
         if node := node_named(project, db, ref):
             return node
         raise
+    if agent.status == "active" and (variable := namesake(db, agent)):
+        message = f"This pins the {agent.kind or agent.node_type}. The variable of the same name is {variable.fqn}."
+        logging.getLogger("remora").warning("%s", printable(message))
     return agent if agent.status == "active" or ref == agent.agent_id else node_named(project, db, ref) or agent
 
 

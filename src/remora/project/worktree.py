@@ -5,7 +5,7 @@ name counts only as the folder spells it, which matters where the file system ig
 """
 
 import os
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -89,8 +89,9 @@ class _Walk:
 
     @cached_property
     def tracked(self) -> frozenset[str]:
+        named = sorted(self.also) if isinstance(self.also, Collection) else []
         try:
-            return git.tracked(self.root, (*self.suffixes, ".json"))
+            return git.tracked(self.root, (*self.suffixes, ".json", *named))
         except RemoraError as error:
             self.listing.git_failure = str(error)
             return frozenset()

@@ -13,7 +13,7 @@ from remora import languages
 from remora.base import globs
 from remora.base.errors import RemoraError
 from remora.project import Project, foreign_code, git
-from remora.reconcile import reconciler
+from remora.reconcile import pinned_text, reconciler
 from remora.reconcile.parsing import parse_many
 from remora.reconcile.scan import scan_disk, scan_nodes
 from remora.registry import database
@@ -52,16 +52,19 @@ def rewound(
         # A pinned text file has no record unless it is here now, and a guard must notice that it was here then.
         noted = {path for path in note_store.noted_paths(past) if not languages.is_source(path)}
         blobs = _blobs(project, commit, records.keys() | noted) if commit else {}
+        changed = _changed_since(project, commit) if commit else []
+        if commit and noted - blobs.keys():
+            # It may have had a third name then, which neither its note nor today's registry knows.
+            noted |= {agent.file_path for agent in note_store.pinned_on_demand(past) if agent.language == "text"}
+            noted.update([path for path in changed if not languages.is_source(path)][: pinned_text.MOST_READ])
+            blobs = _blobs(project, commit, records.keys() | noted)
         note_store.look_again(past)
         differing = records.keys() - blobs.keys()
         differing |= (noted & blobs.keys()) - records.keys()
         differing |= {path for path, record in records.items() if record.error}
-        if commit:
-            # Unlike `git diff`, this never refreshes the index.
-            listed = git.run(project.root, "diff-index", "--name-only", "--relative", "--no-renames", "-z", commit)
-            for path in blobs.keys() & os.fsdecode(listed).split("\0"):
-                if path in records or not os.path.lexists(project.root / path):
-                    differing.add(path)
+        for path in blobs.keys() & changed:
+            if path in records or not os.path.lexists(project.root / path):
+                differing.add(path)
         contents = _contents(project, {path: blobs[path] for path in differing & blobs.keys()})
         contents = [each for each in contents if not foreign_code.by_content(project.settings, *each)]
         nodes = [node for found in parse_many(contents) for node in found]
@@ -94,6 +97,12 @@ def is_on_another_branch(project: Project, path: str, fqn: str) -> bool:
         return any(has(tip) and not has(git.run(root, "merge-base", tip, "HEAD").decode().strip()) for tip in tips)
     except RemoraError:
         return False
+
+
+def _changed_since(project: Project, commit: str) -> list[str]:
+    # Unlike `git diff`, this never refreshes the index.
+    listed = git.run(project.root, "diff-index", "--name-only", "--relative", "--no-renames", "-z", commit)
+    return os.fsdecode(listed).split("\0")
 
 
 def _blobs(project: Project, commit: str, known: Container[str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from hashlib import sha256
 
 from remora import languages
 from remora.base.nodes import CSTNode
+from remora.base.regular_files import too_large
 from remora.project import Project, foreign_code, worktree
 from remora.registry.tables import agents, files, note_store, sources
 from remora.registry.tables.files import FileRecord
@@ -83,6 +84,7 @@ def scan_disk(
             if progress:
                 progress("parsing", done, len(unparsed))
         _follow_broken_files(db, scan)
+    _drop_non_text(scan, pinned)
     for path in scan.nodes.keys() & scan.before.keys():
         # Supplied nodes leave a text to compare with, but no bytes.
         if scan.before[path].source_digest not in (None, scan.records[path].source_digest):
@@ -166,6 +168,16 @@ def _take(scan: Scan, path: str, nodes: list[CSTNode]) -> None:
     else:
         scan.records[path] = scan.records[path]._replace(error=None, source_digest=sources.digest_of(nodes[0].source))
         scan.nodes[path] = nodes
+
+
+def _drop_non_text(scan: Scan, pinned: set[str]) -> None:
+    """A pinned file that has become binary or too large is not half-typed. Its text is gone, which fails a guard."""
+    for path in pinned & scan.before.keys():
+        record = scan.records.get(path, scan.before[path])
+        is_binary = record.error and record.parser  # A parser that crashed says nothing of the file.
+        if record.source_digest and (is_binary or scan.skipped.get(path) == too_large(languages.MAX_BYTES)):
+            scan.records.pop(path, None)
+            scan.gone.add(path)
 
 
 def _follow_broken_files(db: sqlite3.Connection, scan: Scan) -> None:

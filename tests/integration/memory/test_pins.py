@@ -1,6 +1,7 @@
 """Notes and guards on constants, fields and text files."""
 
 import json
+import shutil
 
 import pytest
 
@@ -203,3 +204,79 @@ def test_the_hook_asks_before_an_edit_of_a_guarded_function_in_a_notebook(shop):
     call = {"file_path": str(path), "old_string": "0.2", "new_string": "0.3"}
     event = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": call, "cwd": str(shop.root)}
     assert "Audited" in str(answer_to(event | {"session_id": "s"}))
+
+
+LONG = "".join(f"key{number}: value{number}\n" for number in range(200))
+
+
+@pytest.mark.parametrize(
+    ("text", "steps", "expected"),
+    [
+        # Its note's file holds a copy, and so does an editor's backup.
+        (LONG, [{"a.yaml": None}], "removed"),
+        (LONG, [{"a.yaml": None, "b.yaml": LONG + "more: 1\n"}], "b.yaml edited"),
+        (LONG, [{"a.yaml": None, "a.yaml~": LONG}, {"a.yaml": LONG + "more: 1\n"}], "a.yaml edited"),
+        (LONG, [{"a.yaml": None}, {"b.yaml": LONG}], "b.yaml"),
+        (LONG, [{"a.yaml": "\0"}], "removed"),
+        (LONG, [{"a.yaml": "\0"}, {"a.yaml": LONG}], "a.yaml"),
+        (LONG, [{"a.yaml": LONG * 2000}], "removed"),
+        (LONG * 300, [{"a.yaml": None, "b.yaml": LONG * 300}], "b.yaml"),
+    ],
+    ids=["deleted", "moved", "backup", "two saves", "binary", "text again", "too large", "too large to copy"],
+)
+def test_a_guard_on_a_text_file_is_not_misled(repo, text, steps, expected):
+    repo.write("a.yaml", text)
+    notes.guard(repo.project, "a.yaml", "Audited", share=True)
+    for files in steps:
+        change(repo, files)
+        found = state(repo)
+    assert found == state(repo) == state(clone_of(repo)) == expected
+
+
+def test_deleting_a_guarded_file_that_had_moved_before_the_base_is_found(shop):
+    notes.guard(shop.project, "deploy/prod.yaml", "Audited", share=True)
+    change(shop, {"deploy/prod.yaml": None, "live.yaml": DEPLOY})
+    shop.commit()
+    shop.git("branch", "base")
+    assert state(shop) == "live.yaml"
+    change(shop, {"live.yaml": None})
+    assert [each["kind"] for each in check(shop.project, "base")] == ["guard"]
+    assert [each["kind"] for each in check(clone_of(shop).project, "origin/base")] == ["guard"]
+
+
+def test_a_text_file_of_another_branch_is_found_although_no_agent_changes(shop):
+    shop.git("checkout", "-qb", "feature")
+    shop.write("a.yaml", LONG)
+    shop.commit()
+    notes.guard(shop.project, "a.yaml", "Audited")
+    shop.git("checkout", "-q", "-")
+    shutil.rmtree(shop.project.state_dir)
+    assert check(shop.project) == []
+    shop.git("checkout", "-q", "feature")
+    call = {"file_path": str(shop.root / "a.yaml"), "old_string": "key199", "new_string": "other"}
+    event = {"hook_event_name": "PreToolUse", "tool_name": "Edit", "tool_input": call, "cwd": str(shop.root)}
+    assert "Audited" in str(answer_to(event | {"session_id": "s"}))
+
+
+def test_a_file_that_is_tracked_although_ignored_can_be_pinned(shop):
+    change(shop, {".gitignore": ".env*", ".env.example": "KEY=1"})
+    shop.git("add", "-f", ".env.example")
+    notes.guard(shop.project, ".env.example", "Audited")
+    shop.write(".env.example", "KEY=2")
+    assert state(shop) == ".env.example edited"
+
+
+def test_check_warns_that_a_guarded_file_of_constants_does_not_parse(repo, caplog):
+    repo.write("a.py", "A = 1\n")
+    notes.guard(repo.project, "a.py", "Audited")
+    repo.write("a.py", "A = 2\n(")
+    check(repo.project)
+    assert "a.py does not parse" in caplog.text
+
+
+def test_pinning_a_type_names_the_constant_that_shares_its_name(repo, caplog):
+    repo.write("a.ts", "export const User = z.object({});\nexport type User = z.infer<typeof User>;\n")
+    notes.guard(repo.project, "User", "Audited")
+    assert "a.ts::User#2" in caplog.text
+    notes.guard(repo.project, "a.ts::User#2", "Audited")
+    assert active(repo)["a.ts::User#2"]["node_type"] == "variable"

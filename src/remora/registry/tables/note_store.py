@@ -181,6 +181,19 @@ def noted_paths(db: sqlite3.Connection) -> set[str]:
     return {path for (path,) in db.execute("SELECT noted_path FROM notes")}
 
 
+def lost_files(db: sqlite3.Connection) -> list[tuple[str, str]]:
+    """The id and the path of each note on a whole file that was not found when it was last looked for."""
+    query = (
+        "SELECT note_id, noted_path FROM attached_notes "
+        "WHERE status IS NOT 'active' AND noted_fqn = noted_path AND tried != ''"
+    )
+    return [(note_id, path) for note_id, path in db.execute(query)]
+
+
+def retry(db: sqlite3.Connection, note_ids: Iterable[str]) -> None:
+    db.executemany("UPDATE notes SET tried = '' WHERE note_id = ?", zip(note_ids))
+
+
 def look_again(db: sqlite3.Connection) -> None:
     """Have lost code looked for everywhere by the next sync, although no agent may have changed."""
     db.execute("UPDATE notes SET tried = '', tried_at = 0")

@@ -17,7 +17,15 @@ def could_supply(root: str, place: str, user: str, successor: str | None) -> boo
     if name is None:
         return any(os.path.isfile(os.path.join(root, each)) for each in _namesakes(files, _CODE + _OTHER_MODULES))
     # The compiler, or a bundler for another platform, may choose a namesake over the module that was read.
-    others = _namesakes(files[:1], _CODE) - {files[0]}
+    stem = paths.stem(files[0])
+    modules = [files[0], stem.removesuffix("/index")]
+    # `./Card.svelte` means that file and not `Card.svelte.ts`, and `./Card` may mean `Card.vue` before `Card/index.ts`.
+    foreign = _namesakes(modules[1:], _OTHER_MODULES) if stem.endswith("/index") else set()
+    if "." in os.path.basename(stem):
+        foreign.add(stem)
+    if any(os.path.isfile(os.path.join(root, each)) for each in foreign):
+        return True
+    others = _namesakes(modules, _CODE) - {files[0]}
     return any(_mentions(root, each, name) for each in others) or any(
         _is_half_typed(root, each, name) for each in files[1:]
     )
