@@ -48,6 +48,16 @@ def answer_to(event: dict[str, Any]) -> dict[str, object] | None:
         is_relevant = name == "SessionStart" or (name == "Stop" and not event.get("stop_hook_active"))
     if not is_relevant:
         return None
+    from remora.base.errors import OlderDaemon
+
+    try:
+        return _reaction(event, name, tool)
+    except OlderDaemon as error:
+        # Silence would look as if nothing were guarded.
+        return {"systemMessage": f"Remora's guards are not checked. {error}"}
+
+
+def _reaction(event: dict[str, Any], name: str, tool: str | None) -> dict[str, object] | None:
     from remora.assistants import reactions
 
     if name == "SessionStart":

@@ -8,3 +8,7 @@ class RemoraError(Exception):
 def how_to_install(extra: str) -> str:
     """Remora is not on PyPI, where its name could fetch a stranger's package."""
     return f'Install it from a clone of Remora, as in `pip install ".[{extra}]"`.'
+
+
+class OlderDaemon(RemoraError):
+    """The registry cannot be migrated while the daemon of an earlier release uses it."""

@@ -51,6 +51,7 @@ def find(
     project: Project, db: sqlite3.Connection, path: str, code_hash: str, source: str, ruled_out: Sequence[Sequence[str]]
 ) -> CSTNode | None:
     """The file at `path`, or else the one that its text has become. `ruled_out` has the (hash, path) of others."""
+    others: Iterable[CSTNode]
     if database.is_copy(db):  # It may stand for an earlier commit, which the disk does not show.
         if files.has_parsed(db, path):
             return languages.parse_text(path, sources.of_file(db, path))[0]

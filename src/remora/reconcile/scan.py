@@ -47,7 +47,9 @@ def scan_disk(
 ) -> Scan:
     """`paths` are where to look. A pinned text file that has left them is followed wherever it has gone."""
     before = files.load(db, paths)
-    pinned = {agent.file_path for agent in note_store.pinned_on_demand(db) if agent.language == "text"}
+    # A registry that is rebuilt from the agents' folders has these agents before it has their notes.
+    active = [agent for agent in agents.on_demand(db) if agent.status == "active"]
+    pinned = {agent.file_path for agent in active + note_store.pinned_on_demand(db) if agent.language == "text"}
     listing = worktree.list_files(project, paths, pinned | _scripts(project, db, before))
     scan = Scan(before, skipped=dict(listing.skipped), folders=listing.folders)
     scan.gone = {path for path in scan.before.keys() - listing.files if not files.is_within(path, listing.unreadable)}

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from remora.base.errors import OlderDaemon
+from remora.base.locks import Busy, locked
 from remora.base.sqlite import transaction
 from remora.registry import SCHEMA_VERSION, importing
 
@@ -18,6 +20,7 @@ def migrate_with_backup(db: sqlite3.Connection, path: Path) -> None:
     version = db.execute("PRAGMA user_version").fetchone()[0]
     backup = None
     if db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        _refuse_beside_daemon(path.parent)
         backup = path.with_name(f"{path.name}.v{version}.bak")
         partial = backup.with_suffix(".tmp")
         partial.unlink(missing_ok=True)
@@ -30,6 +33,21 @@ def migrate_with_backup(db: sqlite3.Connection, path: Path) -> None:
         _log.warning("Migrated the registry %s to format %d. The old one is kept as %s.", path, SCHEMA_VERSION, backup)
     if from_folders:
         _log.warning("Migrated %d agents from their state.jsonl files into the registry %s.", from_folders, path)
+
+
+def _refuse_beside_daemon(state_dir: Path) -> None:
+    """An older daemon would go on writing, and orphan the agents of every kind of file that it does not know.
+
+    A daemon of this version migrates before it writes `daemon.json`. The locks are explained in `daemon.control`.
+    """
+    if (state_dir / "daemon.json").exists():
+        try:
+            with locked(state_dir / "daemon.gate"), locked(state_dir / "daemon.lock", wait=False):
+                pass
+        except Busy:
+            raise OlderDaemon(
+                "The daemon of an older Remora is running here. Restart it with `remora stop` and `remora serve`."
+            ) from None
 
 
 def migrate(db: sqlite3.Connection, path: Path) -> int:

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from daemons import serving
+from remora.assistants.hook import answer_to
 from remora.core import RemoraError, discover
+from remora.daemon.control import claim
 from remora.operations import agents, links, notes, roles, status
 from remora.operations.check import check
 from remora.registry.tables import events, inbox
@@ -73,11 +75,27 @@ def test_the_setting_chooses_languages_and_adding_one_is_no_news(shop):
         shop.apply()
 
 
-def test_an_upgrade_adds_the_new_agents_with_no_event_and_no_finding(tmp_path):
+def released(tmp_path):
     with tarfile.open(Path(__file__).parents[2] / "fixtures/format-1/state.tar.gz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(tmp_path)
-    shop = Repo(tmp_path.resolve() / "project")
+    return Repo(tmp_path.resolve() / "project")
+
+
+def test_an_upgrade_waits_for_the_released_daemon_to_stop(tmp_path):
+    shop = released(tmp_path)
+    with claim(shop.project):
+        shop.project.daemon_path.write_text("{}")
+        with pytest.raises(RemoraError, match="remora stop"):
+            shop.apply()
+        event = {"hook_event_name": "SessionStart", "cwd": str(shop.root), "session_id": "s"}
+        assert "remora stop" in answer_to(event)["systemMessage"]
+    shop.apply()
+    assert shop.apply().actions == []
+
+
+def test_an_upgrade_adds_the_new_agents_with_no_event_and_no_finding(tmp_path):
+    shop = released(tmp_path)
     untouched = Repo(shutil.copytree(shop.root, shop.root.with_name("untouched"), symlinks=True))
     for path, text in (FILES | {"app.ts": "import { gone } from './cart';\n"}).items():
         if path != "cart.py":

@@ -280,3 +280,11 @@ def test_pinning_a_type_names_the_constant_that_shares_its_name(repo, caplog):
     assert "a.ts::User#2" in caplog.text
     notes.guard(repo.project, "a.ts::User#2", "Audited")
     assert active(repo)["a.ts::User#2"]["node_type"] == "variable"
+
+
+def test_a_rebuilt_registry_keeps_the_agent_of_a_text_file(shop):
+    agent_id = notes.guard(shop.project, "deploy/prod.yaml", "Audited")["agent_id"]
+    for path in shop.project.state_dir.glob("swarm_state.db*"):
+        path.unlink()
+    shop.apply()
+    assert active(shop)["deploy/prod.yaml"]["agent_id"] == agent_id
