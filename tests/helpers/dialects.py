@@ -65,6 +65,9 @@ def check_stands_alone(path, source):
         own = "\n".join(lines[node.start_line - 1 : node.end_line]) + "\n"
         text, at = languages.of(path).reader.as_file(path, own, owner)
         found = parse(path, text)
+        if "iota=" in node.fingerprint:  # Its group decides its value, so its own lines cannot give its hash.
+            assert node.name in [each.name for each in found], node.fqn
+            continue
         assert node.hash in [each.hash for each in (found if node.node_type == "variable" else [found[at]])], node.fqn
 
 

@@ -288,3 +288,19 @@ def test_a_rebuilt_registry_keeps_the_agent_of_a_text_file(shop):
         path.unlink()
     shop.apply()
     assert active(shop)["deploy/prod.yaml"]["agent_id"] == agent_id
+
+
+@pytest.mark.parametrize(
+    ("group", "expected"),
+    [
+        ("Low = iota // First.\nHigh\nTop", "a.go::High"),
+        ("Low = iota\nUpper", "a.go::Upper"),
+        ("Low = iota\nMiddle\nHigh", "a.go::High edited"),
+        ("Low = iota + 1\nHigh", "a.go::High edited"),
+    ],
+)
+def test_a_go_constant_is_edited_when_its_group_gives_it_another_value(repo, group, expected):
+    repo.write("a.go", "package a\nconst (\nLow = iota\nHigh\n)\n")
+    notes.guard(repo.project, "High", "Stored as a number", share=True)
+    repo.write("a.go", f"package a\nconst (\n{group}\n)\n")
+    assert state(repo) == state(clone_of(repo)) == expected

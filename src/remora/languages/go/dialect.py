@@ -1,5 +1,6 @@
 """Go's definitions, and the valid code that its grammar trips on."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -46,7 +47,23 @@ def _refine(found: list[Definition], data: bytes) -> list[Definition]:
         elif definition.role == "class" and (written := node.child_by_field_name("type")):
             definition.kind = _KINDS.get(bare(written).type, "type")
             refined += _members(bare(written), data)
+    _add_implied([each for each in refined if each.kind == "const"], data)
     return refined
+
+
+def _add_implied(constants: list[Definition], data: bytes) -> None:
+    """A constant with no value repeats the one above it in its group, and `iota` is its position there."""
+    implied: dict[int, list[Node | str]] = {}
+    for constant in constants:
+        if constant.node.id not in implied and (group := constant.node.parent):
+            given: list[Node] = []
+            counts = False
+            for position, spec in enumerate(code_in(group)):
+                if value := spec.child_by_field_name("value"):
+                    given = [*spec.children_by_field_name("type"), value]
+                    counts = re.search(r"\biota\b", text_of(value, data)) is not None
+                implied[spec.id] = [*([] if value else given), *([f"iota={position}"] if counts else [])]
+        constant.implied = implied[constant.node.id]
 
 
 def _add_receiver(method: Definition, data: bytes) -> None:

@@ -40,6 +40,8 @@ class Definition:
     receiver: str = ""
     context: str = ""
     """What tells it from a namesake and lies outside its own source, and so outside its hash. A scope passes it on."""
+    implied: Sequence[Node | str] = ()
+    """What lies outside its source and yet decides its value, so that its hash covers it."""
     scope: str = ""
     """The part of its fqn after `::`, which the reader fills in."""
     owner: str = ""

@@ -116,6 +116,8 @@ def _node(
     nested -= names
     nested |= own_parts
     hide_own_names(code, definition, valid.dialect)
+    for each in definition.implied:
+        code += [each] if isinstance(each, str) else tokens.walk([each], valid.dialect, data, set(), None)[0]
 
     path, last = file.file_path, definition.parts[-1].end_point
     lines = (definition.parts[0].start_point.row + 1, last.row + (last.column > 0))
