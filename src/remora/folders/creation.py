@@ -7,6 +7,8 @@ the time and the disk space of a first scan.
 import errno
 import os
 import stat
+from collections.abc import Iterable
+from pathlib import Path
 
 from remora.folders.paths import STATE_FILE, WORKSPACE_FILE
 
@@ -48,10 +50,21 @@ def repair(folder: str) -> None:
         os.close(os.open(path, _CREATE, 0o666))
 
 
-def is_complete(folder: str) -> bool:
-    """Whether the folder has both files. An empty `state.jsonl`, which a power cut can leave, counts as missing."""
-    try:
-        state = os.stat(f"{folder}/{STATE_FILE}")
-    except OSError:
-        return False
-    return stat.S_ISREG(state.st_mode) and state.st_size > 0 and os.access(f"{folder}/{WORKSPACE_FILE}", os.F_OK)
+def incomplete(state_dir: Path, agent_ids: Iterable[str]) -> list[str]:
+    """Those whose folder lacks a file. An empty `state.jsonl`, which a power cut can leave, counts as missing.
+
+    This is much of a pass that finds no change, so the loop calls nothing but the system. It only looks, so it need not
+    check that an id is safe as a path.
+    """
+    start, status_of, can_access = f"{state_dir}/agents/", os.stat, os.access
+    found = []
+    for agent_id in agent_ids:
+        folder = f"{start}{agent_id[:2]}/{agent_id}/"
+        try:
+            state = status_of(folder + STATE_FILE)
+            if state.st_size and stat.S_ISREG(state.st_mode) and can_access(folder + WORKSPACE_FILE, os.F_OK):
+                continue
+        except (OSError, ValueError):
+            pass
+        found.append(agent_id)
+    return found

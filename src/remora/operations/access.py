@@ -11,7 +11,6 @@ from remora.base.errors import RemoraError
 from remora.project import STATE_DIR_NAME, Project, find_root, open_project
 from remora.project.settings import Settings, load_settings
 from remora.registry import database
-from remora.registry.tables import turn_queue
 from remora.registry.tables.meta import get_meta
 
 
@@ -81,6 +80,8 @@ def caught_up(project: Project) -> Iterator[sqlite3.Connection]:
 
 def _finish_killed_turns(project: Project, db: sqlite3.Connection) -> None:
     """Do the daemon's clean-up when none runs. Otherwise a finished turn's notes would wait for the next turn."""
+    from remora.registry.tables import turn_queue
+
     if (agent_ids := turn_queue.owing_agents(db)) or any(project.state_dir.glob("leases/*")):
         import logging
 

@@ -24,9 +24,7 @@ _AGENTS_PER_REPORT = 512
 
 
 def missing_folders(db: sqlite3.Connection, state_dir: Path) -> list[str]:
-    root = os.fspath(state_dir)
-    active = agents.ids_with_status(db, "active")
-    return [agent_id for agent_id in active if not creation.is_complete(agent_folder(root, agent_id))]
+    return creation.incomplete(state_dir, agents.ids_with_status(db, "active"))
 
 
 def refresh(db: sqlite3.Connection, state_dir: Path, agent_ids: Iterable[str]) -> None:
