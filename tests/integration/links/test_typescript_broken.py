@@ -75,6 +75,15 @@ DOUBTS = [
     {"lib.ts": OTHER, "app.ts": "import * as l from './lib'; l.total?.(); (l as any).more()"},
     {"lib.ts": OTHER, "app.ts": "try { const { total } = require('./lib') } catch {}"},
     {"app.ts": "import { total } from './never-seen'"},
+    {"lib.ts": OTHER, "app.ts": "import text from './lib.ts' with { type: 'text' }"},
+    {"lib.ts": OTHER, "app.ts": "import * as l from './lib.ts' assert { type: 'text' }; l.default"},
+    {"lib.ts": OTHER, "app.ts": "export { default } from './lib.ts' with { type: 'text' }"},
+    {"lib.ts": OTHER, "app.ts": "const { default: text } = await import('./lib.ts', { with: { type: 'text' } })"},
+    {"lib.js": "exports.other = 1; ({ total: exports.total } = all)"},
+    {"lib.js": "exports.other = 1; [module.exports.total = 1] = all"},
+    {"lib.js": "exports.other = 1; ({ ...exports.total } = all)"},
+    {"lib.js": "exports.other = 1; for (exports.total of all) {}"},
+    {"lib.js": "exports.other = 1; (exports.total) = 1"},
 ]
 
 
@@ -91,6 +100,7 @@ def test_doubts_are_silent(repo):
     [
         {"more.ts": "declare module './lib' { export function total(): void }"},
         {"more.js": "require('./lib').total = 1"},
+        {"more.js": "const lib = require('./lib'); [lib.total] = all"},
         {"tsconfig.json": '{"compilerOptions": {"paths": '},
         {"b.ts": "export function total("},
         {"lib.ts": None, "lib.vue": "<template />"},
@@ -123,3 +133,34 @@ def test_a_package_is_judged_only_if_it_must_be_the_one_meant(repo, wanted, expo
     messages(repo, files)
     expected = [GONE.replace("lib.ts", "p/src/lib.ts")] if is_reported else []
     assert messages(repo, {"p/src/lib.ts": OTHER}) == expected
+
+
+def test_a_manual_mock_supplies_only_tests(repo):
+    repo.apply()
+    files = {
+        "lib.ts": OTHER,
+        "all.ts": "export * from './lib'",
+        "__mocks__/lib.js": TOTAL,
+        "app.ts": USE,
+        "a.test.ts": USE + "import { absent } from './lib'",
+        "__tests__/b.ts": "import { total } from '../all'",
+        "check.ts": USE + "vi.mock('./lib')",
+    }
+    assert sorted(messages(repo, files)) == [
+        "a.test.ts imports `absent`, which lib.ts does not export",
+        "app.ts imports `total`, which lib.ts does not export",
+    ]
+
+
+@pytest.mark.parametrize("options", [{"baseUrl": "src"}, {"paths": {"*": ["./src/*"]}}])
+def test_a_file_named_like_a_library_is_in_doubt(repo, options):
+    repo.apply()
+    names = ["path", "fs/promises", "react", "react/client", "util/own"]
+    modules = {f"src/{name}.ts": OTHER for name in names}
+    files = {
+        "tsconfig.json": json.dumps({"compilerOptions": options}),
+        "package.json": json.dumps({"dependencies": {"react": "19"}}),
+        "app.ts": "".join(USE.replace("./lib", name) for name in names),
+    }
+    assert messages(repo, files | modules) == ["app.ts imports `total`, which src/util/own.ts does not export"]
+    assert messages(repo, dict.fromkeys(modules)) == ["app.ts imports `util/own`, but src/util/own.ts no longer exists"]

@@ -1,12 +1,20 @@
 """Finding the project's own packages by name."""
 
 import posixpath
+import re
 
 from remora.languages.seam import Interface
 from remora.languages.typescript.linking import paths
 from remora.languages.typescript.linking.inputs import PACKAGES, Inputs
 
 MANIFEST = "package.json"
+_BUILTIN = re.compile(
+    r"assert(/strict)?|async_hooks|buffer|child_process|cluster|console|constants|crypto|dgram|diagnostics_channel"
+    r"|(dns|fs|inspector|readline|timers)(/promises)?|domain|events|http[2s]?|module|net|os|path(/posix|/win32)?"
+    r"|perf_hooks|process|punycode|querystring|repl|stream(/consumers|/promises|/web)?|string_decoder|sys|tls"
+    r"|trace_events|tty|url|util(/types)?|v8|vm|wasi|worker_threads|zlib"
+)
+"""The modules of Node that need no `node:` before them."""
 
 
 def split(specifier: str) -> tuple[str, str]:
@@ -20,6 +28,14 @@ def around(inputs: Inputs, path: str) -> list[tuple[str, Interface]]:
     """The folder and the manifest of each package that holds a file, the nearest first."""
     found = ((folder, inputs.read(paths.join(folder, MANIFEST))) for folder in paths.folders_above(path))
     return [(folder, manifest) for folder, manifest in found if manifest is not None]
+
+
+def may_be_installed(inputs: Inputs, specifier: str, user: str) -> bool:
+    """Whether Node, or a package that the file may depend on, answers to this specifier."""
+    name = split(specifier)[0]
+    return bool(_BUILTIN.fullmatch(specifier)) or any(
+        name in each.get("dependencies", ()) or "is_broken" in each for _, each in around(inputs, user)
+    )
 
 
 def find(inputs: Inputs, name: str, user: str) -> tuple[str, bool] | None:

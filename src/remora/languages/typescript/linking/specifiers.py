@@ -16,7 +16,7 @@ class Doubt(IntEnum):
     GUESSED = 1
     """It is the likely source of a built file."""
     AMBIGUOUS = 2
-    """Another condition of `exports`, or a published copy of the package, may be meant."""
+    """Another condition of `exports`, a published copy of the package, or a library of that name may be meant."""
 
 
 class Located(NamedTuple):
@@ -39,11 +39,18 @@ def locate(inputs: Inputs, user: str, specifier: str) -> Located:
     if options.base_url is not None:
         places.append(paths.join(options.base_url, specifier))
     found = _first(search.anything(paths.join("", place)) for place in places)
-    if found.path:
+    # An alias for this very name is meant to win. `baseUrl` and `"*"` catch a library's name by accident.
+    aliased = paths.mapped([each for each in options.aliases if each[0] != "*"], specifier) or []
+    is_aliased = any(search.anything(paths.join("", place)).path for place in aliased) if found.path else bool(aliased)
+    is_contested = bool(places) and not is_aliased and packages.may_be_installed(inputs, specifier, user)
+    if found.path and not is_contested:
         return found
     packaged = inputs.once(
         ("package", folder, specifier, search.is_from_javascript), lambda: search.named(specifier, user)
     )
+    if is_contested:
+        is_other = found.path and not (packaged and packaged.path == found.path)
+        return Located(found.path, Doubt.AMBIGUOUS) if is_other else packaged or Located()
     return _first([found, packaged]) if packaged else Located()
 
 

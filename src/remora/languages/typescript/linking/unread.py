@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 from remora import languages
@@ -10,6 +11,7 @@ from remora.languages.typescript.linking import paths
 _CODE = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 _OTHER_MODULES = (".json", ".node", ".vue", ".svelte", ".coffee", ".wasm", ".mdx")
 _VARIANTS = ("", ".d", ".native", ".ios", ".android", ".web")
+_TEST_PATH = re.compile(r"(?<![a-z])(?:test|spec|mock|stories)|Test|Spec|Mock")
 
 
 def could_supply(root: str, place: str, user: str, successor: str | None) -> bool:
@@ -25,10 +27,23 @@ def could_supply(root: str, place: str, user: str, successor: str | None) -> boo
         foreign.add(stem)
     if any(os.path.isfile(os.path.join(root, each)) for each in foreign):
         return True
+    if _is_mocked(root, [*modules, *files], user, name):
+        return True
     others = _namesakes(modules, _CODE) - {files[0]}
     return any(_mentions(root, each, name) for each in others) or any(
         _is_half_typed(root, each, name) for each in files[1:]
     )
+
+
+def _is_mocked(root: str, modules: list[str], user: str, name: str) -> bool:
+    """Whether a test may get the name from a manual mock, which Jest and Vitest load in place of the module."""
+    if not (_TEST_PATH.search(user) or _mentions(root, user, ".mock(") or _mentions(root, user, ".doMock(")):
+        return False
+    mocks = [paths.join(folder, f"__mocks__/{base}") for folder, base in map(os.path.split, modules)]
+    mocks = [each for each in mocks if os.path.isdir(os.path.join(root, os.path.dirname(each)))]
+    # A mock may also pass on, or compute, names that it does not spell.
+    signs = (name, "export *", "module.exports", "exports[")
+    return any(_mentions(root, each, sign) for each in _namesakes(mocks, _CODE) for sign in signs)
 
 
 def _namesakes(files: list[str], suffixes: tuple[str, ...]) -> set[str]:

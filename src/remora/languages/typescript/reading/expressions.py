@@ -83,7 +83,9 @@ def loaded_by(file: File, call: Node, scope: Scope) -> Chain | None:
     if callee is None or argument is None or argument.type not in ("string", "template_string"):
         return None
     if callee.type == "import":
-        return (chains.MODULE + file.name(argument),)
+        # A second argument holds attributes, which change what is loaded.
+        has_attributes = len(code_in(argument.parent or call)) > 1
+        return None if has_attributes else (chains.MODULE + file.name(argument),)
     if callee.type != "identifier" or file.text(callee) != "require":
         return None
     # An ES module makes its own, with `createRequire`, at its top level.

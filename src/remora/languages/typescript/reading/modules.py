@@ -1,5 +1,6 @@
 """What a file imports and exports, as an ES module or through CommonJS."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -17,6 +18,8 @@ from remora.languages.typescript.reading.expressions import (
 )
 from remora.languages.typescript.reading.model import File, Scope, Site, Slots, Use, slots
 
+_ATTRIBUTES = re.compile(rb"(?:\s|/\*[^*]*\*/|//[^\n]*\n)*(?:with|assert)\s*\{")
+
 
 def read_import(file: File, node: Node, site: Site) -> None:
     clause, names = first_in(node), site.scope.names
@@ -24,7 +27,7 @@ def read_import(file: File, node: Node, site: Site) -> None:
         name, source = code_in(clause)
         _bind(names, file.text(name), _imported(file, source, site, (REQUIRED + file.name(source),)))
     elif written := node.child_by_field_name("source"):
-        module = _imported(file, written, site, (MODULE + file.name(written),))
+        module = _imported(file, written, site, (MODULE + _source(file, written),))
         for part in code_in(clause) if clause and clause.type == "import_clause" else ():
             if part.type == "identifier":
                 _take(file, names, file.text(part), module, "default", part, site)
@@ -41,14 +44,14 @@ def read_export(file: File, node: Node, site: Site) -> Node | None:
     exports = slots() if scope.exports is None else scope.exports
     clause = next((each for each in code_in(node) if each.type != "decorator"), None)
     if source:
-        module = _imported(file, source, site, (MODULE + file.name(source),))
+        module = _imported(file, source, site, (MODULE + _source(file, source),))
         if clause and clause.type == "export_clause":
             for name, alias in _specifiers(clause):
                 _take(file, exports, file.name(alias), module, file.name(name), name, site)
         elif clause and clause.type == "namespace_export":
             _bind(exports, file.name(clause.children[-1]), module)
         elif exports is file.exports:
-            file.stars.append(file.name(source))
+            file.stars.append(_source(file, source))
     elif declaration := node.child_by_field_name("declaration"):
         for name in _declared(declaration):
             _offer(file, exports, "default" if has_word(node, "default") else file.text(name), name, scope)
@@ -84,6 +87,11 @@ def replace_exports(file: File, name: Node | None, value: Node, scope: Scope) ->
     elif value_of(file, value, scope) != OWN_EXPORTS:
         file.is_open = True
         assign(file, file.whole, name, value, scope)
+
+
+def _source(file: File, node: Node) -> str:
+    """The specifier. Attributes such as `with { type: "text" }` change what is loaded, so then it leads nowhere."""
+    return "" if _ATTRIBUTES.match(file.data, node.end_byte) else file.name(node)
 
 
 def _specifiers(clause: Node) -> Iterator[tuple[Node, Node]]:

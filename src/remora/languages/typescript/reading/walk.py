@@ -222,6 +222,15 @@ class Walk:
                 left += [(each, unknown, depth + 1) for each in code_in(node)]
             else:
                 self._enter([node], site)
+                self._set_in_pattern(node, site.scope)
+
+    def _set_in_pattern(self, target: Node, scope: Scope) -> None:
+        """Note a member that is set as in `({ x: exports.x } = all)` or `(exports.x as any) = 1`."""
+        while (target.type in SEE_THROUGH or target.type == "as_expression") and (inner := first_in(target)):
+            target = inner
+        if target.type == "member_expression" and (owner := target.child_by_field_name("object")):
+            self._assignments.append(Assignment(target, None, scope))
+            self._loose.append((owner, scope))
 
     def _assignment(self, node: Node, site: Site) -> None:
         target = node.child_by_field_name("left") or node.child_by_field_name("argument") or node
