@@ -11,7 +11,7 @@ from remora.base.errors import RemoraError
 from remora.base.wording import counted
 from remora.daemon import systemd
 from remora.daemon.control import Address, AlreadyRunning, withdraw
-from remora.daemon.memory import release_memory
+from remora.daemon.memory import is_large, release_memory
 from remora.daemon.output import Output
 from remora.daemon.pending import EVERYTHING, SETTLE, Pending, Stamps, stamps
 from remora.daemon.state_folder import StateFolder
@@ -30,7 +30,6 @@ _log = logging.getLogger("remora")
 _TICK = 0.25  # Seconds between checks on what has no watch: settings, the state folder, other processes' events.
 _LONGEST_BACKOFF = 10.0
 _CLOCK_JUMP = 60  # Seconds.
-_LARGE_PASS = 200  # Actions.
 
 
 class _Stopped(BaseException):
@@ -165,7 +164,7 @@ class Follower:
             self._poll_at = time.monotonic() + min(max(0.5, 10 * cost), 5)
         if sweep:
             pending.sweep_at = time.monotonic() + min(max(5, 800 * cost), 60 if report.actions else 600)
-        if len(report.actions) >= _LARGE_PASS or (sweep and not self._caught_up):
+        if is_large(report) or (sweep and not self._caught_up):
             del report
             release_memory(self._state_folder.db)
 

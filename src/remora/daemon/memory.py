@@ -16,8 +16,16 @@ import remora.reconcile.parsing  # noqa: F401
 from remora import languages
 from remora.base import caches
 from remora.registry import database
+from remora.registry.plan import Report
+
+_LARGE_PASS = 200  # Actions.
 
 languages.PYTHON.load_for_a_pass()
+
+
+def is_large(report: Report) -> bool:
+    """Lines that only shifted do not count, or each save in a long file would empty the caches that make it quick."""
+    return sum(action.kinds != ["shifted"] for action in report.actions) >= _LARGE_PASS
 
 
 def release_memory(db: sqlite3.Connection) -> None:

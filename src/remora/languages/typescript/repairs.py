@@ -48,6 +48,8 @@ REPAIRS = (
     _repair(r"\((any|boolean|number|object|string|symbol)\) =>", "_"),
     _repair(r"\b(unique) *<", "_"),
     _repair(r"\b(using)(?:[.(),;]| = )", "_"),
+    # A template literal type may hold an escape.
+    _repair(r"(\\[`\\$nrt])", "_"),
     # A tagged template may hold any escape.
     _repair(r"\\(u(?![0-9a-fA-F]{4}|\{[0-9a-fA-F]+\})|x(?![0-9a-fA-F]{2}))", "_"),
 )
