@@ -7,6 +7,7 @@ loses to clear evidence that the body went elsewhere. Any other pair needs evide
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import product
 
+from remora.base import fqns
 from remora.base.fqns import without_ordinals
 from remora.identity import evidence
 from remora.identity.evidence import Evidence
@@ -192,7 +193,14 @@ def _rank(unit: Old | New) -> int:
 
 def _content(unit: Old | New) -> Hashable:
     # The signature tells apart Rust methods that differ only in the trait that they implement.
-    return unit.kind, unit.name, unit.shape, unit.code.signature
+    return unit.kind, unit.name, unit.shape, unit.code.signature, _qualifier(unit)
+
+
+def _qualifier(unit: Old | New) -> str:
+    """The names between its parent's and its own, which are no agents: an object's, or a type's from another file."""
+    around = fqns.parent(unit.fqn)
+    is_qualified = unit.parent is not None and fqns.contains(unit.parent.fqn, around, unit.parent.kind)
+    return fqns.suffix(unit.parent.fqn, around) if unit.parent and is_qualified else ""
 
 
 def _parent_confidence(node: New) -> float:
@@ -201,9 +209,9 @@ def _parent_confidence(node: New) -> float:
 
 def _places(old: list[Old], new: list[New]) -> Iterator[tuple[list[Old], list[New]]]:
     """The agents and the nodes of each name in each scope."""
-    agents = grouped(old, lambda each: (each.code.parent_id or each.fqn, each.name))
+    agents = grouped(old, lambda each: (each.code.parent_id or each.fqn, _qualifier(each), each.name))
     homeless = []
-    for key, nodes in grouped(new, lambda each: (each.home or each.fqn, each.name)).items():
+    for key, nodes in grouped(new, lambda each: (each.home or each.fqn, _qualifier(each), each.name)).items():
         if key in agents:
             yield agents.pop(key), nodes
         else:

@@ -234,3 +234,25 @@ def test_trait_methods_with_the_same_body_do_not_swap_ids(repo):
     repo.write("id.rs", impl.replace("TRAIT", "Debug") + impl.replace("TRAIT", "Display"))
     repo.apply()
     assert repo.ids()["id.rs::Id.fmt#2"] == before
+
+
+@pytest.mark.parametrize(
+    ("path", "start", "template"),
+    [
+        ("a.ts", "", "const OWNER = {\n  pipe() { return pipeArguments(this, arguments) },\n}\n"),
+        ("a.go", "package a\n", "func (o OWNER) pipe() int { return pipeArguments(o, arguments) }\n"),
+        ("a.rs", "", "impl OWNER {\n    fn pipe(&self) -> u8 { pipeArguments(self, arguments) }\n}\n"),
+    ],
+)
+def test_equal_methods_of_owners_that_are_no_agents_keep_their_ids(repo, path, start, template):
+    first, second = (template.replace("OWNER", owner) for owner in ("First", "Second"))
+    repo.write(path, start + first + second)
+    repo.apply()
+    before = repo.ids()
+    first = first.replace("arguments)", "others)")
+    repo.write(path, start + first + second)
+    repo.apply()
+    assert repo.ids() == before
+    repo.write(path, start + first + second.replace("Second", "Other"))
+    repo.apply()
+    assert repo.ids()[f"{path}::Other.pipe"] == before[f"{path}::Second.pipe"]
