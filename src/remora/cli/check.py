@@ -1,4 +1,4 @@
-"""`check` and `dismiss`."""
+"""`check`."""
 
 from __future__ import annotations
 
@@ -27,21 +27,18 @@ def register(commands: Commands) -> None:
     check.add_argument("--base", metavar="GITREF", type=text, help="only what is new since the merge base with this")
     check.add_argument("--format", choices=("text", "json", "github"), default="text", help="github gives annotations")
     check.add_argument("--strict", action="store_true", help="fail on stale notes too")
-    dismiss = command(
-        commands, "dismiss", _dismiss, "silence a finding until its code changes", "remora dismiss cart.py::checkout"
-    )
-    dismiss.add_argument("finding", metavar="ID|REF", type=text, help="a finding's id, or an agent for all of its own")
 
 
 def _check(args: Args) -> int:
     """It catches up with the working tree first. The exit status is 1 if it found
     anything but stale notes, which only warn.
     """
+    from remora.memory.findings import WARNINGS
     from remora.operations.check import check
 
     project = project_of(args)
     found = check(project, args.base)
-    failing = [finding for finding in found if args.strict or finding["kind"] != "stale-note"]
+    failing = [finding for finding in found if args.strict or finding["kind"] not in WARNINGS]
     as_json = args.json or args.format == "json"
     if args.format == "github":
         output.show(as_json, found, lambda _: _annotations(project, found, failing))
@@ -75,13 +72,3 @@ def _annotations(project: Project, found: list[FindingJson], failing: list[Findi
         path = escaped((project.root / finding["file_path"]).relative_to(top).as_posix(), ":,")
         level = "error" if finding in failing else "warning"
         yield f"::{level} file={path},line={finding['line']},title={finding['kind']}::{escaped(finding['message'])}"
-
-
-def _dismiss(args: Args) -> None:
-    """It holds in this working tree only. To approve an edit of guarded code for everyone,
-    use `remora note confirm`.
-    """
-    from remora.operations.check import dismiss
-
-    found = dismiss(project_of(args), args.finding)
-    output.show(args.json, found, lambda _: [f"Dismissed {counted(len(found), 'finding')}:", *map(finding_line, found)])

@@ -14,6 +14,7 @@ _GROUPS = (
     "notes",
     "search",
     "check",
+    "dismiss",
     "links",
     "turns",
     "assistants",

@@ -5,7 +5,7 @@ package lacks come from `trees`. Each is imported when it is first needed, so a 
 parser.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -137,6 +137,13 @@ class Linked(NamedTuple):
     """By line."""
     consulted: set[str]
     """Inputs, which start with a slash, and words. A change matters to a file that has one of each of its own."""
+    unresolved: Mapping[str, Mapping[str, Sequence[int]]] = {}
+    """The lines of the calls whose target is unknown, by the last name that is called and then by scope.
+
+    A call that is known to go to a library or a builtin is not among them.
+    """
+    is_cut_short: bool = False
+    """Whether the file used up its budget of work, so that uses were left unresolved for that reason alone."""
 
 
 class Linker(Protocol):

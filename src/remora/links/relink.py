@@ -57,9 +57,10 @@ def relink(
                 continue
             old_path = old_code[path].file_path if path in old_code else path
             lost_names = broken_call_store.lost_names(db, old_path) if had_links else ()
-            links, broken[path], consulted = linker_of(path).link(path, index.uses(path), lost_names)
-            link_store.store_consulted(db, file_id, consulted)
-            scopes = link_store.store_links(db, file_id, links)
+            linked = linker_of(path).link(path, index.uses(path), lost_names)
+            broken[path] = linked.broken
+            link_store.store_consulted(db, file_id, linked.consulted)
+            scopes = link_store.store_links(db, file_id, linked.links)
             if had_links or knew_files:
                 outdated.update(fqns.join(path, scope) for scope in scopes)
         fresh = recorder.record(db, broken, forgives=cause != "git")

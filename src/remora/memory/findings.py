@@ -13,6 +13,8 @@ from remora.memory.notes import Note
 from remora.project import Project
 from remora.registry.tables import dismissals, verdicts
 
+WARNINGS = ("stale-note", "likely-break")
+"""The kinds that fail `check` only with `--strict`."""
 _QUOTED_CHARACTERS = 200
 
 

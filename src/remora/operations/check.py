@@ -3,15 +3,14 @@
 import logging
 import sqlite3
 
-from remora.base.errors import RemoraError
 from remora.base.sqlite import transaction
 from remora.base.wording import printable
 from remora.links import broken_calls
 from remora.memory import findings, notes
-from remora.memory.findings import Finding, FindingJson
+from remora.memory.findings import FindingJson
 from remora.operations.access import caught_up
+from remora.operations.introduced import introduced
 from remora.project import Project, git
-from remora.registry import refs
 from remora.registry.tables import agents, broken_call_store, files
 from remora.registry.tables.meta import get_meta, set_meta
 
@@ -25,45 +24,8 @@ def check(project: Project, base: str | None = None) -> list[FindingJson]:
         if base is None:
             _unhide_uncommitted(project, db)
         _warn_of_unchecked(project, db)
-        found = findings.current(project, db) if base is None else _introduced(project, db, commit)
+        found = findings.current(project, db) if base is None else introduced(project, db, commit)
     return [finding.to_json() for finding in found]
-
-
-def dismiss(project: Project, id_or_ref: str) -> list[FindingJson]:
-    """Silence the finding with this id, or all of one agent's. Returns them."""
-    with caught_up(project) as db:
-        # `check --base` also shows what the baseline hides.
-        known = findings.current(project, db) + [findings.from_broken_call(each) for each in broken_calls.baseline(db)]
-        if head := git.head(project.root):
-            # Only the past shows that a module or a method was there before the first scan.
-            ids = {finding.finding_id for finding in known}
-            known += [finding for finding in _introduced(project, db, head) if finding.finding_id not in ids]
-        chosen = [finding for finding in known if id_or_ref in (finding.finding_id, finding.note_id)]
-        if not chosen:
-            agent = refs.resolve(db, project, id_or_ref)
-            chosen = [finding for finding in known if finding.agent_id == agent.agent_id]
-            if not chosen:
-                raise RemoraError(f"{agent.fqn} has no finding to dismiss. `remora check` lists them.")
-        with transaction(db):
-            for finding in chosen:
-                findings.dismiss(db, finding)
-    return [finding.to_json() for finding in chosen]
-
-
-def _introduced(project: Project, db: sqlite3.Connection, commit: str | None) -> list[Finding]:
-    from remora.reconcile import replay
-
-    notes.sync(project, db)
-    with replay.rewound(project, db, commit) as (earlier, _):
-        broken_call_store.set_baseline(earlier)
-        notes.sync(project, earlier)
-        before = {note.note_id: notes.code_digest(earlier, note.agent_id, note.kind) for note in notes.select(earlier)}
-        replay.forward(project, earlier)
-        return [
-            finding
-            for finding in findings.current(project, earlier)
-            if finding.note_id is None or before.get(finding.note_id) != findings.digest(earlier, finding)
-        ]
 
 
 def _warn_of_unchecked(project: Project, db: sqlite3.Connection) -> None:

@@ -8,7 +8,7 @@ from fastapi.security import HTTPBearer
 from remora.memory.findings import FindingJson
 from remora.memory.notes import NoteJson
 from remora.memory.search import MAX_QUERY, Hit
-from remora.operations import agents, browsing, check, lookup, notes, proposals, tasks, turns
+from remora.operations import agents, browsing, dismissals, lookup, notes, proposals, tasks, turns
 from remora.operations.browsing import Items, Page, Window
 from remora.operations.search import search as search_for
 from remora.registry.tables.agents import AgentJson
@@ -142,7 +142,7 @@ async def list_findings(call: Call, window: _Window, agent_id: str | None = None
 @api.post("/findings/{finding_id}/dismiss", response_model=documented(FindingJson))
 async def dismiss_finding(call: Call, finding_id: str) -> Response:
     """Silence it until its code changes again."""
-    return await call.write(lambda project: check.dismiss(project, lookup.finding(project, finding_id))[0])
+    return await call.write(lambda project: dismissals.dismiss(project, lookup.finding(project, finding_id))[0])
 
 
 @api.get("/proposals", response_model=documented(Page[ProposalJson]))
