@@ -68,6 +68,8 @@ class Links:
     subclasses: list[str] = field(default_factory=list)
     importers: list[str] = field(default_factory=list)
     tests: list[str] = field(default_factory=list)
+    possible_callers: list[str] = field(default_factory=list)
+    """Those with a call of this name that Remora could not resolve. Some may mean another definition."""
 
 
 class _Recorded:

@@ -44,7 +44,7 @@ def _links(args: Args) -> None:
 
     def view(found: dict[str, list[str]]) -> Iterator[Line]:
         for kind, fqns in found.items():
-            yield from fqns if kind == "not_followed" else _section(kind.capitalize(), fqns)
+            yield from fqns if kind == "not_followed" else _section(kind.replace("_", " ").capitalize(), fqns)
         if not any(found.values()):
             yield "No links."
 

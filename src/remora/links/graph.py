@@ -5,12 +5,16 @@ from collections.abc import Collection, Iterable
 
 from remora import languages
 from remora.base import fqns
+from remora.links import possible
 from remora.registry.tables import agents, link_store
 from remora.registry.tables.agents import Agent
 
 
 def of_agent(db: sqlite3.Connection, agent_id: str) -> dict[str, list[Agent]]:
-    """An agent's `callers`, `callees`, `bases`, `subclasses`, `importers` and `tests`. An orphan has none."""
+    """An agent's `callers`, `possible_callers`, `callees`, `bases`, `subclasses`, `importers` and `tests`.
+
+    An orphan has none.
+    """
     agent = agents.get_agent(db, agent_id)
     own = [agent] if agent and agent.status == "active" else []
     places = [each.fqn for each in own]
@@ -29,6 +33,7 @@ def of_agent(db: sqlite3.Connection, agent_id: str) -> dict[str, list[Agent]]:
 
     return {
         "callers": having(inward, "c"),
+        "possible_callers": [caller for each in own for caller in possible.callers(db, each)],
         "callees": having(outward, "c"),
         "bases": having(outward, "b"),
         "subclasses": having(inward, "b"),

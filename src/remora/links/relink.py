@@ -60,6 +60,7 @@ def relink(
             linked = linker_of(path).link(path, index.uses(path), lost_names)
             broken[path] = linked.broken
             link_store.store_consulted(db, file_id, linked.consulted)
+            link_store.store_unresolved(db, file_id, linked.unresolved, is_cut_short=linked.is_cut_short)
             scopes = link_store.store_links(db, file_id, linked.links)
             if had_links or knew_files:
                 outdated.update(fqns.join(path, scope) for scope in scopes)

@@ -81,6 +81,8 @@ class Linked(TypedDict):
 
 class Links(TypedDict):
     callers: list[Linked]
+    possible_callers: list[Linked]
+    """Those with an unresolved call of this name."""
     callees: list[Linked]
     bases: list[Linked]
     subclasses: list[Linked]
@@ -179,6 +181,7 @@ def linked(project: Project, agent_id: str) -> Links:
 
     return {
         "callers": shown("callers"),
+        "possible_callers": shown("possible_callers"),
         "callees": shown("callees"),
         "bases": shown("bases"),
         "subclasses": shown("subclasses"),

@@ -13,7 +13,7 @@ class _NoLinks:
         return {}
 
     def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
-        return Linked({}, [], set())
+        return Linked({}, [], set(), used.get("unresolved", {}))
 
     def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
         return False

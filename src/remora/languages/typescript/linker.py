@@ -1,12 +1,13 @@
 """The `Linking` of TypeScript and JavaScript: what the package `linking` resolves, in the terms of the seam."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from remora.base import fqns
 from remora.languages.seam import EVERYTHING, BrokenUse, Interface, Linked, Linker, Parsed, Workspace
-from remora.languages.typescript.linking import missing
+from remora.languages.typescript.linking import missing, packages, paths
+from remora.languages.typescript.linking.chains import CALL, MODULE, REQUIRED, VALUE
 from remora.languages.typescript.linking.inputs import Inputs, augment_input, changed_inputs, starred
 from remora.languages.typescript.linking.resolver import Resolver, Value
 from remora.languages.typescript.linking.specifiers import locate
@@ -31,11 +32,17 @@ class _Linker:
 
     def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
         resolver = self._resolver
-        resolver.start_file()
+        resolver.start_file(len(used.get("chains", ())))
         links: dict[str, dict[str, str]] = {}
         broken: list[BrokenUse] = []
+        unresolved: dict[str, dict[str, list[int]]] = used.get("unresolved", {})
         for chain, sites in used.get("chains", ()):
-            if value := resolver.value(path, chain):
+            value = resolver.value(path, chain)
+            calls = [(scope, line) for kind, scope, line, _ in sites if kind in "cn"]
+            if calls and (name := self._unresolved_name(path, chain, value)):
+                for scope, line in calls:
+                    unresolved.setdefault(name, {}).setdefault(scope, []).append(line)
+            if value:
                 for kind, scope, _, _ in sites:
                     for target, how in self._targets(value, kind):
                         if target != fqns.join(path, scope) or how == "c":
@@ -44,7 +51,9 @@ class _Linker:
             elif any(site[-1] for site in sites) and (lack := missing.find(resolver, self._before, path, chain)):
                 broken += [lack.used(path, scope, line, kind) for kind, scope, line, checked in sites if checked]
         broken.sort(key=lambda each: (each.line, each.target))
-        return Linked(links, broken, self._passed_on(path) | resolver.inputs.consulted)
+        return Linked(
+            links, broken, self._passed_on(path) | resolver.inputs.consulted, unresolved, resolver.is_cut_short
+        )
 
     def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
         return EVERYTHING in words or doubts in words
@@ -68,6 +77,22 @@ class _Linker:
         if value and value.scope:
             is_call = kind in "cn" and not self._resolver.thing(value).get("is_getter")
             yield fqns.join(value.path, value.scope), "c" if is_call else "u" if kind in "cn" else kind
+
+    def _unresolved_name(self, path: str, chain: Sequence[str], value: Value | None) -> str | None:
+        """The name that a call of this chain spells, unless it is known to go to a definition or to a library."""
+        if (whole := self._resolver.whole(value)) and (whole.scope or whole.is_instance):
+            return None
+        root, *steps = chain
+        if root[0] in (MODULE, REQUIRED) and not self._resolver.locate(path, root[1:]).path:
+            # What a library's function returns may be the project's own, as with `useContext(Cart).total()`.
+            if CALL not in steps and self._is_library(path, root[1:]):
+                return None
+            if steps in ([], [".default"]):
+                return paths.stem(root[1:]).rpartition("/")[2]
+        return steps[-1][1:] if steps and steps[-1][0] == VALUE else None
+
+    def _is_library(self, path: str, specifier: str) -> bool:
+        return specifier.startswith("node:") or packages.may_be_installed(self._resolver.inputs, specifier, path)
 
     def _passed_on(self, path: str) -> set[str]:
         """The inputs by which others find this file: as a barrel, or as one that adds names to a module."""

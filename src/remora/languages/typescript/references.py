@@ -12,13 +12,16 @@ from remora.languages.seam import Interface
 from remora.languages.trees.dialect import Parsed
 from remora.languages.typescript.linking.chains import ANONYMOUS, MODULE, REQUIRED, Chain
 from remora.languages.typescript.linking.paths import is_declarations
-from remora.languages.typescript.reading.expressions import value_of
+from remora.languages.typescript.reading.expressions import is_global, value_of
 from remora.languages.typescript.reading.model import File, Slots, Thing, Use
 from remora.languages.typescript.reading.walk import Walk
 
 _EXCUSE = re.compile(r"@ts-(?:expect-error|ignore)|\$Flow(?:FixMe|ExpectedError)")
 _MOCKED = re.compile(r"""\.(?:mock|doMock|unstable_mockModule)\(\s*["'`]([^"'`\n]+)["'`]\s*,""")
 _JSDOC_TYPE = re.compile(r"@(?:typedef|callback)\b")
+_BUILTINS = frozenset(
+    ("Array", "Date", "Error", "JSON", "Map", "Math", "Number", "Object", "Promise", "Reflect", "Set", "console")
+)
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -43,13 +46,19 @@ def _uses(file: File, parsed: Parsed) -> dict[str, Any]:
             is_written_here = use.kind == "i" or node.type in ("member_expression", "nested_type_identifier")
             is_checked = is_written_here and chain[0][0] in (MODULE, REQUIRED) and not excuses.cover(use, chain, line)
             found.setdefault(chain, {}).setdefault((use.kind, site.agent, is_checked), line)
-        elif use.kind in "cn" and name.type != "super":
+        elif use.kind in "cn" and name.type != "super" and not _is_builtin(file, use):
             unresolved.setdefault(file.text(name), {}).setdefault(site.agent, []).append(line)
     listed = [
         [chain, [[kind, scope, line, int(is_checked)] for (kind, scope, is_checked), line in sites.items()]]
         for chain, sites in found.items()
     ]
     return {"chains": listed, "unresolved": unresolved}
+
+
+def _is_builtin(file: File, call: Use) -> bool:
+    """Whether it is a call such as `JSON.parse()` or `new Map()`."""
+    start = call.node.child_by_field_name("object") or call.node
+    return (name := file.short_text(start)) in _BUILTINS and is_global(file, start, call.site.scope, name)
 
 
 class _Excuses:

@@ -7,12 +7,15 @@ key that starts with a slash. See `languages.seam`.
 import json
 import sqlite3
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from remora.base import fqns
 from remora.registry.tables import Backup, Table
 
-TABLES = tuple(Table(name, backup=Backup.REPLACED) for name in ("link_files", "link_reads", "link_inputs", "links"))
+TABLES = tuple(
+    Table(name, backup=Backup.REPLACED)
+    for name in ("link_files", "link_reads", "link_inputs", "links", "link_unresolved")
+)
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -54,7 +57,7 @@ def store_file(db: sqlite3.Connection, path: str, offered: str, used: str) -> No
 def remove_file(db: sqlite3.Connection, path: str) -> None:
     if (number := file_id(db, path)) is not None:
         store_consulted(db, number, set())
-        for table in ("links", "link_reads", "link_files"):
+        for table in ("links", "link_reads", "link_unresolved", "link_files"):
             db.execute(f"DELETE FROM {table} WHERE file_id = ?", (number,))
 
 
@@ -102,6 +105,36 @@ def store_links(db: sqlite3.Connection, file_id: int, found: dict[str, dict[str,
         db.execute("DELETE FROM links WHERE file_id = ? AND target = ?", (file_id, target))
         scopes.update(json.loads(stored))
     return scopes
+
+
+def store_unresolved(
+    db: sqlite3.Connection, file_id: int, scopes_by_name: Mapping[str, Iterable[str]], *, is_cut_short: bool
+) -> None:
+    lines: dict[str, list[str]] = {}
+    for name, scopes in scopes_by_name.items():
+        for scope in scopes:
+            lines.setdefault(scope, [scope]).append(name)
+    db.execute(
+        "INSERT INTO link_unresolved VALUES (?, ?, ?) ON CONFLICT (file_id) DO UPDATE "
+        "SET is_cut_short = ?2, calls = ?3 WHERE is_cut_short != ?2 OR calls != ?3",
+        (file_id, is_cut_short, "".join("\t".join(line) + "\t\n" for line in lines.values())),
+    )
+
+
+def unresolved(db: sqlite3.Connection, names: set[str]) -> Iterator[tuple[str, str, str]]:
+    """The name, file and scope of each unresolved call of one of these names."""
+    # To search every text for each of many names would take longer than to read them all once.
+    needle = f"\t{min(names)}\t" if len(names) == 1 else "\t"
+    query = "SELECT path, calls FROM link_unresolved CROSS JOIN link_files USING (file_id) WHERE instr(calls, ?)"
+    for path, calls in db.execute(query, (needle,)).fetchall() if names else ():
+        for line in calls.split("\n"):
+            scope, *called = line.split("\t")
+            yield from ((name, path, scope) for name in names.intersection(called))
+
+
+def cut_short(db: sqlite3.Connection) -> list[str]:
+    query = "SELECT path FROM link_unresolved CROSS JOIN link_files USING (file_id) WHERE is_cut_short ORDER BY path"
+    return [path for (path,) in db.execute(query)]
 
 
 def incoming(db: sqlite3.Connection, places: Iterable[str]) -> Iterator[tuple[str, str, str]]:

@@ -58,7 +58,12 @@ def find(resolver: Resolver, before: Mapping[str, Interface | None], path: str, 
     # To an ES module, all of a CommonJS module is its default export. So is a script, which exports nothing.
     is_object = interface.get("is_commonjs") or (module.path.endswith((".js", ".cjs")) and "exports" not in interface)
     doubt = max(module.doubt, starred.doubt)
-    if starred.is_open or doubt is Doubt.AMBIGUOUS or (is_object and name in _OF_ANY_MODULE_OBJECT):
+    if (
+        resolver.is_cut_short
+        or starred.is_open
+        or doubt is Doubt.AMBIGUOUS
+        or (is_object and name in _OF_ANY_MODULE_OBJECT)
+    ):
         return None
     files = [module.path] if name == "default" else starred.files
     for file in files:

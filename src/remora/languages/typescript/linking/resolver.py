@@ -1,6 +1,7 @@
 """Following a chain across files to the module, definition or instance that it stands for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from remora.languages.seam import Interface
@@ -11,6 +12,8 @@ from remora.languages.typescript.linking.specifiers import Doubt, Located, locat
 
 _MAX_DEPTH = 100
 """Of re-exports, aliases and bases, one through another."""
+_STEPS_PER_FILE, _STEPS_PER_CHAIN = 20_000, 200
+"""A file's budget. A step is a value worked out, a base searched or a barrel passed."""
 _UNWRAPS = {chains.AWAIT: chains.PROMISE, chains.ITEM: chains.ARRAY}
 
 
@@ -40,23 +43,40 @@ class Starred(NamedTuple):
     """All that a module's `export *` lead to."""
 
     files: list[str]
-    exporters: dict[str, str]
-    """The file that exports each step."""
     is_open: bool
     doubt: Doubt
+
+
+class _Barrel(NamedTuple):
+    """What a module's own `export *` lead to. It holds nothing from further down, or a chain would be quadratic."""
+
+    direct: Starred
+    exporters: dict[str, str]
+    """The file that exports each step."""
+    inner: list[str]
+    """The files that are barrels themselves."""
 
 
 class Resolver:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
-        self._starred: dict[str, Starred] = {}
+        self.is_cut_short = False
+        """Whether the present file has met a limit, so that a name which was not found may yet exist."""
+        self._barrels: dict[str, _Barrel] = {}
         self._known: dict[tuple[object, ...], Value | None] = {}
-        self._depth = 0
+        self._depth = self._steps_left = 0
 
-    def start_file(self) -> None:
-        """Forget all values. Where a cycle or the limit cuts one short must not depend on the files linked earlier."""
+    def start_file(self, chain_count: int) -> None:
+        """Forget all values. Where a cycle or a limit cuts one short must not depend on the files linked earlier."""
         self._known.clear()
         self.inputs.consulted = set()
+        self.is_cut_short, self._steps_left = False, _STEPS_PER_FILE + _STEPS_PER_CHAIN * chain_count
+
+    def _may_step(self, depth: int) -> bool:
+        self._steps_left -= 1
+        is_allowed = self._steps_left >= 0 and depth < _MAX_DEPTH
+        self.is_cut_short |= not is_allowed
+        return is_allowed
 
     def locate(self, user: str, specifier: str) -> Located:
         return self.inputs.once(("locate", user, specifier), lambda: locate(self.inputs, user, specifier))
@@ -65,7 +85,7 @@ class Resolver:
         if not chain:
             return None
         key = (path, *chain)
-        if key not in self._known and self._depth < _MAX_DEPTH:
+        if key not in self._known and self._may_step(self._depth):
             self._known[key] = None
             self._depth += 1
             value = self._root(path, chain[0]) if len(chain) == 1 else self.value(path, chain[:-1])
@@ -82,7 +102,7 @@ class Resolver:
         """Looked up on a thing, and then on its bases."""
         left = [owner]
         seen: set[Value] = set()
-        while left and len(seen) < _MAX_DEPTH:
+        while left and self._may_step(len(seen)):
             if (value := left.pop()) in seen or value.wrappers or value.is_module:
                 continue
             seen.add(value)
@@ -101,30 +121,38 @@ class Resolver:
         self.inputs.consulted.add(step)
         if step in self._interface(path).get("exports", ()):
             return path
-        return None if step[1:] == "default" else self.starred(path).exporters.get(step)
+        behind = () if step[1:] == "default" else self._barrels_from(path)
+        return next((barrel.exporters[step] for barrel in behind if step in barrel.exporters), None)
 
     def starred(self, path: str) -> Starred:
-        """What this consults is not noted: see `inputs`."""
-        if path not in self._starred:
-            self._starred[path] = self.inputs.apart(lambda: self._follow_stars(path))[0]
-        return self._starred[path]
+        found = [barrel.direct for barrel in self._barrels_from(path)]
+        return Starred(
+            list(dict.fromkeys([path, *(file for each in found for file in each.files)])),
+            self._interface(path).get("is_open", False) or any(each.is_open for each in found),
+            max((each.doubt for each in found), default=Doubt.NONE),
+        )
 
-    def _follow_stars(self, path: str) -> Starred:
-        files, seen = [path], {path}
-        exporters: dict[str, str] = {}
-        is_open, doubt = False, Doubt.NONE
-        for each in files:
-            interface = self._interface(each)
-            is_open |= interface.get("is_open", False)
-            for step in interface.get("exports", ()):
-                exporters.setdefault(step, each)
-            for specifier in interface.get("stars", ()):
-                found = self.locate(each, specifier)
-                is_open, doubt = is_open or not found.path, max(doubt, found.doubt)
-                if found.path and found.path not in seen:
-                    seen.add(found.path)
-                    files.append(found.path)
-        return Starred(files, exporters, is_open, doubt)
+    def _barrels_from(self, path: str) -> Iterator[_Barrel]:
+        """The nearest first. What this consults is not noted: see `inputs`."""
+        left, seen = [(path, 0)], {path}
+        for each, depth in left:
+            if not self._may_step(depth):
+                return
+            if each not in self._barrels:
+                self._barrels[each] = self.inputs.apart(partial(self._read_barrel, each))[0]
+            yield (barrel := self._barrels[each])
+            left += [(inner, depth + 1) for inner in barrel.inner if inner not in seen]
+            seen.update(barrel.inner)
+
+    def _read_barrel(self, path: str) -> _Barrel:
+        places = [self.locate(path, specifier) for specifier in self._interface(path).get("stars", ())]
+        files = {place.path: self._interface(place.path) for place in places if place.path}
+        is_open = not all(place.path for place in places) or any(each.get("is_open") for each in files.values())
+        return _Barrel(
+            Starred(list(files), is_open, max((place.doubt for place in places), default=Doubt.NONE)),
+            {step: file for file, interface in reversed(files.items()) for step in interface.get("exports", ())},
+            [file for file, interface in files.items() if "stars" in interface],
+        )
 
     def _interface(self, path: str) -> Interface:
         return self.inputs.read(path) or {}

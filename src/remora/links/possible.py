@@ -1,0 +1,39 @@
+"""Possible callers: the agents that call an agent's name where the linker could not tell what is meant."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from remora import languages
+from remora.base import fqns
+from remora.registry.tables import agents, link_store
+from remora.registry.tables.agents import Agent
+
+_CONSTRUCTORS = {"python": ("__init__", "__new__", "__post_init__"), "typescript": ("constructor",)}
+"""By family. Java's have their class's name already."""
+
+
+def callers(db: sqlite3.Connection, agent: Agent) -> list[Agent]:
+    return agents.active_among(db, callers_of_each(db, [agent]).get(agent.agent_id, ()))
+
+
+def callers_of_each(db: sqlite3.Connection, called: Iterable[Agent]) -> dict[str, list[str]]:
+    """The fqns of the possible callers of each agent that has any, by its id. An orphan goes by its last name."""
+    keys = {agent.agent_id: _called_as(agent) for agent in called if agent.node_type != "file" and agent.name}
+    found: dict[tuple[str, str], list[str]] = {}
+    for name, path, scope in link_store.unresolved(db, {name for _, name in keys.values()}):
+        found.setdefault((languages.of(path).family, name), []).append(fqns.join(path, scope))
+    for places in found.values():
+        places.sort()
+    return {agent_id: found[key] for agent_id, key in keys.items() if key in found}
+
+
+def cut_short(db: sqlite3.Connection) -> list[str]:
+    """The files that used up their linker's budget of work, so that some of their uses are unresolved."""
+    return link_store.cut_short(db)
+
+
+def _called_as(agent: Agent) -> tuple[str, str]:
+    """The family of languages that can call it, and the name that a call spells."""
+    family = languages.named(agent.language).family
+    is_constructor = agent.node_type == "method" and agent.name in _CONSTRUCTORS.get(family, ())
+    return family, fqns.last_name(fqns.parent(agent.fqn)) if is_constructor else agent.name
