@@ -1,0 +1,1 @@
+"""Likely breaks: uses that a change probably left behind."""
