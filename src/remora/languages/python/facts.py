@@ -27,7 +27,7 @@ class Facts(NamedTuple):
             (kind, name, scope, start + by, end + by, *rest),  # type: ignore[arg-type]
             self.described,
             self.stores,
-            [(chain, how, line and line + by) for chain, how, line in self.uses],
+            [(chain, how, line - by if line < 0 else line and line + by) for chain, how, line in self.uses],
             [(first + by, last + by, error) for first, last, error in self.guards],
         )
 
@@ -58,9 +58,11 @@ def references_of(module: Scope, facts: list[Facts], source: str) -> str:
         (classes if each.outline[0] == "class" else functions)[each.outline[2]] = each.described
     stores = [store for each in facts for store in each.stores]
     offered, patched = interface.describe(module, functions, classes, stores, source)
+    uses, unknown = references.collect(module, [each.uses for each in facts], offered.get("classes", {}), patched)
     used = {
         "scopes": [each.outline[2] for each in facts],
-        "uses": references.collect(module, [each.uses for each in facts], offered.get("classes", {}), patched),
+        "uses": uses,
+        "unknown": unknown,
         "guards": [guard for each in facts for guard in each.guards],
         "patched": patched,
     }

@@ -36,12 +36,12 @@ class _Linker:
     def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
         old_path = self._old[path].file_path if path in self._old else path
         once_bound = {*lost_names, *(self._before.get(old_path) or {}).get("names", ())}
-        links, failures, consulted = uses.link(self._resolver, path, used, once_bound)
+        links, failures, consulted, unresolved = uses.link(self._resolver, path, used, once_bound)
         if path.endswith(".ipynb"):
             # Cells run in any order, and `%run` or `%store` may bind any name.
             failures = [each for each in failures if each[3].kind != "name"]
         failures.sort(key=lambda each: (each[1], each[2], each[3].target))
-        return Linked(links, [self._described(path, *each) for each in failures], consulted)
+        return Linked(links, [self._described(path, *each) for each in failures], consulted, unresolved)
 
     def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
         if EVERYTHING in words or HIERARCHY in words:

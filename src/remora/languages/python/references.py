@@ -2,10 +2,11 @@
 
     scopes   the part of each fqn after `::`       guards   see `guards`
     patched  the attributes that it sets or probes for, each with whether it may set a function
-    uses     {chain: {how: [scope, line, scope, line...]}}, where line 0 marks a use that cannot fail
+    uses     {chain: {how: [scope, line, scope, line...]}}, where a negative line marks a use that cannot fail
+    unknown  {name: [scope, line...]}, the calls that no other file could help to resolve, by their last names
 
 `how` is `import`, `base`, `use`, or a call: its positional count and keywords, or `*` if those are not known.
-Whatever starts at a builtin, in the standard library or at an attribute of unknown type is left out.
+Whatever starts at a builtin, in the standard library or at an attribute of unknown type is left out of `uses`.
 """
 
 import ast
@@ -19,10 +20,12 @@ from remora.languages.python.scopes import Scope, module_chain
 _BUILTINS = {*dir(builtins), "exit", "quit", "help", "copyright", "credits", "license", "__file__", "__class__"} - {"_"}
 _PROBES = (("hasattr", "2"), ("getattr", "3"))
 _CLASS_TESTS = ("isinstance", "issubclass", "type")
-_PROBE = "probe"
+_PROBE, _UNKNOWN = "probe", "unknown"
+_LITERALS = {ast.Constant, ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.SetComp}
+_PLAIN_TYPES = {"str", "bytes", "int", "float", "list", "tuple", "set", "frozenset", "dict"}
 
 Use = tuple[str, str, int]
-"""A chain, how it is used, and the line. Or the name of an attribute, with `_PROBE`."""
+"""A chain, how it is used, and the line. Or only a name, with `_PROBE` or `_UNKNOWN`."""
 
 
 def has_lazy_annotations(module: Scope) -> bool:
@@ -59,13 +62,16 @@ def of_scope(scope: Scope, is_lazy: bool) -> list[Use]:
         where = outer if position < header else scope
         if kind is call_type:
             callee = node.func
-            if chain := where.chain(callee):
+            chain = where.chain(callee)
+            if (not chain or chain[-1] in "!?)~%") and (name := _spelled(callee)):
+                add((name, _UNKNOWN, node.lineno))
+            if chain:
                 how = str(len(node.args))
                 if node.keywords:
                     how = " ".join([how, *[each.arg or "*" for each in node.keywords]])
                 if "*" in how or starred_type in map(type, node.args):
                     how = "*"
-                add((chain, how, 0 if tested and chain.startswith(tested) else node.lineno))
+                add((chain, how, -node.lineno if tested and chain.startswith(tested) else node.lineno))
                 if chain in _CLASS_TESTS and node.args:
                     tested += _retyped(where, node.args[0], node.args[1:])
                 if (chain, how) in _PROBES and isinstance(probed := getattr(node.args[1], "value", None), str):
@@ -74,32 +80,68 @@ def of_scope(scope: Scope, is_lazy: bool) -> list[Use]:
             if node in roles:
                 add((chain, roles[node], node.lineno))
             elif node.lineno in unevaluated:
-                add((chain, "use", 0))
+                add((chain, "use", -node.lineno))
             elif chain not in seen and chain[-1] not in "!?)~%":
                 seen.add(chain)
-                add((chain, "use", 0 if tested and chain.startswith(tested) else node.lineno))
+                add((chain, "use", -node.lineno if tested and chain.startswith(tested) else node.lineno))
+        elif roles.get(node) == "*" and (name := _spelled(node)):
+            add((name, _UNKNOWN, node.lineno))
     return uses
+
+
+def _spelled(callee: Any) -> str:
+    """The last name of what is called. A method of a literal has none, since it is known to be built in."""
+    if type(callee) is ast.Attribute:
+        return "" if type(callee.value) in _LITERALS else callee.attr
+    return callee.id if type(callee) is ast.Name else ""
+
+
+def is_call(how: str) -> bool:
+    return how not in ("import", "base", "use")
+
+
+def called_name(chain: str) -> str:
+    """The name that a chain ends in, or "" if it ends in another step."""
+    name = chain.rpartition(" ")[2].rpartition(".")[2].lstrip(":=").partition("#")[0]
+    return name if name.isidentifier() else ""
 
 
 def collect(
     module: Scope, by_scope: list[list[Use]], classes: dict[str, Any], patched: dict[str, bool]
-) -> dict[str, dict[str, list[int]]]:
-    """A file's `uses`. The attributes that it probes for are added to `patched`."""
+) -> tuple[dict[str, dict[str, list[int]]], dict[str, list[int]]]:
+    """A file's `uses` and `unknown`. The attributes that it probes for are added to `patched`."""
     uses: dict[str, dict[str, list[int]]] = {}
+    unknown: dict[str, list[int]] = {}
     for number, found in enumerate(by_scope):
         for chain, how, line in found:
-            if how == _PROBE:
+            if how == _UNKNOWN:
+                unknown.setdefault(chain, []).extend((number, line))
+            elif how == _PROBE:
                 patched.setdefault(chain, False)
             elif chain in uses:
                 uses[chain].setdefault(how, []).extend((number, line))
             else:
                 uses[chain] = {how: [number, line]}
     has_stars = any(node.names[0].name == "*" for node in module.code.imports)
-    return {
-        chain: hows
-        for chain, hows in uses.items()
-        if not (_is_untyped(chain, classes) if chain[0] == "=" else _is_foreign(chain, module, has_stars))
-    }
+    kept = {}
+    for chain, hows in uses.items():
+        if not (_is_untyped(chain, classes) if chain[0] == "=" else _is_foreign(chain, module, has_stars)):
+            kept[chain] = hows
+        elif (name := called_name(chain)) and not _stays_outside(chain, module):
+            for how in filter(is_call, hows):
+                unknown.setdefault(name, []).extend(map(abs, hows[how]))
+    return kept, unknown
+
+
+def _stays_outside(chain: str, module: Scope) -> bool:
+    """Whether a chain that is left out of `uses` is known to end in a builtin or in the standard library."""
+    root, *steps = chain.split(" ")
+    if root in module.sources:
+        root, *steps = *module.binding(root).split(" "), *steps
+    if root in _PLAIN_TYPES and len(steps) == 2:
+        return True
+    # What such a function returns, or such a type describes, may be the project's: `copy(x)`, or `x: Any`.
+    return root[:1] not in ("", "=") and root != "__class__" and all(step[-1] not in "!?)" for step in steps)
 
 
 def _retyped(scope: Scope, subject: ast.expr, classes: list[ast.expr]) -> tuple[str, ...]:

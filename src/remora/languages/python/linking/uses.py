@@ -9,6 +9,7 @@ from remora.languages.python.linking.arguments import Mismatch, mismatch
 from remora.languages.python.linking.changes import patch_input, place_of
 from remora.languages.python.linking.model import (
     CLASS,
+    EXTERNAL,
     FUNCTION,
     INSTANCE,
     MISSING,
@@ -18,6 +19,7 @@ from remora.languages.python.linking.model import (
     short_name,
 )
 from remora.languages.python.linking.resolver import Resolver
+from remora.languages.python.references import called_name, is_call
 
 _LETTERS = {"import": "i", "base": "b", "use": "u"}
 _DEFINITIONS = (CLASS, FUNCTION, PROPERTY)
@@ -43,13 +45,14 @@ class Resolved(NamedTuple):
     failures: list[tuple[str, int, str, Failure]]
     """Each with its scope, its line and how the target is used."""
     consulted: set[str]
+    unresolved: dict[str, dict[str, list[int]]]
 
 
 def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: Container[str]) -> Resolved:
     """Resolve the `references` of the file at `path`. `once_bound` has the globals that it is known to have had."""
     resolver.memo.consulted = consulted = {"/" + place_of(path)}
     consulted.update(map(patch_input, (resolver.workspace.interface(path) or {}).get("patches", ())))
-    linked = Resolved({}, [], consulted)
+    linked = Resolved({}, [], consulted, {})
     walked: dict[str, tuple[Value | None, tuple[str, ...]]] = {}
 
     def walk(chain: str) -> tuple[Value | None, tuple[str, ...]]:
@@ -72,14 +75,24 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
         return walked[chain]
 
     scopes = references.get("scopes", ())
+    bound = (resolver.workspace.interface(path) or {}).get("names", {})
+
+    def leave(name: str, sites: list[int]) -> None:
+        lines = linked.unresolved.setdefault(name, {})
+        for number, line in zip(sites[::2], sites[1::2], strict=True):
+            lines.setdefault(scopes[number], []).append(abs(line))
+
+    for name, sites in references.get("unknown", {}).items():
+        leave(name, sites)
     for chain, hows in references.get("uses", {}).items():
+        calls = {how: sites for how, sites in hows.items() if is_call(how)}
         try:
             value, passed = walk(chain)
-            if value is None and not passed:
-                continue
             is_bare = value is not None and value.path == path and chain.partition(" ")[0] == value.name
             for how, sites in hows.items():
                 targets, failure = _judge(resolver, is_bare, how, value, once_bound) if value else ([], None)
+                if targets or (value and value.kind == EXTERNAL):
+                    calls.pop(how, None)
                 if not (targets or passed or failure or is_bare):
                     continue
                 names = [scopes[number] for number in sites[::2]]
@@ -91,10 +104,14 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
                 if failure or (is_bare and value and value.kind == MISSING):
                     for name, line in zip(names, sites[1::2], strict=True):
                         found = failure or _lost_local(resolver, path, name, chain.partition(" ")[0])
-                        if found and line and not _is_excused(references, found, how, line):
+                        if found and line > 0 and not _is_excused(references, found, how, line):
                             linked.failures.append((name, line, how, found))
         except RecursionError:
-            continue  # Hundreds of aliases or bases in a row stay unresolved.
+            pass  # Hundreds of aliases or bases in a row stay unresolved.
+        # After `from x import f as g`, a call of `g` is one of `f`.
+        if calls and (name := called_name(bound.get(chain, "")) or called_name(chain)):
+            for sites in calls.values():
+                leave(name, sites)
     # A removed module is reported where it is imported, and where it is used only if this file never imports it.
     imported = {
         value.path for chain, (value, _) in walked.items() if value and value.kind == MISSING and chain[0] == "@"
