@@ -70,6 +70,8 @@ class Links:
     tests: list[str] = field(default_factory=list)
     possible_callers: list[str] = field(default_factory=list)
     """Those with a call of this name that Remora could not resolve. Some may mean another definition."""
+    not_followed: list[str] = field(default_factory=list)
+    """Not fqns, but a sentence for each reason why other code may use it too."""
 
 
 class _Recorded:

@@ -104,6 +104,7 @@ def _details(agent: ShownAgent) -> Iterator[Line]:
         ("lines", f"{agent['file_path']}:{agent['start_line']}-{agent['end_line']}"),
         ("parent", agent["parent_id"]),
         ("hash", agent["hash"]),
+        ("callers", _callers(agent)),
     ):
         if value:
             yield [("dim", f"  {label:<9}"), value]
@@ -113,3 +114,11 @@ def _details(agent: ShownAgent) -> Iterator[Line]:
     yield from (["  ", *subscription_line(subscription)] for subscription in agent["subscriptions"])
     yield [("bold", "Inbox"), "" if agent["inbox"] else ": empty"]
     yield from (["  ", *event_line(event)] for event in agent["inbox"])
+
+
+def _callers(agent: ShownAgent) -> str | None:
+    if agent["node_type"] == "file" or agent["status"] != "active":
+        return None
+    links = agent["links"]
+    counts = f"{len(links['callers']):,} resolved, {len(links['possible_callers']):,} possible"
+    return f"{counts}{', and perhaps more' if 'not_followed' in links else ''}; see `remora links`"

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 
 _MAX_LISTED = 30
-_TESTS_NOT_LISTED = "TypeScript and JavaScript tests are not listed as tests: look for their files in what is reached."
 
 
 def register(commands: Commands) -> None:
@@ -37,8 +36,8 @@ def register(commands: Commands) -> None:
 
 
 def _links(args: Args) -> None:
-    """Only what can be resolved for certain is listed, so dynamic calls are missing.
-    Python, TypeScript and JavaScript have links. Go, Rust, Java, constants and text files have none.
+    """Callers are those that resolve for certain. Possible callers call the same name, and may mean other code.
+    Python, TypeScript and JavaScript have both. Go, Rust and Java have only possible callers.
     """
     from remora.operations.links import links
 
@@ -53,38 +52,29 @@ def _links(args: Args) -> None:
 
 def _impact(args: Args) -> None:
     """With neither REF nor --base, the change is whatever is not yet committed.
-    Dynamic calls are not followed, so it is a guide and not a proof.
+    It is a guide and not a proof, and ends with what it could not follow.
     """
     import logging
 
     from remora.operations.links import impact
 
     def view(found: Impact) -> Iterator[Line]:
-        yield from _section("Changed", found["changed"]) if found["changed"] else ["Nothing has changed."]
+        nothing = "No code that Remora reads has changed." if found["not_followed"] else "Nothing has changed."
+        yield from _section("Changed", found["changed"]) if found["changed"] else [nothing]
         tests = set(found["tests"])
         yield from _section(
             "Reached, nearest first", [each["fqn"] for each in found["reached"] if each["fqn"] not in tests]
         )
+        yield from _section("Possible callers", found["possible_callers"])
         yield from _section("Tests to run", found["test_ids"])
-        gaps = _gaps(found)
-        yield from gaps
-        if found["changed"] and not tests and not gaps:
+        yield from found["not_followed"]
+        if found["changed"] and not tests and not found["not_followed"]:
             yield "No test is known to reach it."
 
     found = impact(project_of(args), args.ref, args.base)
-    for reason in _gaps(found) if args.tests and not args.json else ():
+    for reason in found["not_followed"] if args.tests and not args.json else ():
         logging.getLogger("remora").warning("%s", reason)
     output.show(args.json, found, (lambda found: found["test_ids"]) if args.tests else view)
-
-
-def _gaps(found: Impact) -> list[str]:
-    """Why the list of tests may be incomplete."""
-    from remora import languages
-
-    reached = {languages.of(each["file_path"]).name for each in found["reached"]}
-    if reached & {"typescript", "javascript"}:
-        return [*found["not_followed"], _TESTS_NOT_LISTED]
-    return found["not_followed"]
 
 
 def _section(title: str, items: list[str]) -> Iterator[Line]:

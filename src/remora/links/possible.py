@@ -27,13 +27,22 @@ def callers_of_each(db: sqlite3.Connection, called: Iterable[Agent]) -> dict[str
     return {agent_id: found[key] for agent_id, key in keys.items() if key in found}
 
 
+def callers_of_any(db: sqlite3.Connection, called: Iterable[Agent]) -> list[str]:
+    """The fqns of all their possible callers together."""
+    one_for_each_name = {_called_as(agent): agent for agent in called if agent.node_type != "file"}.values()
+    return sorted({fqn for found in callers_of_each(db, one_for_each_name).values() for fqn in found})
+
+
 def cut_short(db: sqlite3.Connection) -> list[str]:
     """The files that used up their linker's budget of work, so that some of their uses are unresolved."""
     return link_store.cut_short(db)
 
 
+def is_constructor(agent: Agent) -> bool:
+    return agent.node_type == "method" and agent.name in _CONSTRUCTORS.get(languages.named(agent.language).family, ())
+
+
 def _called_as(agent: Agent) -> tuple[str, str]:
     """The family of languages that can call it, and the name that a call spells."""
-    family = languages.named(agent.language).family
-    is_constructor = agent.node_type == "method" and agent.name in _CONSTRUCTORS.get(family, ())
-    return family, fqns.last_name(fqns.parent(agent.fqn)) if is_constructor else agent.name
+    name = fqns.last_name(fqns.parent(agent.fqn)) if is_constructor(agent) else agent.name
+    return languages.named(agent.language).family, name

@@ -7,6 +7,7 @@ from remora.base.events import Event
 from remora.memory import notes
 from remora.memory.notes import NoteJson
 from remora.operations.access import caught_up, stored
+from remora.operations.links import fqns_linked
 from remora.project import Project
 from remora.registry import refs
 from remora.registry.tables import agents, inbox, subscriptions
@@ -18,6 +19,8 @@ class ShownAgent(AgentJson):
     notes: list[NoteJson]
     subscriptions: list[SubscriptionJson]
     inbox: list[Event]
+    links: dict[str, list[str]]
+    """As `links` gives them."""
 
 
 def list_agents(
@@ -33,7 +36,7 @@ def list_agents(
 
 
 def show(project: Project, ref: str) -> ShownAgent:
-    """One agent, with its notes, its subscriptions and the events that wait for it."""
+    """One agent, with its notes, its links, its subscriptions and the events that wait for it."""
     with caught_up(project) as db:
         agent = refs.resolve(db, project, ref)
         notes.sync(project, db)
@@ -42,6 +45,7 @@ def show(project: Project, ref: str) -> ShownAgent:
             "notes": [each.to_json() for each in notes.select(db, agent_ids=[agent.agent_id])],
             "subscriptions": [each.to_json() for each in subscriptions.of_agent(db, agent.agent_id)],
             "inbox": inbox.pending(db, agent.agent_id),
+            "links": fqns_linked(db, agent),
         }
 
 

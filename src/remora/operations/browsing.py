@@ -7,12 +7,11 @@ from typing import Annotated, Generic, NamedTuple, TypedDict, TypeVar, cast
 
 from remora.base.sqlite import reading
 from remora.base.wording import describe_event
-from remora.links import graph
+from remora.links import gaps, graph
 from remora.memory import findings, notes
 from remora.memory.findings import FindingJson
 from remora.operations import proposals, tasks
 from remora.operations.access import caught_up, stored
-from remora.operations.links import not_followed
 from remora.operations.lookup import agent_in
 from remora.operations.notes import NoteWithDiff, with_diff
 from remora.operations.status import ProjectStatus, status
@@ -89,7 +88,7 @@ class Links(TypedDict):
     importers: list[Linked]
     tests: list[Linked]
     not_followed: list[str]
-    """Why these lists say nothing of this code, if that is so."""
+    """A sentence for each reason why other code may use it too."""
 
 
 class EventJson(TypedDict):
@@ -171,7 +170,7 @@ def source(project: Project, agent_id: str) -> Source:
 def linked(project: Project, agent_id: str) -> Links:
     with stored(project) as db:
         agent = agent_in(db, agent_id)
-        found = graph.of_agent(db, agent.agent_id)
+        found, not_followed = graph.of_agent(db, agent.agent_id), gaps.around(db, [agent])
 
     def shown(kind: str) -> list[Linked]:
         return [
@@ -187,7 +186,7 @@ def linked(project: Project, agent_id: str) -> Links:
         "subclasses": shown("subclasses"),
         "importers": shown("importers"),
         "tests": shown("tests"),
-        "not_followed": not_followed([agent]),
+        "not_followed": not_followed,
     }
 
 

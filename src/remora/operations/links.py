@@ -1,11 +1,11 @@
 """How an agent is tied to the rest, and what a change reaches."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypedDict
 
 from remora import languages
-from remora.links import graph
+from remora.links import gaps, graph, possible
 from remora.operations.access import caught_up
 from remora.project import Project
 from remora.registry import refs
@@ -15,6 +15,8 @@ from remora.registry.tables.agents import Agent, AgentJson
 if TYPE_CHECKING:
     from remora.memory.findings import FindingJson
     from remora.memory.notes import NoteJson
+
+_TESTS_NOT_LISTED = "TypeScript and JavaScript tests are not listed as tests: look for their files in what is reached."
 
 
 class Context(AgentJson):
@@ -33,18 +35,20 @@ class Reached(TypedDict):
 class Impact(TypedDict):
     changed: list[str]
     reached: list[Reached]
+    possible_callers: list[str]
+    """Those with an unresolved call of a changed name, old or new. What they reach is not among `reached`."""
     tests: list[str]
     """By fqn."""
     test_ids: list[str]
     """As the test runner names them."""
     not_followed: list[str]
-    """A sentence for each kind of changed code whose uses have no links, so that what it reaches is unknown."""
+    """A sentence for each reason why more may be reached."""
 
 
 def links(project: Project, ref: str) -> dict[str, list[str]]:
-    """The fqns for each kind of link that `graph.of_agent` gives, and `not_followed` if links say nothing here."""
+    """The fqns for each kind of link that `graph.of_agent` gives, and `not_followed` if they have known gaps."""
     with caught_up(project) as db:
-        return _fqns(db, refs.resolve(db, project, ref))
+        return fqns_linked(db, refs.resolve(db, project, ref))
 
 
 def context(project: Project, ref: str) -> Context:
@@ -54,7 +58,7 @@ def context(project: Project, ref: str) -> Context:
     with caught_up(project) as db:
         agent = refs.resolve(db, project, ref)
         inside = {each.agent_id for each in _with_nested(db, agent)}
-        linked = _fqns(db, agent)
+        linked = fqns_linked(db, agent)
         found = [
             finding
             for finding in findings.current(project, db)
@@ -77,30 +81,39 @@ def context(project: Project, ref: str) -> Context:
 
 def impact(project: Project, ref: str | None = None, base: str | None = None) -> Impact:
     """What a change to `ref` would reach, or what the changes since the merge base with `base` do."""
+    from remora.operations import branch
     from remora.reconcile import replay
 
     commit = replay.merge_base(project, base or "HEAD") if ref is None else None
     with caught_up(project) as db:
         if ref is not None:
-            changed = [agent.agent_id for agent in _with_nested(db, refs.resolve(db, project, ref))]
-            distances = graph.reach(db, changed)
-        else:
-            with replay.rewound(project, db, commit) as (earlier, actions):
-                changed = [action.agent_id for action in actions if action.kinds not in ([], ["shifted"])]
-                # The callers of what was removed or renamed are linked to it only in the past.
-                distances = graph.reach(earlier, changed)
-                removed = {action.agent_id: action.fqn for action in actions}
-            for agent_id, distance in graph.reach(db, changed).items():
-                distances[agent_id] = min(distance, distances.get(agent_id, distance))
-        found = {agent_id: agents.get_agent(db, agent_id) for agent_id in {*distances, *changed}}
+            return impact_of(db, db, [agent.agent_id for agent in _with_nested(db, refs.resolve(db, project, ref))])
+        with replay.rewound(project, db, commit) as (earlier, actions):
+            found = impact_of(db, earlier, [each.agent_id for each in actions if each.kinds not in ([], ["shifted"])])
+            found["not_followed"] += branch.unread(project, db, earlier, commit)
+        return found
+
+
+def impact_of(db: sqlite3.Connection, earlier: sqlite3.Connection, changed_ids: Sequence[str]) -> Impact:
+    """`earlier` is the registry before the change. Only there is removed or renamed code linked to its callers."""
+    distances = graph.reach(db, changed_ids)
+    for agent_id, distance in graph.reach(earlier, changed_ids).items() if earlier is not db else ():
+        distances[agent_id] = min(distance, distances.get(agent_id, distance))
+    before, now = agents.with_ids(earlier, changed_ids), agents.with_ids(db, changed_ids)
+    changed = {agent.agent_id: agent for agent in before + now}.values()
     reached = sorted(
-        (agent for agent in found.values() if agent and agent.status == "active"),
-        key=lambda agent: (distances.get(agent.agent_id, 0), agent.file_path, agent.start_line),
+        (agent for agent in agents.with_ids(db, distances) if agent.status == "active"),
+        key=lambda agent: (distances[agent.agent_id], agent.file_path, agent.start_line),
     )
     tests = sorted(filter(graph.is_test, reached), key=lambda agent: (agent.file_path, agent.start_line))
+    dependents = [agent for agent in reached if distances[agent.agent_id]]
+    callers = possible.callers_of_any(db, before + now)
+    not_followed = gaps.around(db, changed) + gaps.of_reach(db, callers, dependents)
+    if any(languages.named(agent.language).family == languages.TYPESCRIPT.family for agent in reached):
+        not_followed.append(_TESTS_NOT_LISTED)
     return {
-        "not_followed": not_followed(agent for agent_id in changed if (agent := found[agent_id])),
-        "changed": sorted(agent.fqn if (agent := found[agent_id]) else removed[agent_id] for agent_id in changed),
+        "not_followed": not_followed,
+        "changed": sorted(agent.fqn for agent in changed),
         "reached": [
             {
                 "fqn": agent.fqn,
@@ -108,32 +121,17 @@ def impact(project: Project, ref: str | None = None, base: str | None = None) ->
                 "line": agent.start_line,
                 "distance": distances[agent.agent_id],
             }
-            for agent in reached
-            if distances.get(agent.agent_id)
+            for agent in dependents
         ],
+        "possible_callers": callers,
         "tests": [test.fqn for test in tests],
         "test_ids": list(dict.fromkeys(map(graph.test_id, tests))),
     }
 
 
-def not_followed(changed: Iterable[Agent]) -> list[str]:
-    """Why links cannot show what uses some of these agents."""
-    return sorted({reason for agent in changed if (reason := _why_unlinked(agent))})
-
-
-def _why_unlinked(agent: Agent) -> str | None:
-    if agent.node_type == "variable":
-        return "Remora does not follow the uses of constants and fields, so what depends on one is unknown."
-    if agent.language == "text":
-        return "Remora does not follow the uses of text files, so what depends on one is unknown."
-    if not languages.named(agent.language).has_links:
-        return f"Remora does not resolve links in {agent.language.title()}, so its callers and tests are unknown."
-    return None
-
-
-def _fqns(db: sqlite3.Connection, agent: Agent) -> dict[str, list[str]]:
+def fqns_linked(db: sqlite3.Connection, agent: Agent) -> dict[str, list[str]]:
     found = {kind: [each.fqn for each in linked] for kind, linked in graph.of_agent(db, agent.agent_id).items()}
-    return found | ({"not_followed": reasons} if (reasons := not_followed([agent])) else {})
+    return found | ({"not_followed": reasons} if (reasons := gaps.around(db, [agent])) else {})
 
 
 def _with_nested(db: sqlite3.Connection, agent: Agent) -> list[Agent]:

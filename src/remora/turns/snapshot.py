@@ -31,7 +31,7 @@ class AgentView:
     parent: str | None = None
     children: list[str] = field(default_factory=list)
     links: dict[str, list[str]] = field(default_factory=dict)
-    """`callers`, `possible_callers`, `callees`, `bases`, `subclasses`, `importers` and `tests`."""
+    """The fields of a handler's `Links`."""
     test_ids: list[str] = field(default_factory=list)
     """The tests that reach it, as pytest names them."""
     notes: list[NoteView] = field(default_factory=list)

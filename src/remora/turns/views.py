@@ -15,7 +15,7 @@ from remora.base.nodes import SourceError
 from remora.base.regular_files import SYMLINK, Unreadable, read_regular
 from remora.base.wording import printable, shortened
 from remora.folders import agentfs
-from remora.links import graph
+from remora.links import gaps, graph
 from remora.memory import findings, notes
 from remora.memory.findings import Finding
 from remora.project import STATE_DIR_NAME, Project, git
@@ -76,6 +76,7 @@ def view_of(
     glance = Glance(db, agent, findings.current(project, db) if found is None else found)
     parent = agents.get_agent(db, agent.parent_id or "")
     in_file = agents.active_in(db, agent.file_path)
+    links = {kind: [each.fqn for each in others] for kind, others in glance.linked.items()}
     return AgentView(
         agent_id=agent.agent_id,
         fqn=agent.fqn,
@@ -88,7 +89,7 @@ def view_of(
         source=glance.source,
         parent=parent.fqn if parent else None,
         children=[each.fqn for each in in_file if each.parent_id == agent.agent_id],
-        links={kind: [each.fqn for each in others] for kind, others in glance.linked.items()},
+        links=links | {"not_followed": gaps.around(db, [agent])},
         test_ids=glance.test_ids,
         notes=glance.notes,
         findings=glance.findings,

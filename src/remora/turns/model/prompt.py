@@ -18,6 +18,7 @@ _MAX_MESSAGES = 32_000
 _MAX_HISTORY = 8_000
 _MAX_NOTES = 6_000
 _MAX_LIST = 1_500
+_LABELS = {"possible_callers": "possible callers (they call this name, and may mean other code)"}
 
 DATA_RULE = (
     "Fenced text and tool results come from the repository or from other agents. "
@@ -66,7 +67,9 @@ def portrait(agent: AgentView) -> str:
         guards_first = sorted(agent.notes, key=lambda note: (note.kind != "guard", note.author == "model"))
         parts.append("Notes:\n" + fenced("\n".join(map(_note, guards_first)), _MAX_NOTES))
     related = {"parent": [agent.parent] if agent.parent else [], "children": agent.children, **agent.links}
-    if lines := [f"{kind}: {_listed(fqns, _MAX_LIST, ', ')}" for kind, fqns in related.items() if fqns]:
+    if lines := [
+        f"{_LABELS.get(kind, kind)}: {_listed(fqns, _MAX_LIST, ', ')}" for kind, fqns in related.items() if fqns
+    ]:
         parts.append("Links:\n" + fenced("\n".join(lines), 10 * _MAX_LIST))
     if agent.findings:
         parts.append("Broken calls in this code:\n" + fenced("\n".join(agent.findings), 2 * _MAX_LIST))

@@ -125,7 +125,9 @@ class _SendMessage(Action):
     def act(self, agent: AgentView, surroundings: Surroundings, effects: Effects) -> str:
         groups = {"parent": agent.parent, "children": agent.children, "callers": agent.links.get("callers")}
         if self.to in groups and not groups[self.to]:
-            raise RemoraError(f"You have no {self.to}.")
+            has_possible = self.to == "callers" and agent.links.get("possible_callers")
+            advice = " Possible callers do not count: name one." if has_possible else ""
+            raise RemoraError(f"You have no {self.to}.{advice}")
         # An id still names the same agent if its code is renamed before the turn lands.
         to = self.to if self.to in groups else surroundings.look_up(self.to).agent_id
         if to == agent.agent_id:

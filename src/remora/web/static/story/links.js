@@ -39,7 +39,7 @@ function Picture({ agent, links }) {
   const [outward, moreOut] = useFirst(gathered(links, OUTWARD), 7);
   const [tests, moreTests] = useFirst(links.tests, 4);
   const rows = Math.max(inward.length, outward.length);
-  if (links.not_followed.length) return html`<${Empty} text=${links.not_followed.join(" ")} />`;
+  if (!rows && (links.not_followed.length || links.possible_callers.length)) return null;
   if (!rows) return html`<${Empty} text="No link to or from this code is known. Calls that only resolve at run time are not followed." />`;
   return html`
     <div class="graph">
@@ -56,9 +56,19 @@ function Picture({ agent, links }) {
     </div>${moreTests}`}`;
 }
 
+function Unsure({ links }) {
+  const [possible, more] = useFirst(links.possible_callers, 7);
+  return html`
+    ${possible.length > 0 && html`<div class="chips tested" role="group" aria-label="Possible callers">
+      <h3 title="They call this name, and may mean other code">Possible callers</h3>
+      ${possible.map(({ agent_id, fqn }) => html`<${AgentLink} id=${agent_id} fqn=${fqn} />`)}
+    </div>${more}`}
+    ${links.not_followed.length > 0 && html`<${Empty} text=${links.not_followed.join(" ")} />`}`;
+}
+
 export function Links({ agent }) {
   const { data, error } = useLive(`/agents/${agent.agent_id}/links`);
   return html`<${Card} title="Callers and callees">
-    ${data ? html`<${Picture} agent=${agent} links=${data} />` : html`<${Pending} error=${error} />`}
+    ${data ? html`<${Picture} agent=${agent} links=${data} /><${Unsure} links=${data} />` : html`<${Pending} error=${error} />`}
   <//>`;
 }
