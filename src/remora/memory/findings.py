@@ -1,106 +1,60 @@
 """What needs a developer's attention. Findings are derived on demand, so one clears as soon as its cause does."""
 
 import sqlite3
-from dataclasses import dataclass
-from hashlib import sha256
-from typing import TypedDict
 
 from remora.base import fqns
 from remora.links import broken_calls
 from remora.links.broken_calls import BrokenCall
-from remora.memory import notes
+from remora.memory import dismissing, notes
+from remora.memory.dismissing import Sifted
+from remora.memory.finding import Finding, FindingJson, digest, in_order, short_id
 from remora.memory.notes import Note
 from remora.project import Project
 from remora.registry.tables import dismissals, verdicts
+
+__all__ = ["WARNINGS", "Finding", "FindingJson", "Sifted", "current", "digest", "short_id", "survey"]
 
 WARNINGS = ("stale-note", "likely-break")
 """The kinds that fail `check` only with `--strict`."""
 _QUOTED_CHARACTERS = 200
 
 
-class FindingJson(TypedDict):
-    finding_id: str
-    kind: str
-    agent_id: str | None
-    fqn: str
-    file_path: str
-    line: int
-    message: str
-    target_path: str | None
-    note_id: str | None
-    role: str | None
-
-
-@dataclass(frozen=True)
-class Finding:
-    finding_id: str
-    kind: str
-    agent_id: str | None
-    fqn: str
-    file_path: str
-    line: int
-    message: str
-    target_path: str | None = None
-    """For a broken call, the file of what is called."""
-    note_id: str | None = None
-    role: str | None = None
-
-    def to_json(self) -> FindingJson:
-        return {
-            "finding_id": self.finding_id,
-            "kind": self.kind,
-            "agent_id": self.agent_id,
-            "fqn": self.fqn,
-            "file_path": self.file_path,
-            "line": self.line,
-            "message": self.message,
-            "target_path": self.target_path,
-            "note_id": self.note_id,
-            "role": self.role,
-        }
-
-
 def current(project: Project, db: sqlite3.Connection) -> list[Finding]:
     """Every finding that has not been dismissed, by file and line."""
+    return survey(project, db).shown
+
+
+def survey(project: Project, db: sqlite3.Connection) -> Sifted:
+    """The findings that are shown and those that are dismissed. The dismissals of what is mended end here."""
+    held = dismissals.load(db)
+    found = standing(project, db)
+    if held:
+        dismissing.end_mended(project, db, held.values(), found + in_baseline(db))
+    return dismissing.sift(db, found)
+
+
+def standing(project: Project, db: sqlite3.Connection) -> list[Finding]:
+    """Dismissed or not."""
     notes.sync(project, db)
     found = [from_broken_call(call) for call in broken_calls.current(db)]
     found += [_from_note(note) for note in notes.select(db) if _needs_attention(project, db, note)]
-    found += [
-        Finding(
-            _short_id((agent.agent_id, role, text)),
-            "role",
-            agent.agent_id,
-            agent.fqn,
-            agent.file_path,
-            line,
-            text,
-            role=role,
-        )
-        for agent, role, text, line in verdicts.standing(db)
-    ]
-    dismissed = dismissals.digests(db)
-    found = [
-        each for each in found if each.finding_id not in dismissed or dismissed[each.finding_id] != digest(db, each)
-    ]
-    return sorted(found, key=lambda each: (each.file_path, each.line, each.kind, each.message))
+    for agent, role, text, line in verdicts.standing(db):
+        place = (agent.agent_id, agent.fqn, agent.file_path, line)
+        found.append(Finding(short_id((agent.agent_id, role, text)), "role", *place, text, role=role))
+    return sorted(found, key=in_order)
 
 
-def dismiss(db: sqlite3.Connection, finding: Finding) -> None:
-    dismissals.add(db, finding.finding_id, digest(db, finding))
-
-
-def digest(db: sqlite3.Connection, finding: Finding) -> str:
-    """Changes when the code that the finding is about does."""
-    return notes.code_digest(db, finding.agent_id, "guard" if finding.kind == "guard" else "note")
+def in_baseline(db: sqlite3.Connection) -> list[Finding]:
+    return [from_broken_call(call) for call in broken_calls.baseline(db)]
 
 
 def from_broken_call(call: BrokenCall) -> Finding:
     place = (call.agent_id, call.fqn, call.file_path, call.line)
-    return Finding(_short_id(call.key), "broken-call", *place, call.message, call.target_path)
+    return Finding(short_id(call.key), "broken-call", *place, call.message, call.target_path)
 
 
 def id_for(note: Note) -> str:
-    return _short_id(note.note_id)
+    return short_id(note.note_id)
 
 
 def _needs_attention(project: Project, db: sqlite3.Connection, note: Note) -> bool:
@@ -122,7 +76,3 @@ def _from_note(note: Note) -> Finding:
     kind = "guard" if note.kind == "guard" else "stale-note"
     place = (note.agent_id, note.fqn, note.file_path, note.line)
     return Finding(id_for(note), kind, *place, message, note_id=note.note_id)
-
-
-def _short_id(key: object) -> str:
-    return sha256(str(key).encode()).hexdigest()[:8]

@@ -9,6 +9,7 @@ from remora.project import Project
 from remora.reconcile import reconciler
 from remora.registry import database
 from remora.registry.plan import Report, ReportJson
+from remora.registry.tables import dismissals
 
 _Progress = Callable[[str, int, int], None]
 
@@ -50,7 +51,13 @@ def apply(project: Project, progress: _Progress | None = None, backend: str | No
 
 def _pass(project: Project, progress: _Progress | None) -> Report:
     with database.explained(project.registry_path), closing(database.open_registry(project)) as db:
-        return reconciler.reconcile(project, db, cause=cause_of_changes(project), check_folders=True, progress=progress)
+        cause = cause_of_changes(project)
+        report = reconciler.reconcile(project, db, cause=cause, check_folders=True, progress=progress)
+        if report.events and dismissals.load(db):
+            from remora.operations.dismissals import end_mended
+
+            end_mended(project, db)
+        return report
 
 
 def _address(project: Project, flag: str | None) -> str | None:
