@@ -22,7 +22,7 @@ __all__ = ["as_file", "decode", "encoding_of", "read", "variables"]
 
 @timed()
 def read(file: CSTNode) -> list[CSTNode]:
-    data, valid = _parse(file)
+    data, valid = parse_valid(file)
     found, calls = definitions.find(valid.dialect, valid.tree, data)
     placed = [each for each in definitions.place(valid.dialect, found) if each[0].role != "variable"]
     own = [definition for definition, _ in placed]
@@ -50,7 +50,7 @@ def read(file: CSTNode) -> list[CSTNode]:
 def variables(file: CSTNode) -> list[CSTNode]:
     """None of a file whose variables are beyond a limit, since its other agents do not depend on them."""
     try:
-        data, valid = _parse(file)
+        data, valid = parse_valid(file)
         placed = definitions.place(valid.dialect, definitions.find(valid.dialect, valid.tree, data)[0])
         return [
             _node(file, valid, data, each, holder.scope if holder else "", set(), _blanked_in(each, valid, data))
@@ -96,7 +96,7 @@ def _dialects(path: str) -> Sequence[Dialect]:
     return found
 
 
-def _parse(file: CSTNode) -> tuple[bytes, Valid]:
+def parse_valid(file: CSTNode) -> tuple[bytes, Valid]:
     data = file.source.encode(errors="replace")
     check_size(data)
     # Go's grammar wants the last declaration ended.
