@@ -92,6 +92,8 @@ def disconnecting(root: Path) -> Plan:
                         is_empty = "".join(after.split()) == "{}" and not git.tracks(root, name)
                         plan.changes.append(Change(path, before, None if is_empty else after))
             freed.append(name)
+        except git.Failed:
+            raise
         except RemoraError as fault:
             plan.notices.append(f"Any entry for Remora stays in one file. {fault}")
     plan.changes += _exclusions(root, add=[], drop=freed)
@@ -155,12 +157,11 @@ def _exclusions(root: Path, *, add: list[str], drop: list[str]) -> list[Change]:
 
 def _ignore_rule(root: Path, name: str) -> str | None:
     """The pattern that decides on this file, unless it is in info/exclude, where it may be another worktree's."""
-    try:
-        source, _, pattern, *_ = os.fsdecode(
-            git.run(root, "check-ignore", "-vz", "--no-index", "--stdin", stdin=os.fsencode(name) + b"\0")
-        ).split("\0")
-    except RemoraError:  # Git fails when no rule matches.
+    question = os.fsencode(name) + b"\0"
+    answer = git.git_dir(root) and git.ask(root, "check-ignore", "-vz", "--no-index", "--stdin", stdin=question)
+    if not answer:
         return None
+    source, _, pattern, *_ = os.fsdecode(answer).split("\0")
     return None if source.endswith("info/exclude") else pattern
 
 
@@ -170,10 +171,8 @@ def _is_unignored(root: Path, name: str) -> bool:
 
 
 def _at_head(root: Path, name: str) -> str:
-    try:
-        return git.run(root, "cat-file", "blob", f"HEAD:./{name}").decode(errors="replace")
-    except RemoraError:
-        return ""
+    blob = git.git_dir(root) and git.ask(root, "rev-parse", "--verify", "--quiet", f"HEAD:./{name}")
+    return git.run(root, "cat-file", "blob", blob.decode().strip()).decode(errors="replace") if blob else ""
 
 
 def _inside(root: Path, name: str) -> Path:

@@ -90,7 +90,11 @@ def _refuse_foreign_state(root: Path, folder: Path) -> None:
             f"{folder} is a symbolic link, which Remora does not follow. "
             "Remove it; to keep the state elsewhere, set REMORA_STATE_DIR."
         )
-    if os.path.exists(folder) and git.tracks(root, STATE_DIR_NAME):
+    try:
+        is_tracked = os.path.exists(folder) and git.tracks(root, STATE_DIR_NAME)
+    except git.Failed as error:
+        raise git.Failed(f"{folder} is used only if git does not track it, and git cannot say. {error}") from error
+    if is_tracked:
         raise RemoraError(
             f"{folder} is tracked by git, so it may hold someone else's state. "
             f"Run `git rm -r --cached {STATE_DIR_NAME}`, and delete the folder too unless it is your own."

@@ -7,15 +7,14 @@ that offers only a whole walk can do neither. Git matches bytes, so patterns and
 import codecs
 import os
 import re
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 from remora.base import globs
-from remora.base.errors import RemoraError
 from remora.base.regular_files import read_or_empty
-from remora.project import git
+from remora.project import git, git_config
 
 _LINE = re.compile(r"(?: *+(?:\\.|[^ ]))*+", re.DOTALL)
 """A line without its trailing spaces, unless they are escaped."""
@@ -30,40 +29,58 @@ class _Run:
     path: re.Pattern[str] | None
 
 
+_Layer = tuple[int, tuple[_Run, ...], tuple[_Run, ...]]
+"""The length of an ignore file's folder, its runs for files, and its runs for folders."""
+
+
 @dataclass(frozen=True, slots=True)
 class Rules:
     """The rules in force in one folder. Paths are relative to the project root."""
 
-    ignore_case: bool
+    ignores_case: Callable[[], bool] | None
+    """Asks git, which takes a process, and so is called only for a path on which it decides. None if it is not set."""
     root_prefix: str = ""
     """The way from the top of the repository to the project root."""
-    layers: tuple[tuple[int, tuple[_Run, ...], tuple[_Run, ...]], ...] = ()
-    """Strongest first: the length of the ignore file's folder, its runs for files, and its runs for folders."""
+    layers: tuple[_Layer, ...] = ()
+    """Strongest first."""
+    caseless_layers: tuple[_Layer, ...] = ()
 
     def extended(self, prefix: str, data: bytes) -> "Rules":
         """These rules with those of an ignore file in the folder `prefix`, which is empty or ends in a slash."""
-        layer = (len(_as_bytes(self.root_prefix + prefix)), *_parse(data, self.ignore_case))
-        return Rules(self.ignore_case, self.root_prefix, (layer, *self.layers)) if layer[2] else self
+        start = len(_as_bytes(self.root_prefix + prefix))
+        layer = (start, *_parse(data, False))
+        if not layer[2]:
+            return self
+        caseless = ((start, *_parse(data, True)), *self.caseless_layers) if self.ignores_case else ()
+        return Rules(self.ignores_case, self.root_prefix, (layer, *self.layers), caseless)
 
     def ignores(self, path: str, is_folder: bool) -> bool:
         """Whether the path itself is ignored. The caller knows whether a folder above it is."""
         if not self.layers:
             return False
         path = _as_bytes(self.root_prefix + path)
-        name = path.rfind("/") + 1
-        for start, for_files, for_folders in self.layers:
-            for run in for_folders if is_folder else for_files:
-                if (run.name and run.name.match(path, name)) or (run.path and run.path.match(path, start)):
-                    return run.ignores
-        return False
+        verdict = _verdict(self.layers, path, is_folder)
+        if self.ignores_case and verdict != _verdict(self.caseless_layers, path, is_folder) and self.ignores_case():
+            return not verdict
+        return verdict
+
+
+def _verdict(layers: tuple[_Layer, ...], path: str, is_folder: bool) -> bool:
+    name = path.rfind("/") + 1
+    for start, for_files, for_folders in layers:
+        for run in for_folders if is_folder else for_files:
+            if (run.name and run.name.match(path, name)) or (run.path and run.path.match(path, start)):
+                return run.ignores
+    return False
 
 
 def inherited_rules(root: Path) -> Rules:
     """All that applies at `root` before its own `.gitignore`: the user's, the repository's and the outer folders'."""
     top, common = git.top_level(root), git.common_dir(root)
-    config = read_or_empty(common / "config") if common else b""
-    ignore_case = re.search(rb"(?im)^\s*ignorecase\s*=\s*true", config) is not None
-    personal = rules = Rules(ignore_case).extended("", read_or_empty(_excludes_file(top or root, config)))
+    config = git_config.Config(root)
+    ignores_case = partial(config.is_true, "core.ignoreCase") if top and config.may_set("core.ignoreCase") else None
+    excludes = config.path("core.excludesFile") or git_config.user_folder() / "ignore"
+    personal = rules = Rules(ignores_case).extended("", read_or_empty(excludes))
     if top is None or common is None:
         return personal
     rules = rules.extended("", read_or_empty(common / "info" / "exclude"))
@@ -74,27 +91,7 @@ def inherited_rules(root: Path) -> Rules:
             # The repository ignores the folder that the user chose as the project, so its rules do not apply there.
             return personal
         prefix += name + "/"
-    return Rules(ignore_case, prefix, rules.layers)
-
-
-def _excludes_file(top: Path, repository_config: bytes) -> str:
-    home = os.path.expanduser("~")
-    folder = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
-    files = (
-        os.environ.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
-        os.environ.get("GIT_CONFIG_GLOBAL", os.path.join(home, ".gitconfig")),
-        os.path.join(folder, "config"),
-    )
-    config = b"\n".join((*map(read_or_empty, files), repository_config))
-    return _configured_excludes_file(top, home, config) or os.path.join(folder, "ignore")
-
-
-@lru_cache(maxsize=1)
-def _configured_excludes_file(top: Path, _home: str, config: bytes) -> str | None:
-    if re.search(rb"(?i)excludesfile|\[include|worktreeconfig", config):
-        with suppress(RemoraError):
-            return os.path.join(top, os.fsdecode(git.run(top, "config", "-z", "--path", "core.excludesFile")[:-1]))
-    return None
+    return replace(rules, root_prefix=prefix)
 
 
 def _as_bytes(path: str) -> str:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from remora import languages
 from remora.base import globs
-from remora.base.errors import RemoraError
 from remora.base.regular_files import (
     NOT_REGULAR,
     SYMLINK,
@@ -23,10 +22,10 @@ from remora.base.regular_files import (
     too_large,
 )
 from remora.languages import MAX_BYTES
-from remora.project import STATE_DIR_NAME, Project, foreign_code, git
+from remora.project import STATE_DIR_NAME, Project, foreign_code, git, sparse
 from remora.project.gitignore import Rules, inherited_rules
 
-__all__ = ["Listing", "Unreadable", "has_shebang", "list_files", "read_source"]
+__all__ = ["Listing", "Unreadable", "has_shebang", "list_files", "not_checked_out", "read_source"]
 
 _LITTER = (".#", "._", ".~", ".!")
 """Emacs locks, macOS resource forks, and the temporary files of Jupyter and BSD sed."""
@@ -55,6 +54,12 @@ def list_files(project: Project, under: Iterable[str] | None = None, also: Conta
     `also` has the paths of other files to list: pinned text, and scripts that may have lost their first line.
     """
     return _Walk(project, also).run({""} if under is None else {_normalised(path) for path in under})
+
+
+def not_checked_out(project: Project) -> set[str]:
+    """The files within the settings that git keeps off the disk. A folder stands for all that is in it."""
+    walk = _Walk(project, ())
+    return sparse.absent(project.root, walk.is_chosen)
 
 
 def has_shebang(path: str | os.PathLike[str]) -> bool:
@@ -92,12 +97,12 @@ class _Walk:
         named = sorted(self.also) if isinstance(self.also, Collection) else []
         try:
             return git.tracked(self.root, (*self.suffixes, ".json", *named))
-        except RemoraError as error:
+        except git.Failed as error:
             self.listing.git_failure = str(error)
             return frozenset()
 
     def run(self, targets: set[str]) -> Listing:
-        on_the_way = _with_parents(targets)
+        on_the_way = git.with_folders(targets)
         base = os.path.join(self.root, "")
         root_is_environment = False
         # The rules are None inside an ignored folder, where only tracked files count.
@@ -141,6 +146,9 @@ class _Walk:
         self.listing.folders.sort()
         self.listing.files = dict(sorted(self.listing.files.items()))
         return self.listing
+
+    def is_chosen(self, path: str) -> bool:
+        return not (self.excluded and self.excluded(path)) and bool(not self.included or self.included(path))
 
     def is_other_candidate(self, entry: os.DirEntry[str], path: str) -> bool:
         """Whether an entry that is no folder and has no source suffix is listed, or reported as skipped."""
@@ -211,15 +219,6 @@ class _Walk:
 
 def _normalised(path: str) -> str:
     return "/".join(name for name in path.split("/") if name not in ("", "."))
-
-
-def _with_parents(paths: Iterable[str]) -> set[str]:
-    found: set[str] = set()
-    for path in paths:
-        while path and path not in found:
-            found.add(path)
-            path = path.rpartition("/")[0]
-    return found
 
 
 def _printable(path: str) -> str:

@@ -11,7 +11,6 @@ from pathlib import Path
 import anyio
 
 from remora import languages
-from remora.base.errors import RemoraError
 from remora.base.regular_files import read_or_empty
 from remora.project import STATE_DIR_NAME, Project, git, processes
 from remora.project.gitignore import Rules, inherited_rules
@@ -41,10 +40,7 @@ def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds
 
 def _copy(project: Project, copy: Path) -> None:
     copy.mkdir()
-    try:
-        tracked = git.tracked(project.root, ("",))
-    except RemoraError:  # The copy then lacks only the files that are tracked although ignored.
-        tracked = frozenset()
+    tracked = git.tracked(project.root, ("",))
     for path, entry in _walk(project, "", inherited_rules(project.root), tracked):
         if entry.is_symlink():
             target = os.path.normpath(os.path.join(os.path.dirname(entry), os.readlink(entry)))

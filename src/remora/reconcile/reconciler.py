@@ -14,7 +14,7 @@ from remora.base.locks import pass_lock
 from remora.base.nodes import CSTNode
 from remora.base.sqlite import reading, transaction
 from remora.languages import uncollected
-from remora.project import Project, causes, git
+from remora.project import Project, causes, git, private_notes
 from remora.reconcile import coverage, provision, writes
 from remora.reconcile.commit import commit
 from remora.reconcile.scan import Progress, Scan, scan_disk, scan_nodes
@@ -56,6 +56,7 @@ def reconcile(
     """
     with explained(project.registry_path), pass_lock(project.state_dir):
         check_root(project, db)
+        _follow_private_notes(project, db)
         if is_restored := get_meta(db, "restoring"):
             from remora.reconcile.restoring import place_files
 
@@ -76,6 +77,20 @@ def reconcile(
         if is_restored:
             set_meta(db, "restoring", "")
         return report
+
+
+def _follow_private_notes(project: Project, db: sqlite3.Connection) -> None:
+    """If the project's folder has moved, its private notes follow. The registry still says where it was."""
+    if (survey := private_notes.survey(project)) and survey != get_meta(db, "private_notes"):
+        from remora.project import moves
+
+        moves.follow(project, _recorded_root(db), files.load(db, None).keys())
+        set_meta(db, "private_notes", private_notes.survey(project))
+
+
+def _recorded_root(db: sqlite3.Connection) -> Path | None:
+    root = get_meta(db, "root")
+    return Path(os.fsdecode(bytes.fromhex(root))) if root else None
 
 
 def _follow_accepted(project: Project, db: sqlite3.Connection) -> list[Event]:
@@ -115,14 +130,12 @@ def check_root(project: Project, db: sqlite3.Connection) -> None:
     """Refuse a missing project, or another project's state folder: a pass would orphan every agent."""
     if not project.root.is_dir():
         raise RemoraError(f"The project folder {project.root} is gone.")
-    owner = get_meta(db, "root")
-    if owner and not project.state_dir.is_relative_to(project.root):
-        other = Path(os.fsdecode(bytes.fromhex(owner)))
-        if other.is_dir() and not other.samefile(project.root):
-            raise RemoraError(
-                f"The state folder {project.state_dir} belongs to the project {other}. "
-                "Give each project its own REMORA_STATE_DIR."
-            )
+    other = None if project.state_dir.is_relative_to(project.root) else _recorded_root(db)
+    if other and other.is_dir() and not other.samefile(project.root):
+        raise RemoraError(
+            f"The state folder {project.state_dir} belongs to the project {other}. "
+            "Give each project its own REMORA_STATE_DIR."
+        )
 
 
 def _plan(
@@ -134,7 +147,7 @@ def _plan(
     by_git: bool,
     check_folders: bool,
 ) -> tuple[list[Step], Report]:
-    lookup = StoredLookup(db, git.head(project.root) if scan.nodes or scan.gone else None)
+    lookup = StoredLookup(db, _head(project) if scan.nodes or scan.gone else None)
     old = lookup.active_in(scan.nodes.keys() | scan.gone)
     new = [node for path in sorted(scan.nodes) for node in scan.nodes[path] if node.language != "text"]
     matches = identity.match(old, new, lookup, by_git=by_git) if old or (new and lookup.has_orphans()) else {}
@@ -150,6 +163,14 @@ def _plan(
     noop = max(0, active - sum(action.action != "create" for action in actions))
     elsewhere = {path: why for path, why in files.skipped(db).items() if scope and not files.is_within(path, scope)}
     return steps, Report(actions, noop, elsewhere | scan.skipped, not get_meta(db, "root"), scan.held, scan.folders)
+
+
+def _head(project: Project) -> str | None:
+    """The commit is only a hint to the matcher, so a pass does without it if git fails."""
+    try:
+        return git.head(project.root)
+    except git.Failed:
+        return None
 
 
 def _repairs(project: Project, db: sqlite3.Connection, planned: set[str], check_folders: bool) -> list[Action]:
@@ -201,7 +222,7 @@ def _apply(
         news = [] if report.first_scan else plan.content_events(told, paths, scan.skipped, cause)
         for event in news:
             event.depth = proposal_store.write_depth(db, cause)
-        head = git.head(project.root)
+        head = _head(project)
         with _folders_ahead(project, steps, report) as blank, large_cache(db), transaction(db):
             report.events = commit(db, scan, steps, news, cause, head)
             if not report.first_scan:

@@ -11,7 +11,9 @@ from hashlib import sha256
 from remora import languages
 from remora.base.nodes import CSTNode
 from remora.base.regular_files import too_large
-from remora.project import Project, foreign_code, worktree
+from remora.base.wording import printable
+from remora.project import Project, foreign_code, git, worktree
+from remora.project.sparse import NOT_CHECKED_OUT
 from remora.registry.tables import agents, files, note_store, sources
 from remora.registry.tables.files import FileRecord
 
@@ -54,10 +56,10 @@ def scan_disk(
     scan = Scan(before, skipped=dict(listing.skipped), folders=listing.folders)
     scan.gone = {path for path in scan.before.keys() - listing.files if not files.is_within(path, listing.unreadable)}
     if listing.undecided:
-        for path in scan.gone:
-            if files.is_within(path, listing.undecided) and os.path.lexists(project.root / path):
-                scan.skipped[path] = f"it is ignored, and git cannot say whether it is tracked. {listing.git_failure}"
-        scan.gone -= scan.skipped.keys() - listing.skipped.keys()
+        _keep_undecided(project, scan, listing)
+    # The save of a file that is there says nothing new of what is checked out.
+    if paths is None or not listing.files.keys() >= set(paths):
+        _keep_absent(project, scan, paths)
     if vanished := scan.gone & pinned:
         from remora.reconcile.pinned_text import follow
 
@@ -118,6 +120,30 @@ def scan_nodes(db: sqlite3.Connection, nodes: Iterable[CSTNode], paths: Collecti
             scan.changed.add(path)
     scan.gone = {path for path in scan.before.keys() - by_file if not files.is_within(path, scan.skipped)}
     return scan
+
+
+def _keep_undecided(project: Project, scan: Scan, listing: worktree.Listing) -> None:
+    reason = f"it is ignored, and git cannot say whether it is tracked. {listing.git_failure}"
+    known = {path for path in scan.gone if files.is_within(path, listing.undecided)}
+    kept = {path for path in known if os.path.lexists(project.root / path)}
+    unknown = git.maybe_tracked(project.root, listing.undecided - git.with_folders(known))
+    scan.skipped |= dict.fromkeys([*kept, *map(printable, unknown)], reason)
+    scan.gone -= kept
+
+
+def _keep_absent(project: Project, scan: Scan, paths: Collection[str] | None) -> None:
+    """Files that are not checked out keep their agents, and are reported as skipped."""
+    try:
+        absent = worktree.not_checked_out(project)
+    except git.Failed as error:
+        if scan.gone:
+            raise git.Failed(f"Git cannot say whether {printable(min(scan.gone))} is deleted. {error}") from error
+        scan.skipped[".git/index"] = f"git cannot say whether every file is checked out. {error}"
+        return
+    scan.gone = {path for path in scan.gone if not files.is_within(path, absent)}
+    around = git.with_folders(paths or ())
+    in_scope = [place for place in absent if paths is None or place in around or files.is_within(place, paths)]
+    scan.skipped |= dict.fromkeys(map(printable, in_scope), NOT_CHECKED_OUT)
 
 
 def _scripts(project: Project, db: sqlite3.Connection, known: Iterable[str]) -> set[str]:

@@ -281,3 +281,22 @@ def test_unreadable_files_and_folders_keep_their_agents(repo):
         ["closed"],
         denied,
     ]
+
+
+@pytest.mark.parametrize(
+    ("config", "is_ignored"),
+    [
+        ("[core]\nignorecase = yes", True),
+        ("[core]\nignoreCase", True),
+        ('[core] ignorecase = "1"', True),
+        ("[include]\npath = more", True),
+        ("[core]\nignorecase = true\nignorecase = off", False),
+        ("[other]\nignorecase = true", False),
+    ],
+)
+def test_git_says_whether_letter_case_is_ignored(repo, config, is_ignored):
+    repo.write(".git/more", "[core]\nignorecase = on\n")
+    repo.write(".git/config", f"{(repo.root / '.git/config').read_text()}{config}\n")
+    repo.write(".gitignore", "BUILD/")
+    touch(repo, "build/a.py")
+    assert list(listed(repo).files) == ([] if is_ignored else ["build/a.py"])

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from remora.project.sparse import NOT_CHECKED_OUT
 from remora.registry.tables import Backup, Table
 
 TABLES = (Table("files", backup=Backup.REPLACED), Table("skipped", backup=Backup.REPLACED))
@@ -52,6 +53,11 @@ def parse_again(db: sqlite3.Connection, paths: Iterable[str]) -> None:
 
 def skipped(db: sqlite3.Connection) -> dict[str, str]:
     return dict(db.execute("SELECT path, reason FROM skipped ORDER BY path").fetchall())
+
+
+def not_checked_out(db: sqlite3.Connection) -> set[str]:
+    """The skipped files and folders that git keeps off the disk."""
+    return {path for (path,) in db.execute("SELECT path FROM skipped WHERE reason = ?", (NOT_CHECKED_OUT,))}
 
 
 def store_skipped(db: sqlite3.Connection, reasons: Mapping[str, str]) -> None:
