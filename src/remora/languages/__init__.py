@@ -30,6 +30,7 @@ SUFFIXES = tuple(f".{suffix}" for suffix in _BY_SUFFIX)
 _CONTEXT = re.compile(
     r"(?:^|/)(?:package\.json|pnpm-workspace\.yaml|[^/]*[jt]sconfig[^/]*\.json|[^/]*(?:ts|typescript)-?config[^/]*/[^/]+\.json)\Z"
 )
+_PYTHON_CONTEXT = re.compile(r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|\.?pytest\.(?:ini|toml))\Z")
 _PYTHON_SHEBANG = re.compile(rb"(?:\xef\xbb\xbf)?#![^\r\n]{0,200}?\b(?:python[\d.]*t?|pypy[\d.]*|uv run)(?:\s|$)")
 MAX_BYTES = 5 * 1024 * 1024
 
@@ -58,12 +59,16 @@ def of_content(path: str, start: bytes) -> Language:
 
 def is_context(path: str) -> bool:
     """Whether this is a file that says where imports lead. It is read for the linker, though it is plain text."""
+    if path.endswith((".toml", ".ini", ".cfg")):
+        return _PYTHON_CONTEXT.search(path) is not None
     return path.endswith((".json", ".yaml")) and _CONTEXT.search(path) is not None
 
 
 def linked_by(path: str) -> Language:
     """The language whose linker reads this file."""
-    return TYPESCRIPT if is_context(path) else of(path)
+    if is_context(path):
+        return PYTHON if _PYTHON_CONTEXT.search(path) else TYPESCRIPT
+    return of(path)
 
 
 def named(name: str) -> Language:
@@ -102,8 +107,10 @@ def parse_text(path: str, text: str, language: Language | None = None) -> list[C
     file.language, file.source = language.name, text
     file.end_line = text.count("\n") + (not text.endswith("\n"))
     if is_context(path):
-        from remora.languages.typescript.context import references
-
+        if linked_by(path) is PYTHON:
+            from remora.languages.python.context import references
+        else:
+            from remora.languages.typescript.context import references
         file.references = references(path, text)
     try:
         with uncollected():
