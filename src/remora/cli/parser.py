@@ -15,6 +15,7 @@ _GROUPS = (
     "search",
     "check",
     "dismiss",
+    "review",
     "links",
     "turns",
     "assistants",

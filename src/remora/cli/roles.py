@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
         commands,
         "roles",
         _list,
-        "list, add and try the roles that make agents act",
+        "list, add, try and run the roles that make agents act",
         "remora roles",
         "remora roles add tests",
         "remora roles try tests Cart.total",
@@ -40,6 +40,17 @@ def register(commands: Commands) -> None:
     trial.add_argument("role", metavar="ROLE", type=text, help="the name of its file, without .toml")
     trial.add_argument("ref", metavar="REF", type=text, help=REF_HELP)
     trial.add_argument("--message", metavar="TEXT", type=text, help="have it answer this message")
+    run = command(
+        actions,
+        "run",
+        _run,
+        "run a role over a branch's changes, as in CI",
+        "remora roles run documented-params --base main",
+        "remora roles run tests --base origin/main --format github",
+    )
+    run.add_argument("role", metavar="ROLE", type=text, help="the name of its file, without .toml")
+    run.add_argument("--base", metavar="GITREF", type=text, required=True, help="the changes since the merge base")
+    run.add_argument("--format", choices=("text", "json", "github"), default="text", help="github gives annotations")
     trust = command(
         commands,
         "trust",
@@ -106,6 +117,33 @@ def _try(args: Args) -> int:
     if trial["error"]:
         output.error(trial["error"])
     return 1 if trial["error"] else 0
+
+
+def _run(args: Args) -> int:
+    """Each agent that the role covers answers the branch as one change, and `old_source` is its source at the base.
+    No effect is kept. The status is 1 if a turn reported a finding or failed.
+    """
+    from remora.cli.check import _annotations, finding_line
+    from remora.operations.role_runs import run_role
+
+    project = project_of(args)
+    run = run_role(project, args.role, args.base)
+    found, taken = run["findings"], [turn for turn in run["turns"] if not turn["skipped"]]
+    as_json = args.json or args.format == "json"
+    output.show(
+        as_json,
+        run,
+        lambda _: _annotations(project, found, found) if args.format == "github" else map(finding_line, found),
+    )
+    for turn in taken:
+        if turn["error"]:
+            output.error(f"{turn['fqn']}: {turn['error']}")
+    if not as_json:
+        others = sum(len(turn["notes"]) + len(turn["messages"]) + bool(turn["rewrite"]) for turn in taken)
+        unkept = [f"Its notes, messages and proposals ({others:,}) were not kept; --json shows them."] if others else []
+        outcome = f"{run['role']} ran for {counted(len(taken), 'agent')}: {counted(len(found), 'finding')}."
+        output.note(outcome, *unkept, *run["not_followed"])
+    return int(bool(found) or any(turn["error"] for turn in taken))
 
 
 def _trust(args: Args) -> None:

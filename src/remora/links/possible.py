@@ -18,19 +18,15 @@ def callers(db: sqlite3.Connection, agent: Agent) -> list[Agent]:
 
 def callers_of_each(db: sqlite3.Connection, called: Iterable[Agent]) -> dict[str, list[str]]:
     """The fqns of the possible callers of each agent that has any, by its id. An orphan goes by its last name."""
-    keys = {agent.agent_id: _called_as(agent) for agent in called if agent.node_type != "file" and agent.name}
-    found: dict[tuple[str, str], list[str]] = {}
-    for name, path, scope in link_store.unresolved(db, {name for _, name in keys.values()}):
-        found.setdefault((languages.of(path).family, name), []).append(fqns.join(path, scope))
-    for places in found.values():
-        places.sort()
+    keys = {agent.agent_id: _called_as(agent) for agent in called if agent.node_type != "file"}
+    found = _by_name(db, set(keys.values()))
     return {agent_id: found[key] for agent_id, key in keys.items() if key in found}
 
 
 def callers_of_any(db: sqlite3.Connection, called: Iterable[Agent]) -> list[str]:
-    """The fqns of all their possible callers together."""
-    one_for_each_name = {_called_as(agent): agent for agent in called if agent.node_type != "file"}.values()
-    return sorted({fqn for found in callers_of_each(db, one_for_each_name).values() for fqn in found})
+    """The fqns of all their possible callers together. An agent may be given under its old name and its new one."""
+    found = _by_name(db, {_called_as(agent) for agent in called if agent.node_type != "file"})
+    return sorted({fqn for places in found.values() for fqn in places})
 
 
 def cut_short(db: sqlite3.Connection) -> list[str]:
@@ -46,3 +42,11 @@ def _called_as(agent: Agent) -> tuple[str, str]:
     """The family of languages that can call it, and the name that a call spells."""
     name = fqns.last_name(fqns.parent(agent.fqn)) if is_constructor(agent) else agent.name
     return languages.named(agent.language).family, name
+
+
+def _by_name(db: sqlite3.Connection, wanted: set[tuple[str, str]]) -> dict[tuple[str, str], list[str]]:
+    found: dict[tuple[str, str], list[str]] = {}
+    for name, path, scope in link_store.unresolved(db, {name for _, name in wanted if name}):
+        if (key := (languages.of(path).family, name)) in wanted:
+            found.setdefault(key, []).append(fqns.join(path, scope))
+    return {key: sorted(places) for key, places in found.items()}

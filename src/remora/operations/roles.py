@@ -131,23 +131,29 @@ def add_role(project: Project, name: str) -> AddedRole:
 
 def try_role(project: Project, name: str, ref: str, message: str | None = None) -> RoleTrial:
     """Run a role once, whatever its `agents` and `on` say, and keep nothing but the count of tokens."""
-    import anyio
+    from remora.turns import views
 
-    from remora.proposals import rewrites
-    from remora.turns import runners, views
-
-    role = _trusted_role(project, name)
+    role = trusted_role(project, name)
     with caught_up(project) as db:
         agent = refs.resolve(db, project, ref)
         if agent.status != "active":
             raise RemoraError(f"The code of {agent.fqn} has been removed. Name code that exists.")
         snapshot = views.snapshot_of(project, db, agent, *_occasion(db, role, agent, message))
-        if lacks := role.lacks(snapshot.agent):
-            effects = Effects()
-        elif role.needs_model:
-            effects = _try_model(project, db, role, snapshot)
-        else:
-            effects = anyio.run(runners.run_local, project, role, snapshot)
+        return trial(project, db, role, agent, snapshot)
+
+
+def trial(project: Project, db: sqlite3.Connection, role: Role, agent: Agent, snapshot: Snapshot) -> RoleTrial:
+    import anyio
+
+    from remora.proposals import rewrites
+    from remora.turns import runners
+
+    if lacks := role.lacks(snapshot.agent):
+        effects = Effects()
+    elif role.needs_model:
+        effects = _try_model(project, db, role, snapshot)
+    else:
+        effects = anyio.run(runners.run_local, project, role, snapshot)
     diff = None
     if effects.rewrite and not effects.error:
         try:
@@ -193,7 +199,7 @@ def _choices(name: str, names: Iterable[str]) -> str:
     return (f"Did you mean '{nearest[0]}'? " if nearest else "") + f"The choices are {', '.join(names)}."
 
 
-def _trusted_role(project: Project, name: str) -> Role:
+def trusted_role(project: Project, name: str) -> Role:
     name = name.removeprefix(f"{trust.ROLES}/").removesuffix(".toml")
     found = roles.load(project)
     by_name = {role.name: role for role in found.roles}
@@ -247,15 +253,19 @@ def _made_up_event(db: sqlite3.Connection, agent: Agent, kind: str, message: str
             "dependency": dependency,
             "agents": [agent.agent_id],
         }
-    change = Change(agent_id=agent.agent_id, fqn=agent.fqn, old_fqn=None, kinds=[kind])
+    return change_event(agent, [kind])
+
+
+def change_event(agent: Agent, kinds: list[str], old_fqn: str | None = None) -> Event:
+    """An event that is in no log."""
     return {
         "seq": 0,
-        "time": now,
+        "time": iso_time(time.time()),
         "cause": "save",
         "depth": 0,
         "type": "ContentChangedEvent",
         "path": agent.file_path,
-        "changes": [change],
+        "changes": [Change(agent_id=agent.agent_id, fqn=agent.fqn, old_fqn=old_fqn, kinds=kinds)],
     }
 
 

@@ -99,11 +99,16 @@ def view_of(
 
 
 def snapshot_of(
-    project: Project, db: sqlite3.Connection, agent: Agent, events: Sequence[Event], old_source: str | None
+    project: Project,
+    db: sqlite3.Connection,
+    agent: Agent,
+    events: Sequence[Event],
+    old_source: str | None,
+    found: Sequence[Finding] | None = None,
 ) -> Snapshot:
     chat = memories.recall(db, agent.agent_id)["chat_history"]
     store = agentfs.read_store(project.state_dir, agent.agent_id)
-    return Snapshot(view_of(project, db, agent), list(events), old_source, chat, store)
+    return Snapshot(view_of(project, db, agent, found), list(events), old_source, chat, store)
 
 
 @dataclass(frozen=True)
