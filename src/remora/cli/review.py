@@ -22,7 +22,7 @@ def register(commands: Commands) -> None:
         "--format",
         choices=("text", "markdown", "json"),
         default="text",
-        help="markdown suits a pull request's comment, and leaves out private notes",
+        help="markdown suits a pull request's comment, and leaves out the text of private notes",
     )
 
 

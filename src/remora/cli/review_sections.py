@@ -1,5 +1,6 @@
 """A review as titled lists, which keep Remora's own words apart from the text that a repository supplies."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -106,4 +107,6 @@ def _note(note: NoteJson) -> Item:
 
 
 def _gap(sentence: str) -> Item:
-    return [Quoted(sentence)]
+    """Its opening words are plain in any format. Names and paths follow them."""
+    end = found.end() if (found := re.match(r"(?:[A-Za-z0-9 ,']+[.:](?: |$))+", sentence)) else 0
+    return [sentence[:end], Quoted(sentence[end:].removesuffix("."))] if sentence[end:] else [sentence]

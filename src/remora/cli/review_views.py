@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from remora.base.wording import counted, printable, shortened
+from remora.base.wording import printable, shortened
 from remora.cli.output import Line
 from remora.cli.review_sections import Item, Quoted, Section, sections, summary
 from remora.operations.review import Review
 
+_PRIVATE = "(private)"
 _MAX_LISTED = 50
 _MAX_UNFOLDED = 12
 _MAX_QUOTED = 600
@@ -25,9 +26,8 @@ def text(review: Review) -> Iterator[Line]:
 
 
 def markdown(review: Review) -> Iterator[Line]:
-    shared = _without_private(review)
-    yield from ("## Remora's review", "", summary(shared))
-    found = sections(shared)
+    yield from ("## Remora's review", "", summary(review))
+    found = sections(_without_private_texts(review))
     for section, lines in zip(found, _fitted(found), strict=True):
         heading = f"{section.title} ({len(section.items):,})"
         if left_out := len(section.items) - len(lines):
@@ -36,18 +36,18 @@ def markdown(review: Review) -> Iterator[Line]:
             yield from ("", "<details>", f"<summary>{heading}</summary>", "", *lines, "", "</details>")
         else:
             yield from ("", f"### {heading}", "", *lines)
-    if review["private"]:
-        yield from ("", f"Left out: {counted(len(review['private']), 'private note')}, guards included.")
 
 
-def _without_private(review: Review) -> Review:
-    """Markdown is written to be posted, and a private note must not leave its clone."""
+def _without_private_texts(review: Review) -> Review:
+    """Markdown is written to be posted, and what a private note says must not leave its clone."""
     private = set(review["private"])
     return {
         **review,
-        "guards": [each for each in review["guards"] if each["shared"]],
-        "notes": [each for each in review["notes"] if each["shared"]],
-        "findings": [each for each in review["findings"] if each["note_id"] not in private],
+        "guards": [each if each["shared"] else {**each, "text": _PRIVATE} for each in review["guards"]],
+        "notes": [each if each["shared"] else {**each, "text": _PRIVATE} for each in review["notes"]],
+        "findings": [
+            {**each, "message": _PRIVATE} if each["note_id"] in private else each for each in review["findings"]
+        ],
     }
 
 

@@ -25,9 +25,9 @@ def around(db: sqlite3.Connection, subjects: Collection[Agent]) -> list[str]:
         if not languages.is_source(path) or languages.of(path).family in families
     ]
     if skipped:
-        found.append(f"Uses in skipped files are missing or out of date: {some(skipped)}. `remora status` says why.")
+        found.append(f"Uses in skipped files are missing or out of date: {some(skipped)}.")
     if cut_short := [path for path in possible.cut_short(db) if languages.of(path).family in families]:
-        found.append(f"Linking reached its limit of work, and left uses unresolved, in {some(cut_short)}.")
+        found.append(f"Linking reached its limit of work, and left uses unresolved, in: {some(cut_short)}.")
     methods = [agent for agent in subjects if agent.node_type == "method" and not possible.is_constructor(agent)]
     if special := [each.fqn for each in methods if each.language == "python" and _is_special(each)]:
         found.append(f"Python itself calls special methods, which leaves no link: {some(special)}.")

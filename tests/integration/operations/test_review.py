@@ -24,7 +24,7 @@ def shop(repo):
     repo.write("shop.py", f"{TOTAL}\n\n{TAX}\n\n{LABEL}")
     repo.write("cart.py", CART)
     repo.write("test_shop.py", "from shop import total\n\n\ndef test_total():\n    assert total([]) == 0\n")
-    repo.guard = notes.guard(repo.project, "total", "Finance signed this.")["note_id"]
+    repo.guard = notes.guard(repo.project, "total", "Finance signed this.", share=True)["note_id"]
     repo.guard_file = repo.root / f"swarm/notes/{repo.guard}.md"
     repo.commit()
     repo.git("checkout", "-q", "-b", "work")
@@ -115,7 +115,7 @@ def rename(repo):
 
 
 def retarget(repo):
-    other = notes.guard(repo.project, "tax", "Finance signed this.")["note_id"]
+    other = notes.guard(repo.project, "tax", "Finance signed this.", share=True)["note_id"]
     repo.guard_file.with_stem(other).replace(repo.guard_file)
 
 
@@ -133,7 +133,7 @@ GUARDS = {
     "garbled": ([edit, lambda repo: repo.guard_file.write_bytes(b"caf\xe9")], [("total", "deleted")]),
     "retargeted": ([edit, retarget], [("total", "deleted"), ("tax", "added")]),
     "reworded": ([lambda repo: replace(repo.guard_file, "signed", "ignores")], [("total", "edited")]),
-    "added": ([lambda repo: notes.guard(repo.project, "tax", "Law.")], [("tax", "added")]),
+    "added": ([lambda repo: notes.guard(repo.project, "tax", "Law.", share=True)], [("tax", "added")]),
 }
 
 
@@ -157,13 +157,14 @@ def test_markdown_keeps_text_as_text_and_private_notes_at_home(shop):
     shop.write("`@a|<b>.py", "def __odd__():\n    return 1\n")
     notes.add(shop.project, "__odd__", hostile, share=True)
     notes.add(shop.project, "total", "A secret.")
+    notes.guard(shop.project, "total", "Another secret.")
     edit(shop)
     shown = shop.run("review", "--base", "main", "--format", "markdown").stdout
     page = MarkdownIt("commonmark").enable("table").render(shown)
     assert "&lt;img src=x&gt; @octocat #1" in page and "<code>`@a|&lt;b&gt;.py::__odd__</code>" in page
     outside = re.sub(r"<code>.*?</code>", "", page)
     assert set(re.findall(r"</?(\w+)", outside)) == {"h2", "h3", "p", "ul", "li"} and not set(outside) & set("@#|`\x1b")
-    assert "secret" not in shown and "1 private note" in shown
+    assert "secret" not in shown and shown.count("- edited: `shop.py::total`") == 2
     assert "A secret." in shop.run("review", "--base", "main").stdout
 
 
