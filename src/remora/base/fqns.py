@@ -6,11 +6,15 @@ definition of a name in one place has an ordinal: `path::Outer.inner#2`.
 
 import re
 
+SOURCE_SUFFIXES = (".cjs", ".cts", ".go", ".ipynb", ".java", ".js", ".jsx", ".mjs", ".mts", ".py", ".rs", ".ts", ".tsx")
+"""Only a file with one of these, or a script with no suffix, has definitions."""
+
 
 def split(fqn: str) -> tuple[str, str]:
-    """The path and the scope, which is empty for a file. A folder's name, or that of a `.py` file, may hold `::`."""
+    """The path and the scope, which is empty for a file. The name of a folder or a file may hold `::`."""
     path, _, scope = fqn.rpartition("::")
-    is_file_name = scope.endswith(".py") and path.rfind(".") <= path.rfind("/")
+    is_script = path.rfind(".") <= path.rfind("/")
+    is_file_name = scope.endswith(".py") if is_script else "." in scope and not path.endswith(SOURCE_SUFFIXES)
     return (path, scope) if path and not is_file_name and "/" not in scope else (fqn, "")
 
 
@@ -59,7 +63,7 @@ def child(fqn: str, name: str) -> str:
 def prefix(fqn: str, node_type: str | None = None) -> str:
     """How the fqns of all that is nested in it start.
 
-    Give the `node_type` where it is known: the fqn alone cannot tell the file `v1.2::odd.py` from a definition.
+    Give the `node_type` where it is known: the fqn alone cannot tell the file `a.py::odd.py` from a definition.
     """
     is_whole_file = node_type == "file" if node_type else is_file(fqn)
     return fqn + ("::" if is_whole_file else ".")

@@ -11,6 +11,7 @@ from remora.base.errors import RemoraError
 from remora.project import STATE_DIR_NAME, Project, find_root, open_project
 from remora.project.settings import Settings, load_settings
 from remora.registry import database
+from remora.registry.tables import dismissals
 from remora.registry.tables.meta import get_meta
 
 
@@ -69,12 +70,17 @@ def caught_up(project: Project) -> Iterator[sqlite3.Connection]:
             return
         cause = cause_of_changes(project)
         # Like the daemon beside it, a command gives an emptied file a second to be written again.
-        if held := reconcile(project, db, cause=cause, hold=() if cause == "save" else None).held:
+        report = reconcile(project, db, cause=cause, hold=() if cause == "save" else None)
+        if report.held:
             time.sleep(1)
-            reconcile(project, db, paths=held, cause=cause)
+            reconcile(project, db, paths=report.held, cause=cause)
         retry_text(db)
         if cause != "save":
             _finish_killed_turns(project, db)
+        if report.events and dismissals.load(db):
+            from remora.memory import findings
+
+            findings.survey(project, db)  # Ends the dismissals of what was mended.
         yield db
 
 

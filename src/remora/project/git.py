@@ -18,7 +18,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _TIMEOUT = 60
 _LONGEST_REASON = 600
 # Git sets these for its hooks. They describe the repository that ran the hook, which need not be this one.
-_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 # A partial clone would fetch an object that it lacks. Older versions of git know only the second of these.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
@@ -170,7 +170,7 @@ def run(root: Path, *args: str, stdin: bytes = b"", offline: bool = False) -> by
     """The output of a git command that changes nothing."""
     import subprocess
 
-    environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    environment = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
     environment |= {"GIT_OPTIONAL_LOCKS": "0", **(_OFFLINE if offline else {})}
     try:
         done = subprocess.run(

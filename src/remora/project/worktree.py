@@ -83,7 +83,7 @@ class _Walk:
     def __init__(self, project: Project, also: Container[str]) -> None:
         self.root, self.settings, self.also = project.root, project.settings, also
         self.suffixes = languages.suffixes_of(project.settings.languages)
-        self.needs_context = not {"typescript", "javascript"}.isdisjoint(project.settings.languages)
+        self.families = {languages.named(name).family for name in project.settings.languages}
         self.listing = Listing()
         include, exclude = project.settings.include, project.settings.exclude
         self.included = globs.covering(include) if include else None
@@ -158,7 +158,8 @@ class _Walk:
             return os.path.isdir(entry)
         if "." not in entry.name:
             return "python" in self.settings.languages and entry.is_file() and has_shebang(entry)
-        return self.needs_context and languages.is_context(path) and not foreign_code.by_path(self.settings, path)
+        is_context = languages.is_context(path) and languages.linked_by(path).family in self.families
+        return is_context and not foreign_code.by_path(self.settings, path)
 
     def visit(
         self, entry: os.DirEntry[str], path: str, is_folder: bool, rules: Rules | None, wanted: bool

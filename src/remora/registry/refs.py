@@ -3,7 +3,7 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from remora import languages
@@ -11,6 +11,7 @@ from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.wording import counted, printable
 from remora.project import Project
+from remora.project.sparse import NOT_CHECKED_OUT
 from remora.registry.tables import agents, files
 from remora.registry.tables.agents import Agent
 
@@ -39,11 +40,14 @@ def resolve(db: sqlite3.Connection, project: Project, ref: str) -> Agent:
                 f"'{printable(ref)}' matches {len(found):,} agents. Name one by its fqn or id:{_listed(found)}"
             )
     skipped = files.skipped(db)
-    for path in project_paths(project, fqns.split_typed(without_line(ref))[0]):
-        if path in skipped:
+    typed = fqns.split_typed(without_line(ref))[0]
+    for path in [*project_paths(project, typed), *ending_in(project, typed, skipped)]:
+        if path in skipped and skipped[path] != NOT_CHECKED_OUT:
             raise RemoraError(
                 printable(f"No agent matches '{ref}': {path} is skipped ({skipped[path]}). Mend it first.")
             )
+        if files.is_within(path, files.not_checked_out(db)):
+            raise RemoraError(printable(f"No agent matches '{ref}': {path} is {NOT_CHECKED_OUT}. Check it out first."))
     if near := _near_misses(db, ref):
         raise NoMatch(f"No agent matches '{printable(ref)}'. Did you mean one of these?{_listed(near)}")
     raise NoMatch(f"No agent matches '{printable(ref)}'. Give {_FORMS}; `remora agents` lists them all.")
@@ -69,10 +73,19 @@ def project_paths(project: Project, typed: str) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def typed_fqns(project: Project, ref: str) -> list[str]:
-    """The fqns that `ref` may spell out, one for each reading of its path."""
+def ending_in(project: Project, typed: str, paths: Iterable[str]) -> list[str]:
+    """Those of `paths` whose last whole parts are `typed`. None are, if it names a file as it stands."""
+    if any(os.path.isfile(project.root / path) for path in project_paths(project, typed)):
+        return []
+    tail = "/" + typed.replace(os.sep, "/")
+    return sorted({path for path in paths if path.endswith(tail)})
+
+
+def typed_fqns(project: Project, ref: str, longer: Iterable[str] = ()) -> list[str]:
+    """The fqns that `ref` may spell out, one for each reading of its path, which may be the end of a `longer` one."""
     path = fqns.split_typed(ref)[0]
-    return [each + ref.removeprefix(path) for each in project_paths(project, path)]
+    paths = project_paths(project, path) + (ending_in(project, path, longer) if longer else [])
+    return [each + ref.removeprefix(path) for each in paths]
 
 
 def _readings(db: sqlite3.Connection, project: Project, ref: str) -> Iterator[list[Agent]]:
@@ -82,20 +95,29 @@ def _readings(db: sqlite3.Connection, project: Project, ref: str) -> Iterator[li
     yield _at_line(db, project, ref)
     by_name = _named(db, ref)
     yield _with_status(by_name, "active")
-    yield _in_file(db, project, ref)
+    path, names = fqns.split_typed(ref)
+    yield _in_file(db, project_paths(project, path)[:1], names)
     yield from by_fqn
+    # A path that lacks its first folders.
+    longer = _longer_paths(db, project, path)
+    by_tail = [agent for each in longer for agent in agents.with_fqn(db, each + ref.removeprefix(path))]
+    yield _with_status(by_tail, "active")
+    yield _in_file(db, longer, names)
+    yield by_tail
     yield by_name
     # Last, because words such as `facade` are hex too.
     if re.fullmatch("[0-9a-f]{6,}", ref):
         yield agents.with_id_prefix(db, ref)
 
 
-def _in_file(db: sqlite3.Connection, project: Project, ref: str) -> list[Agent]:
+def _longer_paths(db: sqlite3.Connection, project: Project, typed: str) -> list[str]:
+    namesakes = agents.with_name(db, re.split(r"[/\\]", typed)[-1])
+    return ending_in(project, typed, (agent.file_path for agent in namesakes if agent.node_type == "file"))
+
+
+def _in_file(db: sqlite3.Connection, paths: list[str], names: str | None) -> list[Agent]:
     """`path::get` for `path::api.get`, where what qualifies the name is no agent, such as an object."""
-    path, names = fqns.split_typed(ref)
-    in_file = (
-        [agent for each in project_paths(project, path)[:1] for agent in agents.active_in(db, each)] if names else []
-    )
+    in_file = [agent for path in paths for agent in agents.active_in(db, path)] if names else []
     places = {agent.fqn for agent in in_file}
     return [each for each in in_file if fqns.ends_with(each.fqn, names or "") and fqns.parent(each.fqn) not in places]
 
@@ -109,14 +131,16 @@ def _at_line(db: sqlite3.Connection, project: Project, ref: str) -> list[Agent]:
     if not (match := re.fullmatch(r"(.+?):([0-9]{1,18})(?::[0-9]*)?", ref, re.DOTALL)):
         return []
     line = int(match[2])
-    for path in project_paths(project, match[1]):
-        if in_file := agents.active_in(db, path):
-            around = [agent for agent in in_file if agent.start_line <= line <= agent.end_line]
-            if not around:
-                length = counted(max(agent.end_line for agent in in_file), "line")
-                raise RemoraError(f"{printable(path)} has {length}, so there is no line {line}. Lines start at 1.")
-            return [max(around, key=lambda agent: (agent.start_line, len(agent.fqn)))]
-    return []
+    in_files = [found for path in project_paths(project, match[1]) if (found := agents.active_in(db, path))][:1]
+    in_files = in_files or [
+        found for path in _longer_paths(db, project, match[1]) if (found := agents.active_in(db, path))
+    ]
+    around = [[agent for agent in found if agent.start_line <= line <= agent.end_line] for found in in_files]
+    if in_files and not any(around):
+        last = max((agent for found in in_files for agent in found), key=lambda agent: agent.end_line)
+        length = counted(last.end_line, "line")
+        raise RemoraError(f"{printable(last.file_path)} has {length}, so there is no line {line}. Lines start at 1.")
+    return [max(found, key=lambda agent: (agent.start_line, len(agent.fqn))) for found in around if found]
 
 
 def _named(db: sqlite3.Connection, ref: str) -> list[Agent]:

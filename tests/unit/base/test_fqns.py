@@ -1,5 +1,6 @@
 import pytest
 
+from remora import languages
 from remora.base import fqns
 
 
@@ -13,6 +14,10 @@ from remora.base import fqns
         ("odd::name.py::C.f", "odd::name.py", "C.f", "odd::name.py::C"),
         ("odd.py::folder/b.py", "odd.py::folder/b.py", "", ""),
         ("v1.2/odd::name.py", "v1.2/odd::name.py", "", ""),
+        ("v1.2::odd.py", "v1.2::odd.py", "", ""),
+        ("v1.2::odd.ts", "v1.2::odd.ts", "", ""),
+        ("v1.2::odd.py::f", "v1.2::odd.py", "f", "v1.2::odd.py"),
+        ("a.ts::Kinds.py", "a.ts", "Kinds.py", "a.ts::Kinds"),
     ],
 )
 def test_an_fqn_comes_apart_and_goes_together_again(fqn, path, scope, parent):
@@ -40,3 +45,7 @@ def test_contains(outer, inner, expected):
 def test_a_tail_is_whole_names():
     tails = ["f", "Cart.f", "b.py::Cart.f", "a/b.py::Cart.f", "art.f", "Cart"]
     assert [fqns.is_named_by("a/b.py::Cart.f", tail) for tail in tails] == [True, True, True, True, False, False]
+
+
+def test_every_language_is_known_to_have_definitions():
+    assert set(fqns.SOURCE_SUFFIXES) == set(languages.SUFFIXES)

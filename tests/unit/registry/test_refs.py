@@ -123,3 +123,34 @@ def test_refs_that_name_nothing(shop):
     assert "14 lines" in refusal(shop, "pkg/cart.py:99")
     for ref in ("", " ", "a\0", "x" * 9000, "::", "%", "/", "../../x.py", "\udcff", "a\x1b[2J", "util.py:" + "9" * 40):
         assert refusal(shop, ref).replace("\n", "").isprintable()
+
+
+def test_a_path_may_lack_its_first_folders(repo, monkeypatch):
+    repo.write("src/app/shop.py", "def total(): ...\ndef both(): ...\ndef gone(): return 'x'\n")
+    repo.write("src/web/shop.py", "def both(): ...\n")
+    repo.write("src/web/api.ts", "export const api = { get() {} };\n")
+    repo.write("src/web/bad.py", "def (\n")
+    repo.apply()
+    repo.write("src/app/shop.py", "def total(): ...\ndef both(): ...\n")
+    repo.apply()
+    monkeypatch.chdir(repo.root)
+    expected = {
+        "shop.py::total": "src/app/shop.py::total",
+        "app/shop.py::both": "src/app/shop.py::both",
+        "app/shop.py": "src/app/shop.py",
+        "shop.py:2": "src/app/shop.py::both",
+        "web/shop.py:1:4": "src/web/shop.py::both",
+        "shop.py::gone": "src/app/shop.py::gone",
+        "api.ts::get": "src/web/api.ts::api.get",
+    }
+    assert {ref: found(repo, ref).fqn for ref in expected} == expected
+    for ref in ("shop.py::both", "shop.py:1"):
+        assert all(words in refusal(repo, ref) for words in ("matches 2 agents", "src/app/shop.py", "src/web/shop.py"))
+    for ref in ("hop.py::total", "pp/shop.py::total", "./shop.py::total", "src/shop.py::total"):
+        assert "No agent matches" in refusal(repo, ref)
+    assert "src/app/shop.py has 2 lines" in refusal(repo, "shop.py:9")
+    assert "src/web/bad.py is skipped" in refusal(repo, "bad.py::f")
+
+
+def test_a_path_that_names_a_file_is_not_taken_for_the_end_of_another(shop):
+    assert "No agent matches" in refusal(shop, "util.py::save")
