@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from remora.base.nodes import CSTNode, SourceError
 from remora.languages.seam import Language, Runner
 
-PYTHON = Language("python", (".py", ".ipynb"), 2, "python", ("reader", "features", "linker", "editor", "testing"))
+PYTHON = Language(
+    "python", (".py", ".ipynb"), 2, "python", ("reader", "features", "linker", "mentions", "editor", "testing")
+)
 TYPESCRIPT = Language("typescript", (".ts", ".tsx", ".mts", ".cts"), 1, "typescript", ("linker", "testing"))
 TEXT = Language("text", (), 1, "text", ("reader",))
 """Any other file. It gets an agent only while something is pinned to it."""

@@ -1,8 +1,8 @@
 """What Remora asks of a language. Nothing above `languages` knows more of one than this.
 
-A language has five parts, each a module: `reader`, `features`, `linker`, `editor` and `testing`. Those that its own
-package lacks come from `trees`. Each is imported when it is first needed, so a command that parses nothing loads no
-parser.
+A language has six parts, each a module: `reader`, `features`, `linker`, `mentions`, `editor` and `testing`. Those that
+its own package lacks come from `trees`. Each is imported when it is first needed, so a command that parses nothing
+loads no parser.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, Literal, NamedTuple, Protocol, cast
 
 from remora.base.nodes import CSTNode
 
@@ -180,6 +180,73 @@ class Linking(Protocol):
         """
 
 
+Role = Literal[
+    "binding",  # A global or a local is defined or imported.
+    "declaration",  # A class or a type has it as a member.
+    "fixture",  # A test fixture is defined.
+    "entry",  # It is a key in a literal or in a settings file: `{"name": 1}`.
+    "name",  # It stands alone.
+    "member",  # `x.name`, or `getattr(x, "name")`.
+    "store",  # `x.name = 1`, where `x` is not the enclosing class's instance.
+    "inherited",  # `super().name`.
+    "field",  # It names a field to a constructor, a query or a framework: `User(name=1)`, `order_by("name")`.
+    "key",  # `x["name"]`.
+    "request",  # A test asks for a fixture.
+    "string",  # Any other string without spaces that holds it, such as `"pkg.module.name"`.
+]
+
+
+class Mention(NamedTuple):
+    """A place where a name is written, outside comments and prose."""
+
+    name: str
+    line: int
+    role: Role
+    text: str = ""
+    """A string's value, or the last word of a member's receiver."""
+    owner: str = ""
+    """The name of the class that it is a member of, where the file itself shows that."""
+    package: str = ""
+    """The top-level package that the receiver comes from, likewise."""
+    call: str = ""
+    """If it is called with arguments that `Mentions.misfit` can judge: those, in the language's own form."""
+    needs_result: bool = False
+    """Whether it is a call that would go wrong if it gave something to await."""
+
+
+class Mentions(Protocol):
+    """Where names are written, and what a change to a definition means for its callers. See `remora.breaks`."""
+
+    def find(self, path: str, source: str, names: Collection[str]) -> list[Mention]:
+        """Raises `SourceError` if the file does not parse."""
+
+    def sort_of(self, code: Parsed) -> str:
+        """`fixture`, `decorated` for a function that may be registered under its name, or else its node type."""
+
+    def other_names(
+        self, path: str, before: Interface, source: Callable[[], str], words: Collection[str]
+    ) -> Iterable[tuple[str, str, str]]:
+        """The scope, name and sort of what a file declared, besides its nodes: all of it, or what is among `words`.
+
+        A sort is `variable`, `import`, `field` (declared in the class's body) or `attribute` (set by a method).
+        """
+
+    def may_have(self, interface: Interface, scope: str, name: str) -> bool:
+        """Whether the interface shows that the file, or this class in it, has the name or may make it up."""
+
+    def became_async(self, before: str, after: str) -> bool:
+        """Whether callers must now await it. Like those below, it is given `CSTNode.signature`s."""
+
+    def least_call(self, before: str, after: str, is_method: bool) -> str | None:
+        """The shortest call of `after`. None if the parameters are the same, or if more than those has changed."""
+
+    def only_adds_options(self, before: str, after: str) -> bool:
+        """Whether every call that fitted still does."""
+
+    def misfit(self, signature: str, call: str, is_method: bool) -> str | None:
+        """Why the call does not fit, as words that follow the callee's name, such as "does not take `x`"."""
+
+
 class Editor(Protocol):
     """Fitting new source to a definition's place."""
 
@@ -259,6 +326,10 @@ class Language:
         return cast(Linking, self._part("linker"))
 
     @cached_property
+    def mentions(self) -> Mentions:
+        return cast(Mentions, self._part("mentions"))
+
+    @cached_property
     def editor(self) -> Editor:
         return cast(Editor, self._part("editor"))
 
@@ -268,7 +339,7 @@ class Language:
 
     def load_for_a_pass(self) -> None:
         """Import now the parts that a pass would import on its way."""
-        _ = self.reader, self.features, self.linking
+        _ = self.reader, self.features, self.linking, self.mentions
 
     def _part(self, module: str) -> object:
         return import_module(f"remora.languages.{self.family if module in self.own_parts else 'trees'}.{module}")

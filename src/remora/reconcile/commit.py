@@ -47,8 +47,11 @@ def commit(
         inbox.deliver_change(db, event, old_source)
     logged: list[Event] = [*changed]
     if steps or scan.nodes or scan.gone:
+        from remora.breaks.noticing import CHECKOUT, notice
         from remora.links.relink import relink
 
+        origin = CHECKOUT if cause == "git" and head else head or ""
+        notice(db, scan.nodes, steps, lambda path: "\n".join(old_lines(path)), origin)
         logged += relink(db, scan.nodes, scan.gone, steps, cause, knew_files=bool(scan.before))
     sources.release(db, released)
     return logged

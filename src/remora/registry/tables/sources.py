@@ -78,6 +78,11 @@ def fingerprint_of(db: sqlite3.Connection, agent_id: str) -> str:
     return row[0] if row else ""
 
 
+def signature_of(db: sqlite3.Connection, agent_id: str) -> str:
+    row = db.execute("SELECT signature FROM agent_code WHERE agent_id = ?", (agent_id,)).fetchone()
+    return row[0] if row else ""
+
+
 def keep_copies(db: sqlite3.Connection, texts: Mapping[str, str]) -> None:
     """Give orphans, by id, their own copies of their last source."""
     copies = [(put(db, text), agent_id) for agent_id, text in texts.items()]

@@ -1,0 +1,41 @@
+"""Strings that name code by its path, such as `"shop.cart.total"`, `"shop.cli:main"` and `scripts/run.py`."""
+
+import re
+from pathlib import PurePosixPath
+
+from remora import languages
+
+_PACKAGE_FILES = ("__init__", "index", "mod")
+
+
+def parts(path: str) -> list[str]:
+    """The names by which a file is imported, from the project's root."""
+    found = languages.without_suffix(path).split("/")
+    return found[:-1] if len(found) > 1 and found[-1] in _PACKAGE_FILES else found
+
+
+def last_part(path: str) -> str:
+    return parts(path)[-1]
+
+
+def before(text: str, name: str) -> list[str]:
+    """The names that lead to `name` in a dotted string. None if it is not one, or starts with the name."""
+    names = re.split(r"\.|::?", text) if re.fullmatch(r"[\w.:]+", text) else []
+    return names[: names.index(name)] if name in names else []
+
+
+def is_module(names: list[str], path: str) -> bool:
+    """Whether these names may lead to the file. Where imports start is not known, so any folder will do."""
+    return bool(names) and parts(path)[-len(names) :] == names
+
+
+def spelled(text: str, path: str) -> str | None:
+    """The end of the file's path that the string names it by, if it does."""
+    if "/" in text or text.endswith(PurePosixPath(path).name):
+        written = text.partition(":")[0].removeprefix("./")
+        return written if f"/{path}".endswith(f"/{written}") and PurePosixPath(written).suffix else None
+    name = last_part(path)
+    names = [*before(text, name), name]
+    # One name alone could be anything, unless a colon shows it to be an entry point's module.
+    is_clear = len(names) > 1 or text.startswith(f"{name}:") or (len(parts(path)) == 1 and text.startswith(f"{name}."))
+    return "/".join(names) if is_clear and is_module(names, path) and path.endswith(".py") else None

@@ -1,0 +1,111 @@
+"""The uses of a method, a field or an attribute that its class has lost."""
+
+from collections.abc import Iterator
+
+from remora import languages
+from remora.base import fqns
+from remora.breaks import dotted
+from remora.breaks.lost import Lost
+from remora.breaks.model import Sighting, Verdict
+from remora.languages.seam import Mention
+from remora.registry.tables import agents
+
+_MOST_FILES_LEFT = 25
+"""A name that more files still use is more likely a library's than forgotten in them all."""
+
+
+def judge(lost: Lost) -> Verdict:
+    # In Go and Rust, the type may be declared in another file.
+    own_name = fqns.last_name(fqns.parent(lost.change.fqn) if fqns.is_file(lost.owner) else lost.owner)
+    declared = [(path, each) for path, each in lost.having("declaration") if lost.is_kin(path)]
+    if any(path == lost.home and each.owner == own_name for path, each in declared):
+        return Verdict(is_undone=True)
+    if not any(lost.found.values()):
+        return Verdict(is_unsure=lost.is_common)
+
+    descendants = lost.around.descendants(lost.owner)
+    family = {own_name, *map(fqns.last_name, descendants)}
+    declarers = {each.owner for _, each in declared}
+    declarers |= {fqns.last_name(fqns.parent(each.fqn)) for each in lost.namesakes}
+    is_inherited = any(each.owner == own_name for _, each in lost.having("inherited"))
+    if is_inherited or declarers & set(map(fqns.last_name, lost.around.ancestors(lost.owner))):
+        return Verdict()
+    if declarers & family:
+        return Verdict(list(_overrides(lost, descendants)), is_unsure=True)
+
+    uses = list(_uses(lost))
+    is_shared = bool(declarers) or _has_other_owners(lost, uses, family)
+    is_unsure = is_shared or lost.is_common
+    # A library's base class may well have a member with a common name.
+    is_vague = lost.is_common and (lost.change.sort == "method" or not lost.is_renamed)
+    sightings = [
+        lost.sighting(path, each)
+        for path, each in uses
+        if (_is_certain(lost, path, each, family) and not is_vague) or not (is_unsure or _is_others(lost, each, family))
+        if not lost.around.is_proven(path, lost.name)
+    ]
+    named = [each for each in lost.having("string") if dotted.before(each[1].text, lost.name)[-1:] == [own_name]]
+    sightings += [lost.sighting(*each) for each in named if not is_vague]
+    return Verdict(sightings, is_unsure and (lost.is_common or len(sightings) < len(uses)))
+
+
+def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
+    """The mentions that would be uses of the lost member, if they are about its class at all."""
+    is_field = lost.change.sort == "field"
+    is_data = is_field and not lost.is_kept_as_string
+    # Code that builds a mapping with this key has given it a life of its own.
+    is_a_key = any(lost.is_kin(path) for path, _ in lost.having("entry"))
+    for path, each in lost.having("member", "store", "inherited", "name", "field", "key", "entry", "declaration"):
+        language = languages.of(path)
+        if lost.is_kin(path):
+            counts = {"name": bool(each.owner), "field": is_field, "key": is_data and not is_a_key}
+            is_use = counts.get(each.role, each.role in ("member", "store", "inherited"))
+            is_use = is_use and not (each.role == "name" and any(m.role == "binding" for m in lost.found[path]))
+        elif language is languages.TEXT and each.role == "member":
+            is_use = True
+        else:
+            # Another language sees an object only as data, and a one-word name there is too easily its own.
+            is_use = is_data and not is_a_key and each.role not in ("name", "inherited") and _is_compound(lost.name)
+        if is_use:
+            yield path, each
+
+
+def _is_compound(name: str) -> bool:
+    return "_" in name.strip("_") or not (name[1:].islower() or name.isupper())
+
+
+def _has_other_owners(lost: Lost, uses: list[tuple[str, Mention]], family: set[str]) -> bool:
+    """Whether something else that is no class's declaration has this name: a library, a module or a literal."""
+    is_script = languages.of(lost.home).family == "typescript"
+    return (
+        len({path for path, _ in uses}) > _MOST_FILES_LEFT
+        or any(each.package and _is_others(lost, each, family) and each.role == "member" for _, each in uses)
+        or (not lost.is_renamed and any(each.role == "store" and each.owner not in family for _, each in uses))
+        or (is_script and any(lost.is_kin(path) for path, _ in lost.having("entry")))
+        or any(each.text == dotted.last_part(home) for _, each in uses for home, _ in lost.having("binding"))
+    )
+
+
+def _is_others(lost: Lost, mention: Mention, family: set[str]) -> bool:
+    """Whether its receiver is known to be something else. A type that another language declares may be a copy."""
+    if mention.package and mention.package not in lost.around.packages:
+        return True
+    return bool(mention.owner) and mention.owner not in family and mention.role != "declaration"
+
+
+def _is_certain(lost: Lost, path: str, mention: Mention, family: set[str]) -> bool:
+    if not lost.is_kin(path) or _is_others(lost, mention, family):
+        return False
+    has_one_class = sum(each.status == "active" for each in agents.with_name(lost.around.db, mention.owner)) == 1
+    return (mention.owner in family and has_one_class) or lost.was_user(path, mention.line)
+
+
+def _overrides(lost: Lost, descendants: set[str]) -> Iterator[Sighting]:
+    """The methods that keep the old name of the one that they overrode, and so are no longer called in its place."""
+    if lost.change.sort != "method" or not lost.is_renamed or not lost.change.successor:
+        return
+    new_name = fqns.last_name(lost.change.successor)
+    for each in lost.namesakes:
+        subclass = fqns.parent(each.fqn)
+        if subclass in descendants and not agents.active_at(lost.around.db, fqns.child(subclass, new_name)):
+            yield Sighting(each.file_path, each.start_line, f"no longer overrides anything: {lost.fate}")

@@ -1,0 +1,86 @@
+"""What the judges of a noticed change are given, and what they answer."""
+
+import sqlite3
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from remora.base import fqns
+from remora.base.nodes import is_on_demand
+from remora.breaks import dotted
+from remora.registry.tables import agents, broken_call_store, link_store
+from remora.registry.tables.agents import Agent
+
+
+class Sighting(NamedTuple):
+    path: str
+    line: int
+    words: str
+    """What is wrong, as a sentence that lacks its subject: the code at that line."""
+
+
+@dataclass
+class Verdict:
+    sightings: list[Sighting] = field(default_factory=list)
+    is_unsure: bool = False
+    """Whether the name may have other uses, which cannot be told from those of its namesakes."""
+    is_undone: bool = False
+    """Whether the name is back in its place."""
+
+
+class Surroundings:
+    """What the registry says about the code around a mention."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self._agents: dict[str, list[Agent]] = {}
+
+    def enclosing(self, path: str, line: int) -> Agent | None:
+        if path not in self._agents:
+            found = agents.active_in(self.db, path)
+            self._agents[path] = [each for each in found if not is_on_demand(each.node_type, each.language)]
+        around = [each for each in self._agents[path] if each.start_line <= line <= each.end_line]
+        return max(around, key=lambda each: (each.start_line, len(each.fqn)), default=None)
+
+    def is_proven(self, path: str, name: str) -> bool:
+        """Whether the file has a broken call of this name, which says all that a warning could."""
+        return (path, name) in self._broken
+
+    def links_to(self, user: Agent, name: str) -> list[str]:
+        """The places of this name that the agent has a resolved link to."""
+        path, scope = fqns.split(user.fqn)
+        targets = link_store.outgoing(self.db, path)
+        return [target for target, sources in targets if scope in sources and fqns.last_name(target) == name]
+
+    def descendants(self, fqn: str) -> set[str]:
+        found: set[str] = set()
+        latest = {fqn}
+        while latest:
+            latest = {source for _, source, kinds in link_store.incoming(self.db, latest) if "b" in kinds} - found
+            found |= latest
+        return found - {fqn}
+
+    def ancestors(self, fqn: str) -> set[str]:
+        found: set[str] = set()
+        pending = [fqn]
+        while pending:
+            path, scope = fqns.split(pending.pop())
+            bases = {target for target, sources in link_store.outgoing(self.db, path) if "b" in sources.get(scope, "")}
+            pending += bases - found
+            found |= bases
+        return found - {fqn}
+
+    @cached_property
+    def modules(self) -> list[list[str]]:
+        """Every source file, as `dotted.parts`."""
+        return [dotted.parts(path) for path in link_store.paths_below(self.db, "")]
+
+    @cached_property
+    def packages(self) -> set[str]:
+        """Any name that an import of the project's own code could start with."""
+        return {name for parts in self.modules for name in parts}
+
+    @cached_property
+    def _broken(self) -> set[tuple[str, str]]:
+        standing = broken_call_store.standing(self.db, in_baseline=False)
+        return {(each.path, fqns.last_name(each.name)) for each in standing}

@@ -1,0 +1,141 @@
+"""Recording, within a pass, the names that a change took away and the signatures that it changed.
+
+Nothing is searched here, so that a save stays quick. `breaks.likely` does that when someone asks.
+"""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+from remora import languages
+from remora.base import fqns
+from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, is_on_demand
+from remora.identity import Known
+from remora.languages.seam import Interface
+from remora.registry.plan import Step
+from remora.registry.tables import agents, link_store, noticed
+from remora.registry.tables.noticed import Noticed
+
+CHECKOUT = "checkout"
+_LARGEST_CHECKOUT = 50
+"""When git changes more files than this, it has switched to other work, and brought no edit that is half done."""
+
+
+def notice(
+    db: sqlite3.Connection,
+    nodes: Mapping[str, Sequence[CSTNode]],
+    steps: Sequence[Step],
+    old_text: Callable[[str], str],
+    head: str,
+) -> None:
+    """Call this once the agents are stored, while the links are still the old ones. `head` is `Noticed.head`."""
+    if noticed.has_any(db):
+        noticed.mark_unsearched(db, nodes)
+    if head == CHECKOUT and len(nodes) > _LARGEST_CHECKOUT:
+        return
+    changed = [
+        (old, step.node)
+        for step in steps
+        if (old := step.old) and old.status == "active" and old.name and not is_on_demand(old.node_type, old.language)
+    ]
+    change = _Change(db, nodes, changed)
+    found = [*change.of_nodes(), *change.of_other_names(old_text)] if changed else []
+    if not found:
+        return
+    users: dict[str, list[str]] = {}
+    for target, source, _ in link_store.incoming(db, [each.fqn for each in found if not each.signature]):
+        users.setdefault(target, []).append(change.now(source) or source)
+    now = time.time()
+    for each in found:
+        each.users, each.head, each.noticed_at = users.get(each.fqn, []), head, now
+    noticed.add(db, found)
+
+
+class _Change:
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        nodes: Mapping[str, Sequence[CSTNode]],
+        changed: Sequence[tuple[Known, CSTNode | None]],
+    ) -> None:
+        self._db, self._nodes, self._changed = db, nodes, changed
+        self._places = {old.fqn: node.fqn if node else None for old, node in changed}
+        self._interfaces: dict[str, Interface] = {}
+
+    def now(self, fqn: str) -> str | None:
+        """Where what was at this place is now. None if it was removed."""
+        return self._places.get(fqn, fqn)
+
+    def of_nodes(self) -> Iterator[Noticed]:
+        for old, node in self._changed:
+            language = languages.named(old.language)
+            if old.node_type == "file":
+                if node is None or node.fqn != old.fqn:
+                    yield Noticed(None, "file", old.fqn, successor=self.now(old.fqn))
+            elif node is None or (node.name, fqns.parent(node.fqn)) != (old.name, self.now(fqns.parent(old.fqn))):
+                # Its base class still has a method that called `super()`.
+                is_override = node is None and "super" in old.fingerprint.split(TOKEN_SEPARATOR)
+                if not (is_override and old.node_type == "method") and not language.testing.is_test(old):
+                    yield from self._lost(old.fqn, language.mentions.sort_of(old), self.now(old.fqn))
+            if node and old.node_type in ("function", "method") and old.signature not in ("", node.signature):
+                before, after, mentions = old.signature, node.signature, language.mentions
+                if mentions.became_async(before, after) or mentions.least_call(before, after, False):
+                    yield Noticed(old.agent_id, "signature", old.fqn, before)
+
+    def of_other_names(self, old_text: Callable[[str], str]) -> Iterator[Noticed]:
+        """Fields, attributes, variables and imports."""
+        words: dict[str, set[str]] = {}
+        for old, node in self._changed:
+            if node and node.hash != old.hash:
+                gone = _words(old.fingerprint) - _words(node.fingerprint) if old.node_type in ("class", "file") else ()
+                words.setdefault(old.file_path, set()).update(gone)
+            elif node is None and self.now(old.file_path):
+                words.setdefault(old.file_path, set())
+        for path, gone in words.items():
+            mentions = languages.of(path).mentions
+            before = json.loads(link_store.interface(self._db, path) or "{}")
+            if not gone and before == self._interface(path):
+                continue
+            had: dict[str, dict[str, str]] = {}
+            for scope, name, sort in mentions.other_names(path, before, partial(old_text, path), gone):
+                had.setdefault(scope, {})[name] = sort
+            for scope, sorts in had.items():
+                owner = fqns.join(path, scope)
+                lost = [
+                    each for name, sort in sorts.items() for each in self._lost(fqns.child(owner, name), sort, None)
+                ]
+                if len(lost) == 1 and scope:
+                    lost[0].successor = self._only_new_name(self.now(owner) or owner, set(sorts))
+                yield from lost
+
+    def _lost(self, fqn: str, sort: str, successor: str | None) -> Iterator[Noticed]:
+        name, owner = fqns.last_name(fqn), self.now(fqns.parent(fqn))
+        language = languages.of(fqns.path_of(fqn))
+        if owner is None or not name.isidentifier() or language.features.is_special(name):
+            return
+        path, scope = fqns.split(owner)
+        if language.mentions.may_have(self._interface(path), scope, name):
+            return
+        # In Go and Rust, a method's type may be declared in another file.
+        holder = agents.active_at(self._db, owner) or agents.active_at(self._db, path)
+        if holder and holder.node_type in ("class", "file"):
+            yield Noticed(holder.agent_id, sort, fqn, successor=successor)
+
+    def _only_new_name(self, owner: str, old_names: set[str]) -> str | None:
+        """A class that loses one field and gains one has most likely renamed it."""
+        path, scope = fqns.split(owner)
+        declared = languages.of(path).mentions.other_names(path, self._interface(path), str, ())
+        new = {name for place, name, _ in declared if place == scope} - old_names
+        return fqns.child(owner, new.pop()) if len(new) == 1 else None
+
+    def _interface(self, path: str) -> Interface:
+        if path not in self._interfaces:
+            references = self._nodes[path][0].references if path in self._nodes else ""
+            self._interfaces[path] = json.loads(references.partition("\n")[0] or "{}")
+        return self._interfaces[path]
+
+
+def _words(fingerprint: str) -> set[str]:
+    return set(filter(str.isidentifier, fingerprint.split(TOKEN_SEPARATOR)))

@@ -1,0 +1,113 @@
+"""The uses of a fixture, a global or a whole file that is gone from its place."""
+
+import posixpath
+from collections.abc import Iterator
+
+from remora import languages
+from remora.base import fqns
+from remora.breaks import dotted
+from remora.breaks.lost import Lost
+from remora.breaks.model import Sighting, Verdict
+from remora.languages.seam import Mention
+from remora.registry.tables import agents, files
+
+_PLUGINS_FIXTURES = (
+    *("admin_client", "admin_user", "anyio_backend", "browser", "caplog", "client", "context", "db", "event_loop"),
+    *("faker", "httpx_mock", "live_server", "mocker", "monkeypatch", "page", "rf", "settings", "tmp_path", "tmpdir"),
+)
+"""A project may drop its own fixture of such a name in favour of pytest's, or a plugin's."""
+
+
+def judge_fixture(lost: Lost) -> Verdict:
+    home = lost.home
+    definers = {path for path, _ in lost.having("fixture")}
+    definers |= {path for path, each in lost.having("binding") if each.text == "import"}
+    if home in definers:
+        return Verdict(is_undone=True)
+    if lost.name in _PLUGINS_FIXTURES and not lost.change.successor:
+        return Verdict(is_unsure=any(lost.having("request")))
+    return Verdict(
+        [
+            lost.sighting(path, each, "asks for the fixture")
+            for path, each in lost.having("request")
+            if _serves(home, path) and not any(_serves(definer, path) for definer in definers)
+        ]
+    )
+
+
+def _serves(definer: str, user: str) -> bool:
+    """Whether pytest offers one file's fixtures to another. A file that is no test may be a plugin."""
+    folder, name = posixpath.split(definer)
+    if name == "conftest.py":
+        return files.is_within(user, [folder])
+    return definer == user or not (name.startswith("test") or name.endswith("_test.py"))
+
+
+def judge_global(lost: Lost) -> Verdict:
+    home = lost.home
+    if any(each.file_path == home and len(fqns.names_of(each.fqn)) == 1 for each in lost.namesakes):
+        return Verdict(is_undone=True)
+    if any(path == home and each.text == "import" for path, each in lost.having("binding")):
+        return Verdict(is_undone=True)
+    sightings = [lost.sighting(path, each) for path, each in lost.having("string") if _names_global(lost, each.text)]
+    if lost.change.sort == "import":
+        patched = [(path, each) for path, each in lost.having("member") if _is_through_module(lost, each)]
+        return Verdict(sightings + [lost.sighting(*each) for each in patched if not _is_proven(lost, each[0])])
+    uses = [(path, each) for path, each in _uses(lost) if not _is_proven(lost, path)]
+    is_unsure = lost.is_common or bool(lost.namesakes)
+    sightings += [lost.sighting(*each) for each in uses if not is_unsure]
+    # Where there is a linker, it finds the uses of a global whatever its name.
+    has_links = languages.of(home).has_links
+    return Verdict(sightings, is_unsure and (bool(uses) if has_links else lost.is_common or bool(uses)))
+
+
+def _is_proven(lost: Lost, path: str) -> bool:
+    return lost.around.is_proven(path, lost.name)
+
+
+def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
+    bound_in = {path for path, _ in lost.having("binding", "declaration")}
+    for path, each in lost.having("name", "member"):
+        if not lost.is_kin(path):
+            # A template's filter or tag.
+            is_use = languages.of(path) is languages.TEXT and each.role == "name" and lost.change.sort == "decorated"
+            is_use = is_use and not lost.is_kept_as_string
+        elif each.role == "member":
+            is_use = _is_through_module(lost, each) and lost.home not in bound_in
+        else:
+            is_use = path not in bound_in and (lost.change.sort != "variable" or not bound_in)
+        if is_use:
+            yield path, each
+
+
+def _is_through_module(lost: Lost, mention: Mention) -> bool:
+    """As in `settings.DEBUG`. In Go and Java, it is the folder that has a name."""
+    home = lost.home
+    names = dotted.parts(home)[-1 if languages.of(home).has_links else -2 :]
+    is_library = bool(mention.package) and mention.package not in lost.around.packages
+    return mention.text in names and not is_library and not mention.owner and _is_only_module(lost, [mention.text])
+
+
+def _names_global(lost: Lost, text: str) -> bool:
+    names, home = dotted.before(text, lost.name), lost.home
+    if lost.change.sort == "class" and dotted.parts(home)[-2:] == [*names, "models"]:
+        return not lost.namesakes  # Django's `"app.Model"`.
+    is_clear = len(names) > 1 or lost.change.sort != "import" or len(dotted.parts(home)) == 1
+    return is_clear and dotted.is_module(names, home) and _is_only_module(lost, names)
+
+
+def _is_only_module(lost: Lost, names: list[str]) -> bool:
+    return sum(parts[-len(names) :] == names for parts in lost.around.modules) <= 1
+
+
+def judge_file(lost: Lost) -> Verdict:
+    if agents.active_at(lost.around.db, lost.change.fqn):
+        return Verdict(is_undone=True)
+    sightings: list[Sighting] = []
+    for path, each in lost.having("string"):
+        if (written := dotted.spelled(each.text, lost.change.fqn)) and not _is_proven(lost, path):
+            names = dotted.parts(written)
+            # A file may have become a folder, or moved with all that its name is reached by.
+            if not any(f"/{'/'.join(names)}/" in f"/{'/'.join(parts)}/" for parts in lost.around.modules):
+                sightings.append(lost.sighting(path, each))
+    return Verdict(sightings)

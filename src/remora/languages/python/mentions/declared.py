@@ -1,0 +1,30 @@
+"""The names that a file declares, read from its interface."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from remora.languages.seam import Interface
+
+
+def other_names(
+    path: str, before: Interface, source: Callable[[], str], words: Collection[str]
+) -> Iterator[tuple[str, str, str]]:
+    classes = before.get("classes", {})
+    nodes = classes.keys() | before.get("functions", {}).keys()
+    for name, chain in before.get("names", {}).items():
+        if name not in nodes:
+            yield "", name, "import" if chain.startswith("@") and "()" not in chain else "variable"
+    for scope, described in classes.items():
+        members = described.get("members", {})
+        # A constructor of its own may well keep the old name for its parameter.
+        sort = "attribute" if "__init__" in members else "field"
+        for name in members.keys() | described.get("attributes", {}).keys():
+            if f"{scope}.{name}" not in nodes:
+                yield scope, name, sort if name in members else "attribute"
+
+
+def may_have(interface: Interface, scope: str, name: str) -> bool:
+    if not scope:
+        return name in interface.get("names", ()) or "lazy" in interface or "stars" in interface
+    described = interface.get("classes", {}).get(scope, {})
+    members = described.get("members", ())
+    return name in members or name in described.get("attributes", ()) or "__getattr__" in members

@@ -1,0 +1,305 @@
+"""Each case: the files, the edits as (path, old, new), and the fqns that then have a likely break.
+
+An edit whose `old` is None moves the file to `new`, or deletes it.
+"""
+
+MODEL = """
+from django.db import models
+
+class Check(models.Model):
+    grace_time = models.IntegerField()
+
+    def grace_left(self):
+        return self.grace - self.late
+
+    def is_down(self):
+        return self.grace_left() < 0
+"""
+REPLY = "class Reply:\n    def __init__(self, code):\n        self.status_code = code\n"
+RETRY = "def should_retry(reply):\n    return reply.status_code in (429, 503)\n"
+USER = "from pydantic import BaseModel\n\nclass User(BaseModel):\n    email: str\n    is_superuser: bool = False\n"
+CONFTEST = "import pytest\n\n@pytest.fixture\ndef live_server():\n    return {'port': 0, 'requests': []}\n"
+SENDER = """
+class Sender:
+    def deliver(self, text):
+        raise NotImplementedError
+
+    def greet(self):
+        return self.deliver("hi")
+"""
+MAIL = "from base import Sender\n\nclass Mail(Sender):\n    def deliver(self, text):\n        return len(text)\n"
+ENSURE = "def ensure_ok(reply):\n    if reply.code >= 400:\n        raise ValueError(reply.code)\n"
+TOTAL = "import time\n\ndef cart_total(items):\n    return sum(item.price for item in items) * time.time()\n"
+
+RENAME_METHOD = ("models.py", "def grace_left", "def time_left")
+RENAME_COLUMN = ("models.py", "grace_time", "grace_period")
+RENAME_ATTRIBUTE = ("reply.py", "status_code", "status")
+RENAME_FIELD = ("users.py", "is_superuser", "is_admin")
+RENAME_FIXTURE = ("tests/conftest.py", "live_server", "server")
+RENAME_TOTAL = ("shop/cart.py", "cart_total", "subtotal")
+
+CASES = {
+    "a base from a library": ({"models.py": MODEL}, [RENAME_METHOD], ["models.py::Check.is_down"]),
+    "a whole rename": ({"models.py": MODEL}, [("models.py", "grace_left", "time_left")], []),
+    "an alias keeps the old name": (
+        {"models.py": MODEL},
+        [RENAME_METHOD, ("models.py", "    def is_down", "    grace_left = time_left\n\n    def is_down")],
+        [],
+    ),
+    "a namesake leaves only the certain use": (
+        {
+            "models.py": MODEL,
+            "b.py": "class B:\n    def grace_left(self): ...\n\ndef f(x):\n    return x.grace_left()\n",
+        },
+        [RENAME_METHOD],
+        ["models.py::Check.is_down"],
+    ),
+    "an override of a library's method is removed": (
+        {
+            "m.py": "import lib\n\nclass A(lib.Base):\n    def warm_up(self):\n        super().warm_up()\n\n"
+            "    def go(self):\n        self.warm_up()\n"
+        },
+        [("m.py", "    def warm_up(self):\n        super().warm_up()\n", "")],
+        [],
+    ),
+    "a method is pulled up": (
+        {
+            "m.py": "class A:\n    pass\n\nclass B(A):\n    def warm_up(self):\n        return 1 + 2\n",
+            "u.py": "def f(b):\n    b.warm_up()\n",
+        },
+        [("m.py", "    pass\n\nclass B(A):\n", ""), ("m.py", "1 + 2\n", "1 + 2\n\nclass B(A):\n    pass\n")],
+        [],
+    ),
+    "an attribute": ({"reply.py": REPLY, "retry.py": RETRY}, [RENAME_ATTRIBUTE], ["retry.py::should_retry"]),
+    "an attribute that another class has": (
+        {"reply.py": REPLY, "retry.py": RETRY, "old.py": REPLY.replace("Reply", "Legacy")},
+        [RENAME_ATTRIBUTE],
+        [],
+    ),
+    "an attribute that a library has": (
+        {"reply.py": REPLY, "retry.py": RETRY, "get.py": "import requests\n\nprint(requests.get('/').status_code)\n"},
+        [RENAME_ATTRIBUTE],
+        [],
+    ),
+    "a common attribute": (
+        {"reply.py": REPLY.replace("status_code", "name"), "retry.py": RETRY.replace("status_code", "name")},
+        [("reply.py", "name", "title_text")],
+        [],
+    ),
+    "prose and a parameter": (
+        {
+            "reply.py": REPLY,
+            "a.py": 'def f(status_code):\n    """See x.status_code."""\n    g(status_code=1)  # x.status_code\n',
+        },
+        [RENAME_ATTRIBUTE],
+        [],
+    ),
+    "a field, in every language": (
+        {
+            "users.py": USER,
+            "admin.py": "from users import User\n\ndef may(user: User):\n    return user.is_superuser\n\n"
+            "def make():\n    return User(is_superuser=True)\n\ndef get(u):\n    return getattr(u, 'is_superuser')\n",
+            "web/menu.ts": "export function showsAdmin(user: any) {\n  return user.is_superuser\n}\n",
+            "web/types.ts": "export interface UserPublic {\n  is_superuser?: boolean\n}\n// is_superuser\n",
+            "templates/user.html": "<p>is_superuser</p>\n{# user.is_superuser #}\n"
+            "{% if user.is_superuser %}!{% endif %}\n",
+            "seed.yaml": "users:\n  - is_superuser: true\n",
+            "docs/api.json": '{"is_superuser": true}',
+        },
+        [RENAME_FIELD],
+        [
+            *("admin.py::may", "admin.py::make", "admin.py::get", "seed.yaml", "templates/user.html"),
+            *("web/menu.ts::showsAdmin", "web/types.ts::UserPublic"),
+        ],
+    ),
+    "a field that keeps its name outside": (
+        {"users.py": USER, "menu.js": "export const shows = (user) => user.is_superuser\n"},
+        [("users.py", "is_superuser: bool = False", "is_admin: bool = Field(alias='is_superuser')")],
+        [],
+    ),
+    "a field in queries": (
+        {
+            "models.py": MODEL,
+            "views.py": "def a(q):\n    return q.filter(owner__grace_time__gt=1)\n\n"
+            "def b(q):\n    return q.order_by('-grace_time')\n\nclass Admin:\n    list_display = ('grace_time',)\n",
+            "migrations/0001.py": "def forward(check):\n    check.grace_time += 1\n",
+        },
+        [RENAME_COLUMN],
+        ["views.py::a", "views.py::b", "views.py::Admin"],
+    ),
+    "a fixture": (
+        {
+            "tests/conftest.py": CONFTEST,
+            "tests/test_a.py": "import pytest\n\ndef test_a(live_server): ...\n\n"
+            "@pytest.mark.usefixtures('live_server')\ndef test_b(): ...\n\n"
+            "@pytest.mark.parametrize('n, live_server', [])\ndef test_c(n, live_server): ...\n\n"
+            "def helper(live_server): ...\n",
+            "tests/test_own.py": CONFTEST + "\ndef test_d(live_server): ...\n",
+            "other/test_e.py": "def test_e(live_server): ...\n",
+        },
+        [RENAME_FIXTURE],
+        ["tests/test_a.py::test_a", "tests/test_a.py::test_b"],
+    ),
+    "a fixture that keeps its name": (
+        {"tests/conftest.py": CONFTEST, "tests/test_a.py": "def test_a(live_server): ...\n"},
+        [RENAME_FIXTURE, ("tests/conftest.py", "fixture", "fixture(name='live_server')")],
+        [],
+    ),
+    "a function in strings": (
+        {
+            "shop/cart.py": TOTAL,
+            "t.py": "def a():\n    patch('shop.cart.cart_total')\n\ndef b():\n    patch('lib.cart_total')\n",
+            "pyproject.toml": "[project.scripts]\ntotal = 'shop.cart:cart_total'\n# shop.cart:cart_total\n",
+        },
+        [RENAME_TOTAL],
+        ["pyproject.toml", "t.py::a"],
+    ),
+    "a broken call is not also a warning": (
+        {"shop/cart.py": TOTAL, "u.py": "from shop import cart\n\ndef f():\n    return cart.cart_total([])\n"},
+        [RENAME_TOTAL],
+        [],
+    ),
+    "a patched import": (
+        {
+            "shop/cart.py": TOTAL,
+            "t.py": "def a():\n    patch('shop.cart.time.time')\n\ndef b():\n    patch('time.time')\n",
+        },
+        [("shop/cart.py", "import time", "from clock import now"), ("shop/cart.py", "time.time", "now")],
+        ["t.py::a"],
+    ),
+    "a patched method": (
+        {
+            "models.py": MODEL,
+            "t.py": "def a():\n    patch('app.views.Check.is_down')\n\ndef b():\n    patch.object(Check, 'is_down')\n",
+        },
+        [("models.py", "is_down", "has_failed")],
+        ["t.py::a", "t.py::b"],
+    ),
+    "a setting": (
+        {
+            "app/settings.py": "SITE_ROOT = '/'\n",
+            "v.py": "from django.conf import settings\n\ndef f():\n    return settings.SITE_ROOT\n",
+        },
+        [("app/settings.py", "SITE_ROOT", "SITE_URL")],
+        ["v.py::f"],
+    ),
+    "a template's filter": (
+        {
+            "tags.py": "@register.filter\ndef mask_key(key):\n    return key[:4] + '*'\n",
+            "templates/a.html": "{{ key|mask_key }}",
+        },
+        [("tags.py", "mask_key", "hide_key")],
+        ["templates/a.html"],
+    ),
+    "a moved file": (
+        {
+            "shop/cart.py": TOTAL,
+            "conf.py": "APPS = ['shop.cart.cart_total']\n",
+            "Makefile": "run:\n\tpython shop/cart.py\n",
+            "ci.yml": "run: python other/cart.py\n",
+        },
+        [("shop/cart.py", None, "shop/basket.py")],
+        ["Makefile", "conf.py"],
+    ),
+    "a file that moves with its package": (
+        {"shop/cart.py": TOTAL, "conf.py": "APPS = ['shop.cart.cart_total']\n"},
+        [("shop/cart.py", None, "src/shop/cart.py")],
+        [],
+    ),
+    "now async": (
+        {
+            "client.py": ENSURE,
+            "job.py": "import asyncio\nfrom client import ensure_ok\n\ndef a(r):\n    ensure_ok(r)\n\n"
+            "def b(r):\n    ok = ensure_ok(r)\n    return ok.body\n\ndef c(r):\n    asyncio.run(ensure_ok(r))\n\n"
+            "async def d(r):\n    pending = ensure_ok(r)\n    await pending\n    await ensure_ok(r)\n",
+        },
+        [("client.py", "def ", "async def ")],
+        ["job.py::a", "job.py::b"],
+    ),
+    "now async, with an override": (
+        {"base.py": SENDER, "mail.py": MAIL, "u.py": "def f(sender):\n    sender.deliver('x')\n"},
+        [("base.py", "def deliver", "async def deliver")],
+        ["base.py::Sender.greet", "mail.py::Mail.deliver", "u.py::f"],
+    ),
+    "now async, in TypeScript": (
+        {
+            "a.ts": "export function loadUser(id: number) {\n  return users[id]\n}\n",
+            "b.ts": "import { loadUser } from './a'\nfunction a() {\n  const user = loadUser(1)\n"
+            "  return user.name\n}\n"
+            "async function b() {\n  return (await loadUser(1)).name\n}\nfunction c() {\n  loadUser(1).then(show)\n}\n",
+        },
+        [("a.ts", "function", "async function")],
+        ["b.ts::a"],
+    ),
+    "an override lacks a new argument": (
+        {"base.py": SENDER, "mail.py": MAIL},
+        [("base.py", "text)", "text, urgent)"), ("base.py", '"hi"', '"hi", False')],
+        ["mail.py::Mail.deliver"],
+    ),
+    "an override lacks an option that is passed": (
+        {"base.py": SENDER, "mail.py": MAIL},
+        [("base.py", "text)", "text, urgent=False)"), ("base.py", '"hi"', '"hi", urgent=True')],
+        ["mail.py::Mail.deliver"],
+    ),
+    "an override lacks an option that nobody passes": (
+        {"base.py": SENDER, "mail.py": MAIL},
+        [("base.py", "text)", "text, urgent=False)")],
+        [],
+    ),
+    "an override keeps the old name": (
+        {"base.py": SENDER, "mail.py": MAIL},
+        [("base.py", "deliver", "transmit")],
+        ["mail.py::Mail.deliver"],
+    ),
+    "an unresolved call lacks a new argument": (
+        {
+            "models.py": MODEL,
+            "u.py": "def f(check):\n    return check.is_down()\n\ndef g(c):\n    return c.is_down(*c.args)\n",
+        },
+        [("models.py", "is_down(self", "is_down(self, now")],
+        ["u.py::f"],
+    ),
+    "TypeScript's members": (
+        {
+            "a.ts": "export class Cart {\n  lineItems = []\n  grandTotal() {\n    return 1 + 2\n  }\n}\n",
+            "b.js": "function a(cart) {\n  return cart.grandTotal()\n}\nfunction b({ lineItems }) {\n"
+            "  return lineItems\n}\n",
+        },
+        [("a.ts", "grandTotal", "sumUp"), ("a.ts", "lineItems", "rowList")],
+        ["b.js::a", "b.js::b"],
+    ),
+    "Go": (
+        {
+            "cart/a.go": "package cart\n\ntype Cart struct {\n\tLineItems []int\n}\n\n"
+            "func (c Cart) GrandTotal() int { return 1 + 2 }\n\nfunc NewCart() Cart { return Cart{} }\n",
+            "main.go": "package main\n\nfunc a() { cart.NewCart() }\n\nfunc b(c cart.Cart) { c.GrandTotal() }\n\n"
+            "func c() any { return cart.Cart{LineItems: nil} }\n\nfunc d() { other.NewCart() }\n",
+        },
+        [("cart/a.go", "GrandTotal", "SumUp"), ("cart/a.go", "NewCart", "Empty"), ("cart/a.go", "LineItems", "Rows")],
+        ["main.go::a", "main.go::b", "main.go::c"],
+    ),
+    "Rust": (
+        {
+            "src/cart.rs": "pub struct Cart {\n    pub line_items: u8,\n}\nimpl Cart {\n"
+            "    pub fn grand_total(&self) -> u8 { 1 + 2 }\n}\n"
+            "pub fn new_cart() -> u8 { 4 * 5 }\n",
+            "src/main.rs": "fn a() { cart::new_cart(); }\nfn b(c: Cart) { c.grand_total(); }\n"
+            "fn c(c: Cart) -> u8 { c.line_items }\n",
+        },
+        [
+            ("src/cart.rs", "grand_total", "sum_up"),
+            ("src/cart.rs", "new_cart", "make"),
+            ("src/cart.rs", "line_items", "n"),
+        ],
+        ["src/main.rs::a", "src/main.rs::b", "src/main.rs::c"],
+    ),
+    "Java": (
+        {
+            "Cart.java": "class Cart {\n  int grandTotal() { return 1 + 2; }\n"
+            "  int twice() { return 2 * grandTotal(); }\n}\n",
+            "Shop.java": "class Shop {\n  int pay(Cart c) { return c.grandTotal(); }\n}\n",
+        },
+        [("Cart.java", "int grandTotal", "int sumUp")],
+        ["Cart.java::Cart.twice", "Shop.java::Shop.pay"],
+    ),
+}
