@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from remora.base.errors import RemoraError
@@ -15,6 +16,7 @@ from remora.project.settings_files import config_home, project_slug
 
 _START_SECONDS = 600
 """The daemon reports that it is ready only after its first scan."""
+_UNLOAD_SECONDS = 30
 
 _UNIT = """\
 [Unit]
@@ -49,7 +51,7 @@ def install(project: Project) -> str:
     except OSError as error:
         raise RemoraError(f"Cannot write {path}: {error.strerror}. Mend that and install again.") from error
     if _uses_launchd():
-        _failure(["launchctl", "bootout", f"{_launchd_domain()}/{path.stem}"])  # Fails unless it is loaded already.
+        _boot_out(path)  # Fails unless it is loaded already.
         steps = [["launchctl", "bootstrap", _launchd_domain(), str(path)]]
         log = f"Its log is {_launchd_log(project)}"
     else:
@@ -70,7 +72,7 @@ def uninstall(project: Project) -> str:
     if not os.path.lexists(path):
         return f"No service is installed for {project.root}."
     if _uses_launchd():
-        failure = _failure(["launchctl", "bootout", f"{_launchd_domain()}/{path.stem}"])
+        failure = _boot_out(path)
         _remove(path)
     else:
         failure = _failure(_systemctl("disable", "--now", path.name))
@@ -153,6 +155,18 @@ def _launchd_agent(project: Project) -> str:
         return plistlib.dumps(agent).decode()
     except ValueError as error:
         raise RemoraError(f"A launchd agent cannot name the path {str(project.root)!r}. Rename the folder.") from error
+
+
+def _boot_out(path: Path) -> str | None:
+    """Unload the agent, and wait until it is gone. `bootout` may return earlier, and `bootstrap` fails until then."""
+    target = f"{_launchd_domain()}/{path.stem}"
+    failure = _failure(["launchctl", "bootout", target])
+    deadline = time.monotonic() + _UNLOAD_SECONDS
+    while not _failure(["launchctl", "print", target]):
+        if time.monotonic() > deadline:
+            return failure or f"launchd had not unloaded it after {_UNLOAD_SECONDS} s"
+        time.sleep(0.1)
+    return failure
 
 
 def _launchd_domain() -> str:

@@ -24,6 +24,7 @@ _ROOT = 1
 _FOLDER = stat.S_IFDIR | 0o755
 _CALLS_KEPT = 200
 _LONGEST_FIELD = 8000
+_CALL_COLUMNS = "name, parameters, result, error, status, started_at, completed_at, duration_ms"
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS fs_config (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -86,7 +87,7 @@ def record_turn(
 ) -> None:
     """Write a turn's tool calls, and its key-value store if it has one, to the agent's workspace.
 
-    A turn that is recorded again replaces its own tool calls, and does not set the store a second time.
+    A turn that is recorded again adds only the calls that are new, and does not set the store a second time.
     """
     if store is None and not tool_calls:
         return
@@ -94,13 +95,18 @@ def record_turn(
         earlier = [
             call_id for (call_id,) in db.execute("SELECT call_id FROM remora_turns WHERE turn_id = ?", [turn_id])
         ]
-        db.executemany("DELETE FROM tool_calls WHERE id = ?", zip(earlier))
-        db.execute("DELETE FROM remora_turns WHERE turn_id = ? AND call_id IS NOT NULL", (turn_id,))
-        added = [_add_call(db, call) for call in tool_calls]
+        query = f"SELECT {_CALL_COLUMNS} FROM tool_calls JOIN remora_turns ON id = call_id WHERE turn_id = ?"
+        recorded = set(db.execute(query, [turn_id]))
+        added = [
+            db.execute(f"INSERT INTO tool_calls ({_CALL_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+            for row in map(_call_row, tool_calls[-_CALLS_KEPT:])
+            if row not in recorded
+        ]
         if store is not None and None not in earlier:
             _set_store(db, store)
             added.append(None)
         db.executemany("INSERT INTO remora_turns VALUES (?, ?)", ((turn_id, call_id) for call_id in added))
+        # The spec never deletes a call, but every agent has a workspace, and none may grow without end.
         for table in ("tool_calls", "remora_turns"):
             newest = f"SELECT rowid FROM {table} ORDER BY rowid DESC LIMIT {_CALLS_KEPT}"
             db.execute(f"DELETE FROM {table} WHERE rowid NOT IN ({newest})")
@@ -147,8 +153,9 @@ def _set_store(db: sqlite3.Connection, store: dict[str, Any]) -> None:
     )
 
 
-def _add_call(db: sqlite3.Connection, call: Mapping[str, Any]) -> int | None:
-    error, start, end = call.get("error"), call["started_at"], call["completed_at"]
+def _call_row(call: Mapping[str, Any]) -> tuple[object, ...]:
+    """The spec has times in whole seconds, and the duration as their difference."""
+    error, start, end = call.get("error"), int(call["started_at"]), int(call["completed_at"])
     outcome = (
         (None, _storable(_cut(error)), "error") if error else (json.dumps(_cut(call.get("result"))), None, "success")
     )
@@ -156,18 +163,7 @@ def _add_call(db: sqlite3.Connection, call: Mapping[str, Any]) -> int | None:
     arguments = (
         {key: _cut(value) for key, value in arguments.items()} if isinstance(arguments, dict) else _cut(arguments)
     )
-    return db.execute(
-        "INSERT INTO tool_calls (name, parameters, result, error, status, started_at, completed_at, duration_ms) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            _storable(_cut(call["name"])),
-            json.dumps(arguments),
-            *outcome,
-            int(start),
-            int(end),
-            round((end - start) * 1000),
-        ),
-    ).lastrowid
+    return _storable(_cut(call["name"])), json.dumps(arguments), *outcome, start, end, (end - start) * 1000
 
 
 def _cut(value: Any) -> Any:

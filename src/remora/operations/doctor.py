@@ -1,6 +1,7 @@
 """Check an installation, and say how to mend what is wrong. Each check runs whatever the others found."""
 
 import os
+import sqlite3
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -10,7 +11,7 @@ from remora.base.errors import RemoraError
 from remora.base.wording import counted
 from remora.daemon.limits import watch_limit
 from remora.operations.access import open_despite_settings, stored
-from remora.project import Project, trust, worktree
+from remora.project import Project, git, trust, worktree
 from remora.project.settings_files import settings_files
 from remora.reconcile import provision
 from remora.registry import SCHEMA_VERSION, database
@@ -46,6 +47,7 @@ def doctor(path: Path | None = None) -> list[Diagnosis]:
     if registry.fix is None:
         verdicts["folders"] = _tried(_folders, project)
     verdicts["watches"] = _tried(_watches, project)
+    verdicts |= {"sqlite": _tried(_sqlite, project), "git": _tried(_git, project)}
     if not fault and trust.role_files(project.root):
         verdicts["roles"] = _tried(_roles, project)
     return _entries(verdicts)
@@ -86,6 +88,23 @@ def _roles(project: Project) -> _Verdict:
     if found.errors:
         return _Verdict(" ".join(found.errors), _AGAIN)
     return _Verdict(found.notice or f"{counted(len(found.roles), 'role')}, valid and trusted.")
+
+
+def _sqlite(_: Project) -> _Verdict:
+    database.require_sqlite()
+    if missing := database.missing_features():
+        return _Verdict(
+            f"SQLite {sqlite3.sqlite_version} was built without {' and '.join(missing)}.",
+            "Install Remora with another Python, such as those of python.org, uv or conda.",
+        )
+    return _Verdict(f"Version {sqlite3.sqlite_version}.")
+
+
+def _git(project: Project) -> _Verdict:
+    if git.git_dir(project.root) is None:
+        return _Verdict("The project is in no repository, and needs none.")
+    git.run(project.root, "ls-files", "--unmerged")  # Git reads its settings and the index for this.
+    return _Verdict("Git reads the repository.")
 
 
 def _registry(project: Project) -> _Verdict:

@@ -17,6 +17,7 @@ from typing import Any
 from remora.base.errors import RemoraError
 from remora.base.regular_files import Unreadable, read_regular
 from remora.base.whole_files import write_whole
+from remora.project import scripts
 from remora.project.settings_files import config_home, decoded, needing_trust, project_slug
 
 ROLES = "swarm/roles"
@@ -150,5 +151,4 @@ def _named_by(role: bytes) -> Iterator[str]:
     if isinstance(command, list):
         words = [inside(word) or "" for word in command if isinstance(word, str)]
         yield from (word for word in words if word.startswith("swarm/") and not word.startswith("swarm/notes/"))
-        is_interpreted = bool(command) and re.search(r"python[\d.]*(\.exe)?$", str(command[0])) is not None
-        yield from (word for word in words[: 2 if is_interpreted else 1] if word.endswith(".py"))
+        yield from filter(None, map(inside, scripts.started_by([word for word in command if isinstance(word, str)])))

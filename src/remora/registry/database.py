@@ -59,7 +59,30 @@ def copy_in_memory(db: sqlite3.Connection) -> sqlite3.Connection:
     return copy
 
 
+def require_sqlite() -> None:
+    """Refuse an SQLite that lacks `RETURNING`, which would otherwise show as a syntax error."""
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise RemoraError(
+            f"Remora needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
+            "Install Remora with a Python that has a newer one, such as those of python.org, uv or conda."
+        )
+
+
+def missing_features() -> list[str]:
+    """What the registry uses of the parts that an SQLite can be built without."""
+    missing = []
+    trials = {"JSON": "SELECT * FROM json_each('[]')", "FTS5": "CREATE VIRTUAL TABLE t USING fts5(a)"}
+    with closing(sqlite3.connect(":memory:")) as db:
+        for feature, statement in trials.items():
+            try:
+                db.execute(statement)
+            except sqlite3.OperationalError:
+                missing.append(feature)
+    return missing
+
+
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    require_sqlite()
     db = sqlite3.connect(
         f"{path.absolute().as_uri()}?mode={mode}",
         uri=True,

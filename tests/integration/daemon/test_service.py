@@ -15,6 +15,19 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-in service
 ANALYZE = shutil.which("systemd-analyze")
 AWKWARD = ["two words", "100% %h", "$HOME ${X}", 'it\'s "so"', "back\\", "; é <&>", "line\nExecStart=x"]
 
+# As with launchd, an agent lingers after `bootout`, here for two more calls, and cannot be bootstrapped meanwhile.
+LAUNCHD = """
+[ -f "$CALLS.state" ] && read state < "$CALLS.state"
+case "$1 $state" in
+"bootstrap ") echo loaded > "$CALLS.state" ;;
+"bootstrap "*) echo "Bootstrap failed: 5: Input/output error" >&2; exit 5 ;;
+"bootout loaded") echo leaving > "$CALLS.state" ;;
+"print leaving") echo nearly > "$CALLS.state" ;;
+"print nearly") echo > "$CALLS.state" ;;
+*" ") exit 113 ;;
+esac
+"""
+
 
 @pytest.fixture(autouse=True)
 def calls(repo, tmp_path, monkeypatch):
@@ -22,8 +35,8 @@ def calls(repo, tmp_path, monkeypatch):
     programs, log = Repo(tmp_path / "bin"), tmp_path / "calls"
     log.touch()
     script = '#!/bin/sh\necho "$*" >> "$CALLS"\n[ -z "$FAIL" ] || { echo "$FAIL" >&2; exit 1; }\n'
-    for name in ("systemctl", "launchctl"):
-        programs.write(name, script).chmod(0o755)
+    programs.write("systemctl", script).chmod(0o755)
+    programs.write("launchctl", script + LAUNCHD).chmod(0o755)
     monkeypatch.setenv("PATH", str(programs.root))
     monkeypatch.setenv("CALLS", str(log))
     monkeypatch.setattr(sys, "platform", "linux")
@@ -113,8 +126,9 @@ def test_a_launchd_agent_on_macos(tmp_path, monkeypatch, calls):
     assert agent["ProgramArguments"] == [sys.executable, "-P", "-m", "remora", "serve", "--project", str(project.root)]
     assert agent["KeepAlive"] == {"SuccessfulExit": False}
     assert calls()[-1] == f"bootstrap gui/{os.getuid()} {path}"
-    service.uninstall(project)
-    assert calls()[-1] == f"bootout gui/{os.getuid()}/{agent['Label']}"
+    assert "Installed" in service.install(project)
+    assert "Stopped" in service.uninstall(project)
+    assert calls()[-4:] == [f"{verb} gui/{os.getuid()}/{agent['Label']}" for verb in ("bootout", *["print"] * 3)]
     assert not path.exists()
 
 

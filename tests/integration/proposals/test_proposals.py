@@ -35,7 +35,7 @@ def test_the_sdk_reads_files_keys_and_tool_calls(repo):
     repo.write("src/a.py", padding + F)
     propose(repo, "src/a.py::f", NEW_F)
     state_dir, agent_id = repo.project.state_dir, repo.ids()["src/a.py::f"]
-    times = {"started_at": 100.0, "completed_at": 100.25}
+    times = {"started_at": 100.5, "completed_at": 102.25}
     calls = [{"name": "read", "arguments": {"path": "x"}, "result": "ok", **times}]
     calls += [{"name": "fail", "arguments": "{", "error": "no", **times}]
     agentfs.record_turn(state_dir, agent_id, "first", {"gone": 1}, [])
@@ -52,9 +52,9 @@ def test_the_sdk_reads_files_keys_and_tool_calls(repo):
             assert await workspace.kv.list("") == [{"key": "seen", "value": [1]}]
             return sorted(await workspace.tools.get_recent(0), key=lambda call: call.id)
 
-    assert [(c.name, c.parameters, c.result, c.error, c.status, c.duration_ms) for c in asyncio.run(read())] == [
-        ("read", {"path": "x"}, "ok", None, "success", 250),
-        ("fail", "{", None, "no", "error", 250),
+    assert [(c.id, c.name, c.parameters, c.result, c.error, c.status, c.duration_ms) for c in asyncio.run(read())] == [
+        (1, "read", {"path": "x"}, "ok", None, "success", 2000),
+        (2, "fail", "{", None, "no", "error", 2000),
     ]
     assert agentfs.read_store(state_dir, agent_id) == {"seen": [1]}
 
