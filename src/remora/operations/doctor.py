@@ -42,12 +42,12 @@ def doctor(path: Path | None = None) -> list[Diagnosis]:
     except RemoraError as error:
         return _entries({"project": _Verdict(str(error), _AGAIN)})
     settings = _Verdict(str(fault), f"{_AGAIN} The other checks used the defaults.") if fault else _settings(project)
-    registry = _tried(_registry, project)
+    registry, sqlite = _tried(_registry, project), _tried(_sqlite, project)
     verdicts = {"settings": settings, "registry": registry}
-    if registry.fix is None:
+    if registry.fix is None and sqlite.fix is None:
         verdicts["folders"] = _tried(_folders, project)
     verdicts["watches"] = _tried(_watches, project)
-    verdicts |= {"sqlite": _tried(_sqlite, project), "git": _tried(_git, project)}
+    verdicts |= {"sqlite": sqlite, "git": _tried(_git, project)}
     if not fault and trust.role_files(project.root):
         verdicts["roles"] = _tried(_roles, project)
     return _entries(verdicts)

@@ -13,7 +13,8 @@ from remora.base.locks import pass_lock
 from remora.base.regular_files import Unreadable, read_or_empty, read_regular
 from remora.daemon import control, service
 from remora.memory import note_files
-from remora.project import STATE_DIR_NAME, Project, git, trust
+from remora.project import STATE_DIR_NAME, Project, git, moves, trust
+from remora.project.private_notes import folders as private_folders
 from remora.project.settings_files import project_slug
 
 _MAX_BYTES = 2**26
@@ -36,7 +37,7 @@ _STATE = (
 def private_notes(project: Project) -> dict[Path, bytes]:
     """Read from the files themselves, so that a damaged registry or note loses nothing."""
     found = {}
-    for folder in _private_folders(project):
+    for folder in _note_folders(project):
         for name in sorted(os.listdir(folder)):
             if name.endswith(note_files.SUFFIX):
                 try:
@@ -92,14 +93,17 @@ def erase(project: Project, exported: Mapping[Path, bytes]) -> None:
     """Delete the state, the trust record, and those exported notes that no other worktree reads."""
     trust.revoke(project.root)
     _remove_empty(trust.record_path(project.root).parent)
-    state_dir, private = project.state_dir, note_files.private_dir(project)
+    state_dir, folders = project.state_dir, private_folders(project)
     is_needed = has_other_worktrees(project)
     for path, data in exported.items():
         if (not is_needed or path.is_relative_to(state_dir)) and read_or_empty(path) == data:
             path.unlink(missing_ok=True)
-    _remove_empty(private / "notes", private, state_dir / "private" / "notes", state_dir / "private")
-    if private.parent.name == "projects":
-        _remove_empty(private.parent, private.parent.parent)
+    if not is_needed:
+        moves.forget(project)
+    for folder in folders:
+        _remove_empty(folder / "notes", folder)
+        if folder.parent.name == "projects":
+            _remove_empty(folder.parent, folder.parent.parent)
     if not state_dir.is_dir() or state_dir.is_symlink():
         return
     with pass_lock(state_dir):
@@ -115,8 +119,8 @@ def erase(project: Project, exported: Mapping[Path, bytes]) -> None:
     _remove_empty(state_dir)
 
 
-def _private_folders(project: Project) -> list[Path]:
-    folders = [each for each in note_files.folders(project) if each != note_files.shared_folder(project)]
+def _note_folders(project: Project) -> list[Path]:
+    folders = [each / "notes" for each in private_folders(project)]
     return [folder for folder in folders if folder.is_dir() and not note_files.is_linked(folder)]
 
 

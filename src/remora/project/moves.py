@@ -32,6 +32,27 @@ def follow(project: Project, old_root: Path | None, known_files: Collection[str]
                 _join(common, own, other, take=new == own)
 
 
+def forget(project: Project) -> None:
+    """Drop the record of the project's places, unless another of them still has notes."""
+    top, common = git.top_level(project.root), git.common_dir(project.root)
+    if top and common and (groups := private_notes.recorded_places(common)):
+        own = private_notes.place_of(top, project.root)
+        kept = [
+            group
+            for group in groups
+            if own not in group or any(any(folder_of(common, place).glob("notes/*")) for place in group)
+        ]
+        _record(common, kept)
+
+
+def _record(common: Path, groups: list[list[str]]) -> None:
+    path = private_notes.places_file(common)
+    if groups:
+        write_whole(path, path.with_suffix(f".{os.getpid()}"), json.dumps(groups).encode())
+    else:
+        path.unlink(missing_ok=True)
+
+
 def _noted_place(top: Path, common: Path, old_root: Path) -> str | None:
     """The place of `old_root`, if it has notes. The repository may have moved as well."""
     if old_root.is_relative_to(top):
@@ -104,9 +125,9 @@ def _join(common: Path, own: str, other: str, *, take: bool) -> None:
     groups = private_notes.recorded_places(common)
     joined = {own, other}.union(*(group for group in groups if own in group or other in group))
     groups = [group for group in groups if joined.isdisjoint(group)] + [sorted(joined)]
-    path, source, target = private_notes.places_file(common), folder_of(common, other), folder_of(common, own)
+    source, target = folder_of(common, other), folder_of(common, own)
     try:
-        write_whole(path, path.with_suffix(f".{os.getpid()}"), json.dumps(groups).encode())
+        _record(common, groups)
         if take:
             _move_notes(source / "notes", target / "notes")
     except OSError as error:
