@@ -70,6 +70,30 @@ CASES = {
         [("m.py", "    pass\n\nclass B(A):\n", ""), ("m.py", "1 + 2\n", "1 + 2\n\nclass B(A):\n    pass\n")],
         [],
     ),
+    "a method that wrapped a library's": (
+        {"m.py": "class A:\n    def end_stream(self):\n        self.h2.end_stream()\n", "u.py": "h2().end_stream()\n"},
+        [("m.py", "def end_stream", "def finish_up")],
+        [],
+    ),
+    "a library with the name of a module inside a package": (
+        {"p/__init__.py": "", "p/asyncio.py": MODEL, "p/u.py": "import asyncio\n\nasyncio.is_down()\n"},
+        [("p/asyncio.py", "is_down", "has_failed")],
+        [],
+    ),
+    "a method moves, and its caller follows": (
+        {"models.py": MODEL + "\nclass Clock:\n    pass\n"},
+        [
+            ("models.py", "    def grace_left(self):\n        return self.grace - self.late\n\n", ""),
+            ("models.py", "    pass", "    def grace_left(self):\n        return self.grace - self.late"),
+            ("models.py", "self.grace_left", "self.clock.grace_left"),
+        ],
+        [],
+    ),
+    "an override calls the renamed method": (
+        {"base.py": SENDER, "mail.py": MAIL},
+        [("base.py", "deliver", "transmit"), ("mail.py", "len(text)", "self.transmit(text)")],
+        [],
+    ),
     "an attribute": ({"reply.py": REPLY, "retry.py": RETRY}, [RENAME_ATTRIBUTE], ["retry.py::should_retry"]),
     "an attribute that another class has": (
         {"reply.py": REPLY, "retry.py": RETRY, "old.py": REPLY.replace("Reply", "Legacy")},

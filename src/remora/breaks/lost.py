@@ -63,9 +63,11 @@ class Lost:
         return languages.of(path).family == languages.of(self.home).family
 
     def was_user(self, path: str, line: int) -> bool:
-        """Whether the code there had a resolved link to the lost name, and has found nothing in its place."""
+        """Whether the code there had a resolved link to the lost name, is as it was, and now links to nothing."""
         user = self.around.enclosing(path, line) if self.change.users else None
-        return user is not None and user.fqn in self.change.users and not self.around.links_to(user, self.name)
+        if user is None or self.change.users.get(user.fqn) != user.hash:
+            return False
+        return not self.around.links_to(user, self.name)
 
     def sighting(self, path: str, mention: Mention, verb: str = "") -> Sighting:
         """`verb` says what the code does with the name, where its role does not."""

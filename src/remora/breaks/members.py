@@ -7,9 +7,11 @@ from remora.base import fqns
 from remora.breaks import dotted
 from remora.breaks.lost import Lost
 from remora.breaks.model import Sighting, Verdict
+from remora.breaks.noticing import uses_member
 from remora.languages.seam import Mention
-from remora.registry.tables import agents
+from remora.registry.tables import agents, sources
 
+_METHODS = ("method", "wrapper")
 _MOST_FILES_LEFT = 25
 """A name that more files still use is more likely a library's than forgotten in them all."""
 
@@ -34,10 +36,10 @@ def judge(lost: Lost) -> Verdict:
         return Verdict(list(_overrides(lost, descendants)), is_unsure=True)
 
     uses = list(_uses(lost))
-    is_shared = bool(declarers) or _has_other_owners(lost, uses, family)
+    is_shared = bool(declarers) or lost.change.sort == "wrapper" or _has_other_owners(lost, uses, family)
     is_unsure = is_shared or lost.is_common
     # A library's base class may well have a member with a common name.
-    is_vague = lost.is_common and (lost.change.sort == "method" or not lost.is_renamed)
+    is_vague = lost.is_common and (lost.change.sort in _METHODS or not lost.is_renamed)
     sightings = [
         lost.sighting(path, each)
         for path, each in uses
@@ -102,10 +104,13 @@ def _is_certain(lost: Lost, path: str, mention: Mention, family: set[str]) -> bo
 
 def _overrides(lost: Lost, descendants: set[str]) -> Iterator[Sighting]:
     """The methods that keep the old name of the one that they overrode, and so are no longer called in its place."""
-    if lost.change.sort != "method" or not lost.is_renamed or not lost.change.successor:
+    if lost.change.sort not in _METHODS or not lost.is_renamed or not lost.change.successor:
         return
     new_name = fqns.last_name(lost.change.successor)
     for each in lost.namesakes:
         subclass = fqns.parent(each.fqn)
-        if subclass in descendants and not agents.active_at(lost.around.db, fqns.child(subclass, new_name)):
+        if subclass not in descendants or agents.active_at(lost.around.db, fqns.child(subclass, new_name)):
+            continue
+        # One that calls the renamed method knows of it.
+        if not uses_member(sources.fingerprint_of(lost.around.db, each.agent_id), new_name):
             yield Sighting(each.file_path, each.start_line, f"no longer overrides anything: {lost.fate}")

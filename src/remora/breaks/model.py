@@ -77,8 +77,15 @@ class Surroundings:
 
     @cached_property
     def packages(self) -> set[str]:
-        """Any name that an import of the project's own code could start with."""
-        return {name for parts in self.modules for name in parts}
+        """The names that an import of the project's own code could start with: none from inside a package."""
+        paths = set(link_store.paths_below(self.db, ""))
+        found = set()
+        for parts in self.modules:
+            for depth, name in enumerate(parts, 1):
+                found.add(name)
+                if "/".join([*parts[:depth], "__init__.py"]) in paths:
+                    break
+        return found
 
     @cached_property
     def _broken(self) -> set[tuple[str, str]]:

@@ -4,6 +4,7 @@ Nothing is searched here, so that a save stays quick. `breaks.likely` does that 
 """
 
 import json
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -44,12 +45,10 @@ def notice(
     found = [*change.of_nodes(), *change.of_other_names(old_text)] if changed else []
     if not found:
         return
-    users: dict[str, list[str]] = {}
-    for target, source, _ in link_store.incoming(db, [each.fqn for each in found if not each.signature]):
-        users.setdefault(target, []).append(change.now(source) or source)
+    users = change.users_of([each.fqn for each in found if not each.signature])
     now = time.time()
     for each in found:
-        each.users, each.head, each.noticed_at = users.get(each.fqn, []), head, now
+        each.users, each.head, each.noticed_at = users.get(each.fqn, {}), head, now
     noticed.add(db, found)
 
 
@@ -68,6 +67,16 @@ class _Change:
         """Where what was at this place is now. None if it was removed."""
         return self._places.get(fqn, fqn)
 
+    def users_of(self, places: list[str]) -> dict[str, dict[str, str]]:
+        links = [(target, source) for target, source, _ in link_store.incoming(self._db, places)]
+        hashes = {each.fqn: each.hash for each in agents.active_among(self._db, {source for _, source in links})}
+        hashes |= {old.fqn: old.hash for old, _ in self._changed}
+        found: dict[str, dict[str, str]] = {}
+        for target, source in links:
+            if (now := self.now(source)) and source in hashes:
+                found.setdefault(target, {})[now] = hashes[source]
+        return found
+
     def of_nodes(self) -> Iterator[Noticed]:
         for old, node in self._changed:
             language = languages.named(old.language)
@@ -75,10 +84,11 @@ class _Change:
                 if node is None or node.fqn != old.fqn:
                     yield Noticed(None, "file", old.fqn, successor=self.now(old.fqn))
             elif node is None or (node.name, fqns.parent(node.fqn)) != (old.name, self.now(fqns.parent(old.fqn))):
+                code = old.fingerprint if old.node_type == "method" else ""
                 # Its base class still has a method that called `super()`.
-                is_override = node is None and "super" in old.fingerprint.split(TOKEN_SEPARATOR)
-                if not (is_override and old.node_type == "method") and not language.testing.is_test(old):
-                    yield from self._lost(old.fqn, language.mentions.sort_of(old), self.now(old.fqn))
+                if not (node is None and "super" in _words(code)) and not language.testing.is_test(old):
+                    sort = "wrapper" if uses_member(code, old.name) else language.mentions.sort_of(old)
+                    yield from self._lost(old.fqn, sort, self.now(old.fqn))
             if node and old.node_type in ("function", "method") and old.signature not in ("", node.signature):
                 before, after, mentions = old.signature, node.signature, language.mentions
                 if mentions.became_async(before, after) or mentions.least_call(before, after, False):
@@ -137,5 +147,10 @@ class _Change:
         return self._interfaces[path]
 
 
+def uses_member(fingerprint: str, name: str) -> bool:
+    """Whether the code has `x.name`. A definition's calls of itself are not in its fingerprint."""
+    return re.search(rf"\.{TOKEN_SEPARATOR}?{re.escape(name)}\b", fingerprint) is not None
+
+
 def _words(fingerprint: str) -> set[str]:
-    return set(filter(str.isidentifier, fingerprint.split(TOKEN_SEPARATOR)))
+    return set(re.findall(r"\w+", fingerprint))

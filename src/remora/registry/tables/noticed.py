@@ -22,15 +22,15 @@ class Noticed:
     agent_id: str | None
     """The class or file that had the name, or the function. None for a whole file."""
     sort: str
-    """`signature`, `file`, or a sort that `Mentions` gives."""
+    """`signature`, `file`, `wrapper` for a method that called a namesake, or a sort that `Mentions` gives."""
     fqn: str
     """Where it was."""
     signature: str = ""
     """What the signature was."""
     successor: str | None = None
     """The fqn of what the name's code has become."""
-    users: list[str] = field(default_factory=list)
-    """The fqns that had a resolved link to it."""
+    users: dict[str, str] = field(default_factory=dict)
+    """The code that had a resolved link to it, as fqns and hashes."""
     head: str = ""
     """The commit that was checked out, `checkout` if git made the change, or nothing."""
     noticed_at: float = 0.0
