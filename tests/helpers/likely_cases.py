@@ -235,15 +235,15 @@ CASES = {
             "client.py": ENSURE,
             "job.py": "import asyncio\nfrom client import ensure_ok\n\ndef a(r):\n    ensure_ok(r)\n\n"
             "def b(r):\n    ok = ensure_ok(r)\n    return ok.body\n\ndef c(r):\n    asyncio.run(ensure_ok(r))\n\n"
-            "async def d(r):\n    pending = ensure_ok(r)\n    await pending\n    await ensure_ok(r)\n",
+            "async def d(r):\n    pending = ensure_ok(r)\n    return [pending]\n",
         },
-        [("client.py", "def ", "async def ")],
+        [("client.py", "def ", "async def "), ("job.py", "[pending]", "await pending, await ensure_ok(r)")],
         ["job.py::a", "job.py::b"],
     ),
     "now async, with an override": (
         {"base.py": SENDER, "mail.py": MAIL, "u.py": "def f(sender):\n    sender.deliver('x')\n"},
         [("base.py", "def deliver", "async def deliver")],
-        ["base.py::Sender.greet", "mail.py::Mail.deliver", "u.py::f"],
+        ["base.py::Sender.greet", "mail.py::Mail.deliver"],
     ),
     "now async, in TypeScript": (
         {
@@ -254,6 +254,30 @@ CASES = {
         },
         [("a.ts", "function", "async function")],
         ["b.ts::a"],
+    ),
+    "no longer async": (
+        {"client.py": f"async {ENSURE}", "job.py": "import client\n\nasync def a(r):\n    await client.ensure_ok(r)\n"},
+        [("client.py", "async ", "")],
+        ["job.py::a"],
+    ),
+    "now a property": (
+        {"models.py": MODEL, "u.py": "def f(check):\n    return check.grace_left()\n"},
+        [("models.py", "    def grace_left", "    @property\n    def grace_left")],
+        ["models.py::Check.is_down", "u.py::f"],
+    ),
+    "no longer a property": (
+        {"models.py": MODEL.replace("    def grace", "    @property\n    def grace").replace("left()", "left")},
+        [("models.py", "    @property\n", "")],
+        ["models.py::Check.is_down"],
+    ),
+    "parameters change places": (
+        {
+            "m.py": "def move(source, target):\n    return source, target\n\ndef a(job):\n"
+            "    move(job.source, job.to)\n\n"
+            "def b(source, target):\n    move(source=source, target=target)\n"
+        },
+        [("m.py", "def move(source, target", "def move(target, source")],
+        ["m.py::a"],
     ),
     "an override lacks a new argument": (
         {"base.py": SENDER, "mail.py": MAIL},

@@ -15,7 +15,7 @@ from remora.base.sqlite import transaction
 from remora.breaks import members, search, top_level
 from remora.breaks.lost import Lost
 from remora.breaks.model import Surroundings, Verdict
-from remora.breaks.signatures import Resigned
+from remora.breaks.signatures import SignatureChange
 from remora.project import Project, git
 from remora.registry.tables import agents, noticed
 from remora.registry.tables.noticed import Noticed
@@ -80,19 +80,19 @@ def _verdicts(project: Project, around: Surroundings) -> dict[Noticed, Verdict]:
     unsearched = noticed.unsearched(db)
     ids = {each.agent_id for each in changes if each.agent_id}
     subjects = {each.agent_id: each for each in agents.with_ids(db, ids) if each.status == "active"}
-    resigned: dict[Noticed, Resigned] = {}
+    functions: dict[Noticed, SignatureChange] = {}
     owners = {each: each.fqn for each in changes if each.sort == "file"}
     for each in changes:
         if subject := subjects.get(each.agent_id or ""):
             if each.signature:
-                resigned[each] = Resigned(subject, each.signature, around)
+                functions[each] = SignatureChange(subject, each.signature, around)
             else:
                 owners[each] = subject.fqn
     search.extend(project, db, list(owners), unsearched)
-    wanted = {each: function.files_to_read() for each, function in resigned.items()}
+    wanted = {each: function.files_to_read() for each, function in functions.items()}
     wanted |= {each: _files_of(each, fqns.path_of(owner)) for each, owner in owners.items()}
     found = search.mentions(project, db, wanted)
-    verdicts = {each: function.judge(found[each]) for each, function in resigned.items()}
+    verdicts = {each: function.judge(found[each]) for each, function in functions.items()}
     verdicts |= {each: _judge(Lost(each, owner, found[each], around)) for each, owner in owners.items()}
     outdated = [each for each in verdicts if json.dumps(each.files) != kept[each]]
     _store(db, outdated, _settled(changes, verdicts), max(unsearched.values(), default=0))

@@ -91,7 +91,7 @@ class _Change:
                     yield from self._lost(old.fqn, sort, self.now(old.fqn))
             if node and old.node_type in ("function", "method") and old.signature not in ("", node.signature):
                 before, after, mentions = old.signature, node.signature, language.mentions
-                if mentions.became_async(before, after) or mentions.least_call(before, after, False):
+                if mentions.may_break_uses(before, after) or mentions.may_break_overrides(before, after):
                     yield Noticed(old.agent_id, "signature", old.fqn, before)
 
     def of_other_names(self, old_text: Callable[[str], str]) -> Iterator[Noticed]:

@@ -209,9 +209,11 @@ class Mention(NamedTuple):
     package: str = ""
     """The top-level package that the receiver comes from, likewise."""
     call: str = ""
-    """If it is called with arguments that `Mentions.misfit` can judge: those, in the language's own form."""
-    needs_result: bool = False
-    """Whether it is a call that would go wrong if it gave something to await."""
+    """If it is called: how many arguments go by position and the keywords of the rest, or `*` if that is not plain."""
+    arguments: str = ""
+    """The last word of each argument by position, or `-`."""
+    result: Literal["", "needed", "awaited"] = ""
+    """`needed` where the code would go wrong if the value were something to await or to call."""
 
 
 class Mentions(Protocol):
@@ -234,17 +236,16 @@ class Mentions(Protocol):
     def may_have(self, interface: Interface, scope: str, name: str) -> bool:
         """Whether the interface shows that the file, or this class in it, has the name or may make it up."""
 
-    def became_async(self, before: str, after: str) -> bool:
-        """Whether callers must now await it. Like those below, it is given `CSTNode.signature`s."""
+    def may_break_uses(self, before: str, after: str) -> bool:
+        """Whether `wrong_use` could find anything. Like those below, it is given `CSTNode.signature`s."""
 
-    def least_call(self, before: str, after: str, is_method: bool) -> str | None:
-        """The shortest call of `after`. None if the parameters are the same, or if more than those has changed."""
+    def wrong_use(self, before: str, after: str, use: Mention, is_method: bool) -> str | None:
+        """Why a use that suited the old signature does not suit the new, as words that follow the function's name."""
 
-    def only_adds_options(self, before: str, after: str) -> bool:
-        """Whether every call that fitted still does."""
+    def may_break_overrides(self, before: str, after: str) -> bool: ...
 
-    def misfit(self, signature: str, call: str, is_method: bool) -> str | None:
-        """Why the call does not fit, as words that follow the callee's name, such as "does not take `x`"."""
+    def wrong_override(self, before: str, after: str, override: str, uses: Iterable[Mention]) -> str | None:
+        """Why an override no longer suits a method and its `uses`, as words that follow the override's name."""
 
 
 class Editor(Protocol):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
 from tree_sitter import Node
@@ -70,7 +70,7 @@ def _in_code(name: str, node: Node, parent: Node, data: bytes, has_implicit_this
         yield Mention(name, line, "binding")
     elif parent.type != "jsx_attribute":
         owner = _type_around(node, data) if has_implicit_this else ""
-        yield Mention(name, line, "name", owner=owner, needs_result=_needs_result(node, data))
+        yield _called(Mention(name, line, "name", owner=owner), node, data)
     if any(each.type in _IMPORTS for each in _around(node)):
         yield Mention(name, line, "binding", "import")
 
@@ -83,7 +83,7 @@ def _member(name: str, node: Node, access: Node, data: bytes) -> Mention:
         # Only JavaScript makes a member by assigning to it.
         role = ("declaration" if is_own else "store") if access.type == "member_expression" else role
     owner = _type_around(node, data) if is_own else ""
-    return Mention(name, node.start_point.row + 1, role, receiver, owner, needs_result=_needs_result(access, data))
+    return _called(Mention(name, node.start_point.row + 1, role, receiver, owner), access, data)
 
 
 def _declares_member(parent: Node, above: list[str]) -> bool:
@@ -120,10 +120,14 @@ def _in_string(name: str, node: Node, data: bytes) -> Iterator[Mention]:
         yield Mention(name, line, "string", text)
 
 
-def _needs_result(callee: Node, data: bytes) -> bool:
+def _called(mention: Mention, callee: Node, data: bytes) -> Mention:
     call = callee.parent
     if call is None or call.type != "call_expression" or _field_of(callee, call) != "function":
-        return False
+        return mention
+    return mention._replace(call="*", result="needed" if _needs_result(call, data) else "")
+
+
+def _needs_result(call: Node, data: bytes) -> bool:
     if call.parent and call.parent.type == "variable_declarator":
         target = call.parent.named_children[0]
         block = next((each for each in _around(call) if each.type in ("statement_block", "program")), call)
@@ -190,19 +194,19 @@ def may_have(interface: Interface, scope: str, name: str) -> bool:
     return False
 
 
-def became_async(before: str, after: str) -> bool:
+def may_break_uses(before: str, after: str) -> bool:
+    """Arguments and overrides are left to the compiler, which does not mind a promise that is dropped."""
     old, new = (re.findall(r"\w+", json.loads(each).get("header", "")) for each in (before, after))
     return "async" in new and not {"async", "Promise", "Future"} & set(old)
 
 
-def least_call(before: str, after: str, is_method: bool) -> str | None:
-    """Arguments are left to the compiler."""
-    return None
+def wrong_use(before: str, after: str, use: Mention, is_method: bool) -> str | None:
+    return "is now async, and must be awaited" if use.result and may_break_uses(before, after) else None
 
 
-def only_adds_options(before: str, after: str) -> bool:
-    return True
+def may_break_overrides(before: str, after: str) -> bool:
+    return False
 
 
-def misfit(signature: str, call: str, is_method: bool) -> str | None:
+def wrong_override(before: str, after: str, override: str, uses: Iterable[Mention]) -> str | None:
     return None

@@ -71,13 +71,19 @@ def _member(node: ast.Attribute, context: Context) -> Mention:
 def _called(mention: Mention, callee: ast.expr, context: Context) -> Mention:
     call = context.parents[callee]
     if not isinstance(call, ast.Call) or call.func is not callee:
-        return mention
+        # What is passed on or returned may be meant as a function.
+        is_handed_on = isinstance(call, ast.Call | ast.keyword | ast.Return | ast.Dict)
+        return mention._replace(result="needed" if not is_handed_on and context.needs_result(callee) else "")
     keywords = [each.arg or "" for each in call.keywords]
+    is_plain = all(keywords) and not any(isinstance(each, ast.Starred) for each in call.args)
     # `Class.method(instance)` passes one argument more than `instance.method()`.
-    is_clear = all(keywords) and not any(isinstance(each, ast.Starred) for each in call.args)
-    is_clear = is_clear and not (mention.owner and mention.text == mention.owner)
-    arguments = " ".join([str(len(call.args)), *keywords]) if is_clear else ""
-    return mention._replace(call=arguments, needs_result=context.needs_result(call))
+    is_plain = is_plain and not (mention.owner and mention.text == mention.owner)
+    is_awaited = isinstance(context.parents[call], ast.Await)
+    return mention._replace(
+        call=" ".join([str(len(call.args)), *keywords]) if is_plain else "*",
+        arguments=" ".join((dotted_name(each) or "-").rpartition(".")[2] for each in call.args) if is_plain else "",
+        result="awaited" if is_awaited else "needed" if context.needs_result(call) else "",
+    )
 
 
 def _is_fixture(node: ast.AST) -> bool:
