@@ -13,7 +13,7 @@ from typing import Any
 from remora import languages
 from remora.base import fqns
 from remora.base.nodes import CSTNode
-from remora.memory import findings
+from remora.memory import note_findings
 from remora.memory.notes import Note
 from remora.registry.tables import agents, sources
 from remora.registry.tables.agents import Agent
@@ -104,7 +104,7 @@ def _lifts(words: list[str], guard: Note, cwd: Path, root: Path) -> bool:
     if re.search(r"\bremora\b.* (note rm|note confirm|dismiss) ", " ".join(words)):
         return any(
             guard.note_id.startswith(word)
-            or word in (guard.agent_id, findings.id_for(guard))
+            or word in (guard.agent_id, note_findings.id_for(guard))
             or (re.search(r":\d+$", word) and f"/{guard.file_path}".endswith(f"/{word.rpartition(':')[0]}"))
             or fqns.is_named_by(guard.fqn, word)
             for word in words

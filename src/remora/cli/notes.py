@@ -25,6 +25,7 @@ def register(commands: Commands) -> None:
     add = command(note, "add", _add, "pin why the code is as it is", 'remora note add cart.py:42 "Audited" --share')
     confirm = command(note, "confirm", _confirm, "renew a note or a guard", "remora note confirm Cart.total")
     confirm.add_argument("which", metavar="ID|REF", type=text, help="a note's id or its start, or the noted code")
+    command(note, "refresh", _refresh, "write moved code's new place into shared notes", "remora note refresh")
     remove = command(note, "rm", _remove, "delete a note or a guard", "remora note rm 3fa9")
     remove.add_argument("id", metavar="ID", type=text, help="a note's id or its start")
     remove.add_argument("-y", "--yes", action="store_true", help="do not ask; needed without a terminal")
@@ -133,6 +134,20 @@ def _confirm(args: Args) -> None:
             yield from _diff(note)
 
     output.show(args.json, notes.confirm(project_of(args), args.which), view)
+
+
+def _refresh(args: Args) -> None:
+    """It rewrites the `code:` line of their files, for you to commit, and confirms nothing:
+    a stale note stays stale, and an edited guard still fails.
+    """
+    from remora.operations import notes
+
+    moved = notes.refresh(project_of(args))
+    output.show(
+        args.json, moved, lambda _: ([*_label(each), f": {each['old_fqn']} -> {each['fqn']}"] for each in moved)
+    )
+    if not args.json:
+        output.note("Commit swarm/notes/ to share this." if moved else "No shared note's code has moved.")
 
 
 def _remove(args: Args) -> None:

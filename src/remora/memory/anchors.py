@@ -22,6 +22,8 @@ class Anchor(NamedTuple):
     """The (hash, fqn) that the code had before each confirmation, which other branches may still have."""
     lookalikes: Sequence[Sequence[str]] = ()
     """The (start of the nested hash, fqn) of other code that resembled it, and so must not be taken for it."""
+    rebound: Sequence[str] | None = None
+    """For a guard, the digests of what else bound the code's name. None if its file does not say."""
 
     @property
     def is_on_demand(self) -> bool:

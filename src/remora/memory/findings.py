@@ -2,13 +2,11 @@
 
 import sqlite3
 
-from remora.base import fqns
 from remora.links import broken_calls
 from remora.links.broken_calls import BrokenCall
-from remora.memory import dismissing, notes
+from remora.memory import dismissing, note_findings, notes
 from remora.memory.dismissing import Sifted
 from remora.memory.finding import Finding, FindingJson, digest, in_order, short_id
-from remora.memory.notes import Note
 from remora.project import Project
 from remora.registry.tables import dismissals, verdicts
 
@@ -16,7 +14,6 @@ __all__ = ["WARNINGS", "Finding", "FindingJson", "Sifted", "current", "digest", 
 
 WARNINGS = ("stale-note", "likely-break")
 """The kinds that fail `check` only with `--strict`."""
-_QUOTED_CHARACTERS = 200
 
 
 def current(project: Project, db: sqlite3.Connection) -> list[Finding]:
@@ -37,7 +34,7 @@ def standing(project: Project, db: sqlite3.Connection) -> list[Finding]:
     """Dismissed or not."""
     notes.sync(project, db)
     found = [from_broken_call(call) for call in broken_calls.current(db)]
-    found += [_from_note(note) for note in notes.select(db) if _needs_attention(project, db, note)]
+    found += note_findings.current(project, db)
     for agent, role, text, line in verdicts.standing(db):
         place = (agent.agent_id, agent.fqn, agent.file_path, line)
         found.append(Finding(short_id((agent.agent_id, role, text)), "role", *place, text, role=role))
@@ -51,28 +48,3 @@ def in_baseline(db: sqlite3.Connection) -> list[Finding]:
 def from_broken_call(call: BrokenCall) -> Finding:
     place = (call.agent_id, call.fqn, call.file_path, call.line)
     return Finding(short_id(call.key), "broken-call", *place, call.message, call.target_path)
-
-
-def id_for(note: Note) -> str:
-    return short_id(note.note_id)
-
-
-def _needs_attention(project: Project, db: sqlite3.Connection, note: Note) -> bool:
-    if note.kind == "note":
-        return note.stale and not note.removed
-    return note.stale and not notes.is_elsewhere(project, db, note)
-
-
-def _from_note(note: Note) -> Finding:
-    name = fqns.label(note.fqn)
-    text = " ".join(note.text.split())
-    quoted = text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "..."
-    if note.kind == "note":
-        message = f'{name} has changed since its note ("{quoted}"). If it holds: remora note confirm {note.note_id}'
-    elif note.removed:
-        message = f'{name} is guarded ("{quoted}") and was removed. If that is meant: remora note rm {note.note_id}'
-    else:
-        message = f'{name} is guarded ("{quoted}") and was edited. If that is meant: remora note confirm {note.note_id}'
-    kind = "guard" if note.kind == "guard" else "stale-note"
-    place = (note.agent_id, note.fqn, note.file_path, note.line)
-    return Finding(id_for(note), kind, *place, message, note_id=note.note_id)

@@ -13,7 +13,7 @@ from remora import languages
 from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
-from remora.base.regular_files import Unreadable
+from remora.base.regular_files import Unreadable, cannot_read
 from remora.base.whole_files import flush_folder, write_whole
 from remora.memory.anchors import Anchor
 from remora.project import Project, git
@@ -26,9 +26,10 @@ SUFFIX = ".md"
 _MAX_SOURCE_BYTES = 2**19
 _MAX_LISTED = 20
 _MAX_VALUE = 4096
-_KEYS = ("kind", "code", "type", "author", "written", "commit", "hash", "nested", "was", "not")
+_KEYS = ("kind", "code", "type", "author", "written", "commit", "hash", "nested", "was", "not", "rebound")
 _RULE = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
 _OPENING = re.compile(r"^(`{3,})[a-z]+ as-noted[ \t]*\n", re.MULTILINE)
+_KIND = re.compile(rb"^kind:[ \t]*(\S*)", re.MULTILINE | re.IGNORECASE)
 _CONFLICT = re.compile(r"^(?:<{7}|\|{7}|={7}|>{7})(?: |$)", re.MULTILINE)
 
 
@@ -70,6 +71,20 @@ def is_linked(folder: Path) -> bool:
     return folder.is_symlink() or folder.parent.is_symlink()
 
 
+def listed(folder: Path) -> list[os.DirEntry[str]]:
+    """The files in it that should be notes. Raises `Unreadable`."""
+    try:
+        if folder.is_symlink() or (is_linked(folder) and folder.exists()):
+            raise OSError("it is behind a symbolic link")
+        with os.scandir(folder) as listing:
+            found = [entry for entry in listing if entry.name.endswith(SUFFIX) and entry.name[0] != "."]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise Unreadable(cannot_read(error)) from error
+    return [entry for entry in found if entry.name.lower() != "readme.md"]
+
+
 def render(note: NoteFile) -> bytes:
     anchor = note.anchor
     nested = "" if anchor.nested_hash == anchor.hash else anchor.nested_hash
@@ -79,6 +94,8 @@ def render(note: NoteFile) -> bytes:
     for key, places in (("was", anchor.earlier), ("not", anchor.lookalikes)):
         if places:
             header += [f"{key}:", *(f"  - {_quoted(' '.join(place))}" for place in places)]
+    if anchor.rebound is not None:
+        header += ["rebound:", *(f"  - {each}" for each in anchor.rebound)] if anchor.rebound else ["rebound: no"]
     body = "\n".join(["---", *header, *note.other_lines, "---", "", note.text, "", ""])
     source = anchor.source.encode(errors="backslashreplace").decode()
     if len(source.encode()) > _MAX_SOURCE_BYTES:
@@ -118,15 +135,28 @@ def parse(data: bytes) -> NoteFile:
     fqn, kind = first("code"), first("kind", "note").lower()
     node_type = first("type", "file" if fqns.is_file(fqn) else "function")
     hashes = (first("hash"), first("hash") and first("nested", first("hash")))
-    anchor = Anchor(fqn, node_type, *hashes, source, places("was"), places("not"))
+    rebound = [each for each in fields["rebound"] if each != "no"] if "rebound" in fields else None
+    anchor = Anchor(fqn, node_type, *hashes, source, places("was"), places("not"), rebound)
     if kind not in ("note", "guard"):
         raise Unreadable("of a `kind:` that is neither `note` nor `guard`")
     if {"", ".."} & set(anchor.file_path.split("/")) or re.match(r"\\|\.\.\\|[A-Za-z]:[\\/]", fqn):
         raise Unreadable("without a `code:` line that names code in this project")
-    has_conflict = {"<", "=", ">"} <= {marker[0] for marker in _CONFLICT.findall(content)}
+    # The noted code may itself hold such lines, in a string.
+    markers = _CONFLICT.findall(content)
+    has_conflict = {"<", "=", ">"} <= {each[0] for each in markers} and len(markers) > len(_CONFLICT.findall(source))
     return NoteFile(
         kind, text, first("author", "user"), first("written"), first("commit"), anchor, other_lines, has_conflict
     )
+
+
+def is_plain_note(data: bytes) -> bool:
+    """Whether a file, however damaged otherwise, still says that it is no guard."""
+    return {kind.lower() for kind in _KIND.findall(data.replace(b"\0", b""))} == {b"note"}
+
+
+def remedy(cause: str) -> str:
+    """What to do about a file that cannot be used."""
+    return "Save it as UTF-8." if "UTF-8" in cause else "Resolve that." if "conflict" in cause else "Mend that."
 
 
 def _header_lines(header: str) -> Iterator[tuple[str, str, str]]:

@@ -4,18 +4,18 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
 from remora import languages
 from remora.base import fqns
-from remora.base.regular_files import Unreadable, cannot_read, read_regular
+from remora.base.regular_files import Unreadable, read_regular
 from remora.base.sqlite import transaction
 from remora.base.wording import printable
-from remora.memory import anchors, note_files
+from remora.memory import anchors, note_files, replacements
 from remora.memory.anchors import Anchor
 from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile
 from remora.project import Project
@@ -26,6 +26,7 @@ from remora.registry.tables.note_store import Attachment, IndexedFile
 
 _SETTLED_NS = 2 * 10**9
 """A younger file may be written again within one tick of the clock, so its stamp proves nothing."""
+_BADLY_NAMED = "not named with letters, digits, - and _ alone"
 
 
 def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False) -> None:
@@ -44,6 +45,35 @@ def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False) -> N
     retry_text(db, lambda path: os.path.isfile(project.root / path))
     _look_again(project, db)
     _release_unpinned(db)
+    if note_store.unexamined(db):
+        with _writing(db):
+            replacements.examine(db, note_store.unexamined(db))
+
+
+def faults(project: Project, db: sqlite3.Connection) -> Iterator[tuple[str | None, str, str]]:
+    """After `sync`, what may hold a guard and cannot be used: its id (None for a folder), its path, and why."""
+    for folder in note_files.folders(project) if get_meta(db, "note_folders") else ():
+        try:
+            note_files.listed(folder)
+        except Unreadable as error:
+            yield None, _storable(folder), error.reason
+    for file in note_store.flawed_files(db):
+        data = b""
+        try:
+            data = read_regular(file.path, MAX_FILE_BYTES, follow=False)[0]
+            reason = "in a merge conflict" if _parsed(file.note_id, data).has_conflict else ""
+        except FileNotFoundError:
+            reason = "" if note_files.ID.fullmatch(file.note_id) else _BADLY_NAMED
+        except Unreadable as error:
+            reason = error.reason
+        if reason and not note_files.is_plain_note(data):
+            yield file.note_id, file.path, reason if reason.startswith("cannot") else f"is {reason}"
+
+
+def _parsed(note_id: str, data: bytes) -> NoteFile:
+    if not note_files.ID.fullmatch(note_id):
+        raise Unreadable(_BADLY_NAMED)
+    return note_files.parse(data)
 
 
 def retry_text(db: sqlite3.Connection, is_worth_it: Callable[[str], bool] = bool) -> None:
@@ -61,25 +91,17 @@ def _listed(project: Project, db: sqlite3.Connection, *, remind: bool) -> dict[s
     settled = time.time_ns() - _SETTLED_NS
     for folder in note_files.folders(project):
         try:
-            with os.scandir(folder) as listing:
-                if note_files.is_linked(folder):
-                    raise OSError("it is behind a symbolic link")
-                entries = [entry for entry in listing if entry.name.endswith(SUFFIX) and entry.name[0] != "."]
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError as error:
-            faults += [_storable(f"{folder} {cannot_read(error)}. Its notes are skipped.")]
+            entries = note_files.listed(folder)
+        except Unreadable as error:
+            faults += [_storable(f"{folder} {error.reason}. Its notes are skipped.")]
             continue
         note_files.remove_draft(project, folder)
         for entry in entries:
-            try:
-                status = entry.stat(follow_symlinks=False)
-            except OSError:
-                continue
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-            if entry.name.lower() != "readme.md":
-                note_id = _storable(entry.name.removesuffix(SUFFIX))
-                found.setdefault(note_id, (entry.path, stamp if status.st_ctime_ns < settled else ""))
+            stamp = ""
+            with suppress(OSError):  # Reading it will say why.
+                if (status := entry.stat(follow_symlinks=False)).st_ctime_ns < settled:
+                    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+            found.setdefault(_storable(entry.name.removesuffix(SUFFIX)), (entry.path, stamp))
     fault = " ".join(faults)
     if is_new := fault != (get_meta(db, "note_folders") or ""):
         set_meta(db, "note_folders", fault)
@@ -99,8 +121,6 @@ def index(
     with _writing(db):
         note, digest = None, ""
         try:
-            if not note_files.ID.fullmatch(note_id):
-                raise Unreadable("not named with letters, digits, - and _ alone")
             data = read_regular(path, MAX_FILE_BYTES, follow=False)[0]
             digest = sha256(data).hexdigest()
             known = None if agent_id else note_store.indexed_file(db, note_id)
@@ -108,7 +128,7 @@ def index(
                 if known.stamp != stamp:
                     note_store.store_file(db, known._replace(stamp=stamp))
                 return known.problem
-            note = note_files.parse(data)
+            note = _parsed(note_id, data)
             problem = _flaw(note)
         except FileNotFoundError:
             problem = None

@@ -15,10 +15,12 @@ from remora.base.errors import RemoraError
 from remora.base.nodes import CSTNode, is_on_demand
 from remora.base.regular_files import Unreadable, read_regular
 from remora.base.sqlite import transaction
-from remora.memory import anchors, note_files
+from remora.base.wording import printable
+from remora.memory import anchors, note_files, replacements
 from remora.memory.anchors import Anchor
 from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile, private_dir
 from remora.memory.note_index import index, sync
+from remora.memory.obstacles import Obstacles
 from remora.project import Project, git
 from remora.registry.tables import agents, note_store, sources
 from remora.registry.tables.agents import Agent
@@ -35,6 +37,7 @@ __all__ = [
     "guards_over",
     "is_elsewhere",
     "private_dir",
+    "refresh",
     "remove",
     "select",
     "sync",
@@ -67,13 +70,20 @@ class Note:
     fqn: str
     text: str
     stale: bool
-    """Its code is edited, or for a guard also removed."""
+    """Its code is edited, or for a guard also replaced or removed."""
     removed: bool
     shared: bool
     author: str
     file_path: str
     line: int
     note_file: str
+    is_edited: bool = False
+    rebindings: Sequence[tuple[int, str]] = ()
+    """For a guard, the line and digest of each unconfirmed statement that binds its code's name again."""
+
+    @property
+    def replaced_by(self) -> str:
+        return " ".join(digest for _, digest in self.rebindings)
 
     def to_json(self) -> NoteJson:
         return {
@@ -103,12 +113,13 @@ def select(
     """The indexed notes, by file and line. `path` is the file of their code."""
     found = []
     rows = note_store.placed(db, agent_ids, path, kind, note_ids)
-    for note_id, its_kind, agent_id, fqn, text, noted, status, shared, author, place, line, file in rows:
-        removed = status != "active"
-        stale = its_kind == "guard" if removed else code_digest(db, agent_id, its_kind) != noted
-        found.append(
-            Note(note_id, its_kind, agent_id, fqn, text, stale, removed, bool(shared), author, place, line, file)
-        )
+    for row in rows:
+        removed = row.status != "active"
+        is_edited = not removed and code_digest(db, row.agent_id, row.kind) != row.noted_digest
+        rebindings = [] if removed else json.loads(row.rebindings)
+        stale = row.kind == "guard" if removed else is_edited or bool(rebindings)
+        about = (bool(row.shared), row.author, row.file_path, row.line, row.note_file)
+        found.append(Note(*row[:5], stale, removed, *about, is_edited, rebindings))
     return found
 
 
@@ -158,7 +169,13 @@ def diff(db: sqlite3.Connection, note: Note) -> str:
     now = "" if note.removed else sources.of_agent(db, note.agent_id or "")
     before, after = (text.split("\n")[:-1] for text in (anchor.source, now))
     lines = unified_diff(before, after, f"{anchor.fqn} (as noted)", f"{note.fqn} (now)", lineterm="")
-    return "".join(f"{line}\n" for line in lines)
+    shown = list(lines)
+    if note.rebindings:
+        in_file = sources.of_file(db, note.file_path).split("\n")
+        shown = shown or [f"--- {anchor.fqn} (as noted)", f"+++ {note.fqn} (now)"]
+        for line, _ in note.rebindings:
+            shown += [f"@@ -{line - 1},0 +{line} @@ binds the name again", f"+{''.join(in_file[line - 1 : line])}"]
+    return "".join(f"{line}\n" for line in shown)
 
 
 def add(
@@ -183,9 +200,8 @@ def add(
     if not select(db, note_ids=[note_id]):
         agent = code if isinstance(code, Agent) else _give_agent(db, code)
         folder = note_files.shared_folder(project) if shared else private_dir(project) / "notes"
-        note = NoteFile(
-            kind, text, author, iso_time(time.time()), git.head(project.root) or "", _anchor(project, db, agent)
-        )
+        anchor = _anchor(project, db, agent, kind)
+        note = NoteFile(kind, text, author, iso_time(time.time()), git.head(project.root) or "", anchor)
         _store(project, db, folder / f"{note_id}{SUFFIX}", note, agent)
     return select(db, note_ids=[note_id])[0]
 
@@ -206,11 +222,15 @@ def _give_agent(db: sqlite3.Connection, node: CSTNode) -> Agent:
         return pinning.give_agent(db, node)
 
 
-def _anchor(project: Project, db: sqlite3.Connection, agent: Agent, earlier: Sequence[Sequence[str]] = ()) -> Anchor:
+def _anchor(
+    project: Project, db: sqlite3.Connection, agent: Agent, kind: str, earlier: Sequence[Sequence[str]] = ()
+) -> Anchor:
     from remora.memory import lookalikes, pinning
 
     code = (agent.hash, anchors.nested_hash(db, agent), sources.of_agent(db, agent.agent_id))
-    anchor = Anchor(agent.fqn, agent.node_type, *code, earlier)
+    anchor = Anchor(
+        agent.fqn, agent.node_type, *code, earlier, rebound=replacements.digests(db, agent) if kind == "guard" else None
+    )
     if is_on_demand(agent.node_type, agent.language):
         return anchor._replace(lookalikes=pinning.lookalikes(project, db, agent))
     return anchor._replace(lookalikes=lookalikes.of_anchor(db, anchor))
@@ -223,24 +243,57 @@ def _store(project: Project, db: sqlite3.Connection, path: Path, note: NoteFile,
 
 def confirm(project: Project, db: sqlite3.Connection, note: Note) -> Note:
     """Pin a note to its code as that is now. A file that says so already is left alone."""
+    obstacles = Obstacles(project, db)
+    obstacle = obstacles.before(note.file_path, is_lost=note.removed)
+    obstacle = obstacle or (obstacles.hiding(note.fqn, note.file_path) if note.removed else None)
+    if obstacle and (note.kind == "guard" or note.removed):
+        message = f"Remora cannot see the code of {note.kind} {note.note_id}: {obstacle.path} {obstacle.cause}."
+        raise RemoraError(f"{printable(message)} Mend that, and then confirm it.")
     agent = agents.get_agent(db, note.agent_id or "")
     if agent is None or agent.status != "active":
         raise RemoraError(
             f"The code of {note.kind} {note.note_id}, {note.fqn}, is not here, so there is nothing to confirm. "
             f"`remora note rm {note.note_id}` deletes the {note.kind}."
         )
-    path = _files_of(project, note)[0]
-    try:
-        stored = note_files.parse(read_regular(path, MAX_FILE_BYTES, follow=False)[0])
-    except (FileNotFoundError, Unreadable):
-        raise RemoraError(f"{path} has just changed, so nothing was done. Try again.") from None
+    path, stored = _read(project, note)
     was = stored.anchor
     if note.stale or was.fqn != agent.fqn or stored.has_conflict:
-        places = dict.fromkeys(map(tuple, [(was.hash, was.fqn), *was.earlier]))
-        earlier = [place for place in places if place[0] and place != (agent.hash, agent.fqn)][:_EARLIER_KEPT]
-        renewed = stored._replace(commit=git.head(project.root) or "", anchor=_anchor(project, db, agent, earlier))
+        anchor = _anchor(project, db, agent, note.kind, _earlier(was, agent.hash, agent.fqn))
+        renewed = stored._replace(commit=git.head(project.root) or "", anchor=anchor)
         _store(project, db, path, renewed, agent)
     return select(db, note_ids=[note.note_id])[0]
+
+
+def refresh(project: Project, db: sqlite3.Connection, note: Note) -> str | None:
+    """Write the place that a note's code has now into its file, which goes on saying what the code was.
+
+    Returns the old place, or None if there was nothing to do. A file in a merge conflict is left for its user.
+    """
+    agent = agents.get_agent(db, note.agent_id or "")
+    if agent is None or agent.status != "active":
+        return None
+    path, stored = _read(project, note)
+    was = stored.anchor
+    if was.fqn == agent.fqn or stored.has_conflict:
+        return None
+    others = [place for place in was.lookalikes if place[1] != agent.fqn]
+    anchor = was._replace(fqn=agent.fqn, earlier=_earlier(was, was.hash, agent.fqn), lookalikes=others)
+    _store(project, db, path, stored._replace(anchor=anchor), agent)
+    return was.fqn
+
+
+def _read(project: Project, note: Note) -> tuple[Path, NoteFile]:
+    path = _files_of(project, note)[0]
+    try:
+        return path, note_files.parse(read_regular(path, MAX_FILE_BYTES, follow=False)[0])
+    except (FileNotFoundError, Unreadable):
+        raise RemoraError(f"{path} has just changed, so it was left alone. Try again.") from None
+
+
+def _earlier(was: Anchor, code_hash: str, fqn: str) -> Sequence[Sequence[str]]:
+    """`Anchor.earlier` for the anchor that follows `was`, with this hash and fqn."""
+    places = dict.fromkeys(map(tuple, [(was.hash, was.fqn), *was.earlier]))
+    return [place for place in places if place[0] and place != (code_hash, fqn)][:_EARLIER_KEPT]
 
 
 def remove(project: Project, db: sqlite3.Connection, note: Note) -> None:

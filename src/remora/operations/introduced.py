@@ -1,11 +1,33 @@
 """The findings that are new since a commit."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
+from remora.base.regular_files import read_or_empty
 from remora.memory import dismissing, findings, notes
 from remora.memory.findings import Finding, Sifted
 from remora.project import Project
-from remora.registry.tables import broken_call_store, dismissals
+from remora.registry.tables import agents, broken_call_store, dismissals, files
+from remora.registry.tables.agents import Agent
+
+
+class Replayed(NamedTuple):
+    db: sqlite3.Connection
+    """A copy of the registry that was taken back to the commit, and then forward again."""
+    sifted: Sifted
+    changed: list[Agent]
+    """The agents that have changed since the commit, as they were then."""
+
+
+class _Then(NamedTuple):
+    """A note's code at the commit."""
+
+    digest: str
+    path: str
+    was_read: bool
+    """If not, its file was missing or unusable, and `digest` may not be that of the commit's code."""
 
 
 def introduced(project: Project, db: sqlite3.Connection, commit: str | None) -> list[Finding]:
@@ -14,20 +36,57 @@ def introduced(project: Project, db: sqlite3.Connection, commit: str | None) -> 
 
 def survey_since(project: Project, db: sqlite3.Connection, commit: str | None) -> Sifted:
     """The new findings that are shown, and those that are dismissed."""
+    with replayed(project, db, commit) as result:
+        return result.sifted
+
+
+@contextmanager
+def replayed(project: Project, db: sqlite3.Connection, commit: str | None) -> Iterator[Replayed]:
     from remora.reconcile import replay
 
     if dismissals.load(db):
         findings.survey(project, db)
     notes.sync(project, db)
-    with replay.rewound(project, db, commit) as (earlier, _):
+    with replay.rewound(project, db, commit) as (earlier, actions):
         broken_call_store.set_baseline(earlier)
         notes.sync(project, earlier)
-        before = {note.note_id: notes.code_digest(earlier, note.agent_id, note.kind) for note in notes.select(earlier)}
+        before = _noted_code(earlier)
+        touched = [each for each in actions if each.action != "delete" and each.kinds not in ([], ["shifted"])]
+        changed = agents.with_ids(earlier, [action.agent_id for action in touched])
         replay.forward(project, earlier)
         found = [
             finding
             for finding in findings.standing(project, earlier)
-            if finding.note_id is None or before.get(finding.note_id) != findings.digest(earlier, finding)
+            if not (commit and (then := before.get(finding.note_id or "")))
+            or not _is_old(project, earlier, commit, finding, then)
         ]
         dismissing.remember(db, dismissing.BASE, found)
-        return dismissing.sift(earlier, found)
+        yield Replayed(earlier, dismissing.sift(earlier, found), changed)
+
+
+def _noted_code(db: sqlite3.Connection) -> dict[str, _Then]:
+    """By the note's id."""
+    every = notes.select(db)
+    read = {path for path, record in files.load(db, {note.file_path for note in every}).items() if not record.error}
+    return {
+        note.note_id: _Then(
+            notes.code_digest(db, note.agent_id, note.kind) + note.replaced_by, note.file_path, note.file_path in read
+        )
+        for note in every
+    }
+
+
+def _is_old(project: Project, db: sqlite3.Connection, commit: str, finding: Finding, then: _Then) -> bool:
+    """Whether a finding about a note surely stood at the commit too."""
+    from remora.reconcile import replay
+
+    def is_untouched(path: str) -> bool:
+        return replay.content_at(project, commit, path) == read_or_empty(project.root / path, follow=False)
+
+    if finding.cause:
+        # A setting or a permission may be new although the file is not, and a guard's own file hides what it is about.
+        is_syntax_error = finding.cause.startswith(f"{finding.file_path} does not parse")
+        return is_syntax_error and is_untouched(finding.file_path)
+    if then.digest != findings.digest(db, finding):
+        return False
+    return finding.kind != "guard" or then.was_read or replay.content_at(project, commit, then.path) is None

@@ -26,6 +26,10 @@ class NoteWithDiff(NoteJson):
     """How the code has changed since the note was written or confirmed. Empty unless it is stale."""
 
 
+class Refreshed(NoteJson):
+    old_fqn: str
+
+
 def add(project: Project, ref: str, text: str, *, share: bool = False, author: str = "user") -> NoteJson:
     with caught_up(project) as db:
         return _pin(project, db, ref, text, kind="note", share=share, author=author)
@@ -80,6 +84,14 @@ def confirm(project: Project, id_or_ref: str) -> list[NoteWithDiff]:
             raise RemoraError(f"'{printable(id_or_ref)}' has no note or guard of its own. `remora notes` lists them.")
         here = [note for note in found if not note.removed] or found
         return [{**with_diff(db, note), **notes.confirm(project, db, note).to_json()} for note in here]
+
+
+def refresh(project: Project) -> list[Refreshed]:
+    """Rewrite the place in the files of shared notes whose code has moved. Nothing is confirmed."""
+    with caught_up(project) as db:
+        notes.sync(project, db, remind=True)
+        moved = [(note, notes.refresh(project, db, note)) for note in notes.select(db) if note.shared]
+        return [{**note.to_json(), "old_fqn": old_fqn} for note, old_fqn in moved if old_fqn]
 
 
 def find(project: Project, note_id: str) -> NoteJson:

@@ -76,14 +76,18 @@ def forward(project: Project, past: sqlite3.Connection) -> None:
     reconciler.simulate(project, past, scan_disk(project, past))
 
 
+def content_at(project: Project, commit: str, path: str) -> bytes | None:
+    """A file's bytes in a commit, or None if it has no such file."""
+    listed = git.run(project.root, "--literal-pathspecs", "ls-tree", "-z", commit, "--", path).split(maxsplit=3)
+    return git.run(project.root, "cat-file", "blob", listed[2].decode()) if listed[1:2] == [b"blob"] else None
+
+
 def is_on_another_branch(project: Project, path: str, fqn: str) -> bool:
     """Whether a recent branch, or the stash, added this code after it parted from HEAD, which lacks it."""
     root = project.root
 
     def has(commit: str) -> bool:
-        try:
-            content = git.run(root, "cat-file", "blob", f"{commit}:./{path}")
-        except RemoraError:
+        if (content := content_at(project, commit, path)) is None:
             return False
         nodes = [node for found in parse_many([(path, content)]) for node in found]
         variables = [] if nodes[0].error else languages.named(nodes[0].language).reader.variables(nodes[0])

@@ -73,6 +73,16 @@ class Placed(NamedTuple):
     file_path: str
     line: int
     note_file: str
+    rebindings: str
+
+
+class Unexamined(NamedTuple):
+    """A guard whose file has changed since it was last searched for what replaces the code."""
+
+    note_id: str
+    agent_id: str
+    anchor: str
+    looked_in: str
 
 
 class Attached(NamedTuple):
@@ -97,6 +107,10 @@ def indexed_file(db: sqlite3.Connection, note_id: str) -> IndexedFile | None:
     return IndexedFile(*row) if row else None
 
 
+def flawed_files(db: sqlite3.Connection) -> list[IndexedFile]:
+    return [IndexedFile(*row) for row in db.execute("SELECT * FROM note_files WHERE problem NOTNULL")]
+
+
 def store_file(db: sqlite3.Connection, file: IndexedFile) -> None:
     db.execute(
         "INSERT INTO note_files VALUES (?, ?, ?, ?, ?) ON CONFLICT (note_id) DO UPDATE "
@@ -111,7 +125,7 @@ def remove_files(db: sqlite3.Connection, note_ids: Iterable[str]) -> None:
 
 
 def store(db: sqlite3.Connection, note_id: str, attachment: Attachment, content: Content) -> None:
-    query = "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    query = "INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '[]', '')"
     db.execute(query, (note_id, *attachment, *content))
 
 
@@ -139,6 +153,19 @@ def unsettled(db: sqlite3.Connection, revision: str) -> list[Attached]:
     return [Attached(*row) for row in db.execute(f"{_ATTACHED} WHERE {where}", (revision,))]
 
 
+def unexamined(db: sqlite3.Connection) -> list[Unexamined]:
+    query = (
+        "SELECT note_id, holder, anchor, source_digest || ' ' || fqn || ' ' || start_line AS now FROM attached_notes "
+        "CROSS JOIN files ON path = file_path WHERE kind = 'guard' AND status = 'active' AND looked_in != now"
+    )
+    return [Unexamined(*row) for row in db.execute(query)]
+
+
+def store_rebindings(db: sqlite3.Connection, guard: Unexamined, rebindings: str) -> None:
+    query = "UPDATE notes SET rebindings = ?, looked_in = ? WHERE note_id = ?"
+    db.execute(query, (rebindings, guard.looked_in, guard.note_id))
+
+
 def placed(
     db: sqlite3.Connection,
     agent_ids: Iterable[str] | None,
@@ -149,7 +176,7 @@ def placed(
     """The notes that meet each condition which is not None, by file and line."""
     rows = db.execute(
         "SELECT note_id, kind, holder, coalesce(fqn, noted_fqn), text, noted_digest, status, shared, author, "
-        "coalesce(file_path, noted_path) AS place, coalesce(start_line, 1), path "
+        "coalesce(file_path, noted_path) AS place, coalesce(start_line, 1), path, rebindings "
         "FROM attached_notes JOIN note_files USING (note_id) "
         "WHERE (?1 IS NULL OR holder IN (SELECT value FROM json_each(?1))) AND place = coalesce(?2, place) "
         "AND kind = coalesce(?3, kind) AND (?4 IS NULL OR note_id IN (SELECT value FROM json_each(?4))) "

@@ -1,0 +1,193 @@
+"""The declarations and assignments of a script that bind a definition's name again, or that of what holds it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from remora.languages.rebindings import TWIN, Placed, Rebinding, digest_of
+from remora.languages.trees import tokens, validity
+from remora.languages.trees.dialect import text_of
+from remora.languages.trees.limits import check_time, timed
+from remora.languages.typescript.dialect import dialects
+
+_FUNCTIONS = ("function_declaration", "generator_function_declaration", "method_definition")
+_FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
+_FIELDS = ("field_definition", "public_field_definition")
+_CLASSES = ("class_declaration", "abstract_class_declaration")
+_NAMED = (*_FUNCTIONS, *_FIELDS, *_CLASSES, "pair", "variable_declarator", "internal_module")
+_VAR_SCOPES = (*_FUNCTIONS, *_FUNCTION_VALUES, "class_body", "object", "internal_module", "program")
+_BLOCK_SCOPES = (*_VAR_SCOPES, "statement_block", "for_statement", "switch_body")
+_WRAPPERS = ("parenthesized_expression", "as_expression", "non_null_expression")
+_PATTERNS = ("array_pattern", "object_pattern", "rest_pattern")
+_BRANCHES = ("if_statement", "try_statement", "switch_statement")
+_DEFINERS = re.compile(r"(?:Object|Reflect)\.(?:assign|defineProperty|defineProperties|set|deleteProperty)")
+_NO_OWNERS = ("module", "exports", "prototype", "window", "globalThis")
+
+
+class _Site(NamedTuple):
+    target: list[str]
+    """`["Cart", "total"]` for `Cart.prototype.total = ...`."""
+    node: Node
+    scope: Node | None
+    """Where it declares its name. An assignment declares none."""
+
+
+class File:
+    def __init__(self, path: str, text: str) -> None:
+        self._data = text.encode(errors="replace") + b"\n"
+        with timed():
+            self._valid = validity.parse(dialects(path), path, self._data)
+
+    def rebindings(self, names: list[str], code: Placed) -> Iterator[Rebinding]:
+        with timed():
+            sites = {(site.node.id, *site.target): site for site in self._sites([*names, "exports"])}.values()
+            around = [site for site in sites if _holds(site.node, code)]
+            for depth, name in enumerate(names, 1):
+                # The innermost comes last, and the outer ones are those of the other depths.
+                own = [site for site in around if site.target[-1:] == [name]][names[: depth - 1].count(name) :][:1]
+                scope = (own and own[0].scope) or self._valid.tree.root_node
+                local = {site.scope for site in sites if site.target == [names[0]] and site not in around}
+                for site in sites:
+                    if site in around:
+                        continue
+                    if site.scope:
+                        replaces = (site.target, site.scope) == ([name], scope) and _clashes(site, own)
+                    else:
+                        is_local = any(each in local and not _holds(each, code) for each in _ancestors(site.node))
+                        replaces = not is_local and self._assigns(site, names[:depth], own, code)
+                    if replaces:
+                        yield self._rebinding(site, own, names)
+
+    def _assigns(self, site: _Site, names: list[str], own: list[_Site], code: Placed) -> bool:
+        right = site.node.child_by_field_name("right")
+        value = self._text(right) if right else ""
+        if not site.target:  # `module.exports = ...` drops all that was exported before.
+            is_exported = bool(own) and self._text(own[0].node).startswith(("exports.", "module.exports"))
+            return is_exported and site.node.start_point.row >= code.end_line
+        if site.target == ["this", names[-1]] and own and (body := own[0].scope) and body.type == "class_body":
+            is_method = own[0].node.type == "method_definition" and not _modifiers(own[0].node)
+            is_inside = next((each for each in _ancestors(site.node) if each.type == "class_body"), None) == body
+            return is_method and is_inside and not value.startswith(f"this.{names[-1]}.bind(")
+        if code.node_type == "class" and names[-1] == code.name and site.target[:-1] == names:
+            is_outside = not code.start_line <= site.node.start_point.row + 1 <= code.end_line
+            return is_outside and _scope(site.node, _VAR_SCOPES).type == "program"
+        is_export = len(names) == 1 and value == names[0]  # `exports.total = total`
+        return site.target == names and not is_export
+
+    def _rebinding(self, site: _Site, own: list[_Site], names: list[str]) -> Rebinding:
+        line = site.node.start_point.row + 1
+        if own and own[0].node.type == site.node.type and _branching(site.node) & _branching(own[0].node):
+            return Rebinding(line, TWIN, False)
+        code = tokens.walk([site.node], self._valid.dialect, self._data, ())[0]
+        return Rebinding(line, digest_of(code, names), False)
+
+    def _sites(self, words: list[str]) -> Iterator[_Site]:
+        pattern = rf"(?<![\w$])(?:{'|'.join(map(re.escape, words))})(?![\w$])".encode()
+        for found in re.finditer(pattern, self._data):
+            check_time()
+            node = self._valid.tree.root_node.descendant_for_byte_range(*found.span())
+            if node and node.byte_range == found.span():
+                name = node.parent if node.type == "string_fragment" else node
+                if name and (site := self._site(name, found[0].decode())):
+                    yield site
+
+    def _site(self, node: Node, name: str) -> _Site | None:
+        """What this mention of a name binds, if anything."""
+        first = node
+        while (parent := node.parent) and _continues(parent, node):
+            node = parent
+        if parent is None:
+            return None
+        whole = node if node.type in ("member_expression", "subscript_expression", *_WRAPPERS) else None
+        is_left = parent.child_by_field_name("left") == node and "assignment_expression" in parent.type
+        if is_left or (parent.type == "unary_expression" and parent.children[0].type == "delete"):
+            target = self._chain(whole) if whole else [name]
+            return None if target is None else _Site(target, parent, None)
+        if parent.type == "arguments" and first.type == "string":
+            return self._defined_by_call(parent, name)
+        if whole:
+            return None
+        if parent.type in ("formal_parameters", "required_parameter", "optional_parameter", "assignment_pattern"):
+            return _Site([name], node, _scope(node, (*_FUNCTIONS, *_FUNCTION_VALUES, "program")))
+        if parent.child_by_field_name("parameter") == node:
+            return _Site([name], node, parent)
+        is_name = parent.type in _NAMED and node in map(parent.child_by_field_name, ("name", "key", "property"))
+        if not is_name and node.type != "shorthand_property_identifier":
+            return None
+        member = parent if is_name else node
+        is_lexical = member.type in _CLASSES or bool(member.parent and member.parent.type == "lexical_declaration")
+        scope = _scope(member, _BLOCK_SCOPES if is_lexical else _VAR_SCOPES)
+        if scope.type == "object" and scope.parent and scope.parent.type == "arguments":
+            return self._defined_by_call(scope.parent, name) or _Site([name], member, scope)
+        return _Site([name], member, scope)
+
+    def _defined_by_call(self, arguments: Node, name: str) -> _Site | None:
+        """`Object.assign(Cart.prototype, { total })` and the like."""
+        if (call := arguments.parent) and _DEFINERS.fullmatch(self._text(call.children[0])):
+            owner = self._chain(arguments.named_children[0])
+            return None if owner is None else _Site([*owner, name], call, None)
+        return None
+
+    def _chain(self, node: Node | None) -> list[str] | None:
+        """Its names, less those such as `prototype`, which no fqn has. None unless it is a plain chain of names."""
+        names = []
+        while node and node.type not in ("identifier", "this"):
+            if node.type in _WRAPPERS:
+                node = node.named_children[0]
+                continue
+            key = node.child_by_field_name("property") or node.child_by_field_name("index")
+            if key is None or key.type == "identifier":
+                return None
+            names.append(self._text(key).strip("'\""))
+            node = node.child_by_field_name("object")
+        return [name for name in (self._text(node), *reversed(names)) if name not in _NO_OWNERS] if node else None
+
+    def _text(self, node: Node) -> str:
+        return text_of(node, self._data)
+
+
+def _continues(parent: Node, child: Node) -> bool:
+    """Whether `parent` is more of the chain or the pattern that `child` is in."""
+    if parent.type == "subscript_expression":
+        return child.type == "string" or parent.child_by_field_name("object") == child
+    if parent.type == "pair_pattern":
+        return parent.child_by_field_name("value") == child
+    return parent.type in ("member_expression", *_WRAPPERS, *_PATTERNS)
+
+
+def _clashes(site: _Site, own: list[_Site]) -> bool:
+    """Whether this declaration, in the same scope as the definition's own, may win over that."""
+    if not own:
+        return False
+    mine, other = own[0].node, site.node
+    modifiers = _modifiers(mine) ^ _modifiers(other)
+    if "static" in modifiers or modifiers == {"get", "set"} or "internal_module" in (mine.type, other.type):
+        return False
+    if other.type == "variable_declarator" and not other.child_by_field_name("value"):
+        return False
+    # A function is hoisted and a field hides a method, so those lose to another kind wherever that stands.
+    return other.start_byte > mine.start_byte or other.type != mine.type or bool(_branching(mine))
+
+
+def _modifiers(node: Node) -> set[str]:
+    return {word for child in node.children for word in child.type.split() if word in ("static", "get", "set")}
+
+
+def _holds(node: Node | None, code: Placed) -> bool:
+    """Decorators, overloads and `export` may come before a definition's own node, but nothing comes after it."""
+    return node is not None and node.start_point.row < code.end_line <= node.end_point.row + 1
+
+
+def _ancestors(node: Node) -> Iterator[Node]:
+    while parent := node.parent:
+        yield (node := parent)
+
+
+def _scope(node: Node, kinds: tuple[str, ...]) -> Node:
+    return next(each for each in _ancestors(node) if each.type in kinds)
+
+
+def _branching(node: Node) -> set[int]:
+    return {each.id for each in _ancestors(node) if each.type in _BRANCHES}

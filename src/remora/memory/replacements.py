@@ -1,0 +1,43 @@
+"""Guarded code that something else in its file replaces. A guard lists what it has seen of that."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+
+from remora.languages import rebindings
+from remora.languages.rebindings import Rebinding
+from remora.memory.anchors import Anchor
+from remora.registry.tables import agents, note_store, sources
+from remora.registry.tables.agents import Agent
+from remora.registry.tables.note_store import Unexamined
+
+
+def digests(db: sqlite3.Connection, agent: Agent) -> list[str]:
+    """What a guard on this code would list now, as `Anchor.rebound`."""
+    return sorted(each.digest for each in rebindings.find(sources.of_file(db, agent.file_path), [agent])[0])
+
+
+def unconfirmed(found: Sequence[Rebinding], confirmed: Sequence[str] | None) -> list[Rebinding]:
+    """A guard that has no list cannot tell what is new, and fails only on what leaves its code unused for sure."""
+    if confirmed is None:
+        return [each for each in found if each.is_outright]
+    left, new = Counter(confirmed), []
+    for each in found:
+        left[each.digest] -= 1
+        if left[each.digest] < 0:
+            new.append(each)
+    return new
+
+
+def examine(db: sqlite3.Connection, guards: Sequence[Unexamined]) -> None:
+    """Store what replaces these guards' code, reading each file once. The caller holds the transaction."""
+    holders = {agent.agent_id: agent for agent in agents.with_ids(db, {guard.agent_id for guard in guards})}
+    by_file: dict[str, list[Unexamined]] = {}
+    for guard in guards:
+        by_file.setdefault(holders[guard.agent_id].file_path, []).append(guard)
+    for path, in_file in by_file.items():
+        each_found = rebindings.find(sources.of_file(db, path), [holders[guard.agent_id] for guard in in_file])
+        for guard, found in zip(in_file, each_found, strict=True):
+            new = unconfirmed(found, Anchor(*json.loads(guard.anchor)).rebound)
+            note_store.store_rebindings(db, guard, json.dumps([(each.line, each.digest) for each in new]))

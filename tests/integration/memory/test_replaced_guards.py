@@ -1,0 +1,209 @@
+"""Guarded code that stays as it is, while something else in its file takes its name."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from remora import languages
+from remora.languages import rebindings
+from remora.operations import notes
+from remora.operations.check import check
+
+PY = """\
+RATE = 3
+def total(items):
+    return sum(items)
+class Cart:
+    limit = 5
+    def add(self, item):
+        return [item]
+    @property
+    def size(self):
+        return 1
+"""
+JS = """\
+var RATE = 3;
+function total(items) {
+  return items.length;
+}
+const api = {
+  get() { return 1; },
+  // API
+};
+exports.tax = function () { return 2; };
+class Cart {
+  add(item) {
+    return [item];
+  }
+  get size() { return 1; }
+  // CART
+}
+"""
+
+
+def found(path, text, scope):
+    nodes = languages.parse_text(path, text)
+    assert not nodes[0].error
+    nodes += languages.named(nodes[0].language).reader.variables(nodes[0])
+    code = min(
+        (each for each in nodes if re.fullmatch(rf"{path}::{scope}(#\d)?", each.fqn)), key=lambda n: n.start_line
+    )
+    return rebindings.find(text, [code])[0]
+
+
+@pytest.mark.parametrize(
+    ("scope", "added", "replaces"),
+    [
+        *(
+            ("total", added, True)
+            for added in (
+                "def total(items): return 0",
+                "class total: pass",
+                "total = lambda items: 0",
+                "total: object = cache(total)",
+                "a, (b, *total) = x",
+                "from other import total",
+                "import other as total",
+                "from other import *",
+                "del total",
+                "if x:\n    async def total(): pass",
+                "for total in x: pass",
+                "with x as total: pass",
+                "try: pass\nexcept E as total: pass",
+                "match x:\n    case [total]: pass",
+                "print(total := 3)",
+                "def f():\n    global total\n    total = 3",
+                "globals()['total'] = len",
+                "setattr(sys.modules[__name__], 'total', len)",
+                "total.__code__ = other.__code__",
+            )
+        ),
+        *(
+            ("total", added, False)
+            for added in (
+                "def f(total):\n    total = 3",
+                "class B:\n    def total(self): pass",
+                "x = [total for total in y]",
+                "total: int",
+                "subtotal = total([])",
+                "order.total = 3",
+                "total.short_description = 'Total'",
+                "from total import other",
+            )
+        ),
+        ("Cart.add", "    def add(self): pass", True),
+        ("Cart.add", "    add = None", True),
+        ("Cart.add", "    def __init__(self):\n        self.add = print", True),
+        ("Cart.add", "class Cart: pass", True),
+        ("Cart.add", "Cart = dict", True),
+        ("Cart.add", "Cart.add = print", True),
+        ("Cart.add", "def f():\n    del Cart.add", True),
+        ("Cart.add", "setattr(Cart, 'add', print)", True),
+        ("Cart.add", "def add(): pass\nCart.other = 3\nclass Sub(Cart):\n    def add(self): pass", False),
+        ("Cart.size", "    @size.setter\n    def size(self, value): pass", False),
+        ("Cart.size", "    def __init__(self):\n        self.size = 3", False),
+        ("Cart.size", "    @size.getter\n    def size(self): pass", True),
+        ("Cart", "Cart.add = print", True),
+        ("Cart", "def f():\n    Cart.count = 1", False),
+        ("RATE", "def RATE(): pass", True),
+        ("RATE", "def f():\n    global RATE\n    RATE = 4", True),
+        ("Cart.limit", "Cart.limit = 6", True),
+        ("Cart.limit", "class Cart: pass", True),
+    ],
+)
+def test_what_replaces_python(scope, added, replaces):
+    assert found("a.py", PY, scope) == []
+    assert bool(found("a.py", f"{PY}{added}\n", scope)) == replaces
+
+
+@pytest.mark.parametrize("path", ["a.js", "a.ts"])
+def test_what_replaces_a_script(path):
+    for scope, mark, added, replaces in [
+        ("total", "", "function total() {}", True),
+        ("total", "", "var total = 3;", True),
+        ("total", "", "total = () => 0;", True),
+        ("total", "", "[total] = other;", True),
+        ("total", "", "({ total } = other);", True),
+        ("total", "", "var { a: total } = other;", True),
+        ("total", "", "function f() { total = null; }", True),
+        ("total", "", "module.exports.total = other;", True),
+        ("total", "", "exports.total = total; module.exports = { total };", False),
+        ("total", "", "function f(total) { total = 3; }", False),
+        ("total", "", "function f() { let total = 0; for (const x of y) { total += x; } }", False),
+        ("total", "", "describe(() => { function total() {} }); order.total = 3; // total = 4", False),
+        ("total", "", "{ const total = 3; } total.label = 'total';", False),
+        ("RATE", "", "var RATE = 4;", True),
+        ("RATE", "", "RATE = 4;", True),
+        ("tax", "", "exports.tax = 0;", True),
+        ("tax", "", "module.exports = {};", True),
+        ("tax", "", "exports.other = 0;", False),
+        ("api.get", "// API", "get: null,", True),
+        ("api.get", "", "api['get'] = other;", True),
+        ("api.get", "", "delete api.get;", True),
+        ("api.get", "", "const other = { get() {} };", False),
+        ("Cart.add", "// CART", "add() {}", True),
+        ("Cart.add", "// CART", "add = 3;", True),
+        ("Cart.add", "// CART", "constructor() { this.add = other; }", True),
+        ("Cart.add", "// CART", "constructor() { this.add = this.add.bind(this); }", False),
+        ("Cart.add", "// CART", "static add() {}", False),
+        ("Cart.size", "// CART", "set size(value) {}", False),
+        ("Cart.add", "", "Cart.prototype.add = function () {};", True),
+        ("Cart.add", "", "Object.assign(Cart.prototype, { add() {} });", True),
+        ("Cart.add", "", "Object.defineProperty(Cart.prototype, 'add', {});", True),
+        ("Cart.add", "", "Cart = class {};", True),
+        ("Cart.add", "", "class Sub extends Cart { add() {} }", False),
+        ("Cart", "", "Cart.prototype.add = other;", True),
+    ]:
+        assert found(path, JS, scope) == []
+        assert bool(found(path, JS.replace(mark, added) if mark else JS + added, scope)) == replaces, added
+
+
+def test_overloads_and_merged_declarations_replace_nothing():
+    assert found("a.py", "@overload\ndef f(a: int): ...\n@overload\ndef f(a: str): ...\ndef f(a): pass\n", "f") == []
+    script = "export function f(a: number): void;\nexport function f(a: any) {\n}\nnamespace f { export const a = 1 }\n"
+    assert found("a.ts", script, "f") == []
+
+
+def messages(repo, base=None):
+    return [finding["message"] for finding in check(repo.project, base)]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "added"), [("a.py", PY, "total = lambda items: 0\n"), ("a.js", JS, "function total() { 0 }\n")]
+)
+def test_it_fails_until_it_is_confirmed(repo, path, text, added):
+    repo.write(path, text)
+    guard = notes.guard(repo.project, "total", "audited", share=True)
+    repo.commit()
+    repo.write(path, text + added)
+    (message,) = messages(repo)
+    assert f"is replaced on line {text.count(chr(10)) + 1}" in message and messages(repo, "HEAD") == [message]
+    repo.commit()
+    assert messages(repo, "HEAD") == []
+    assert f"+{added}" in notes.confirm(repo.project, guard["note_id"])[0]["diff"]
+    repo.write(path, "\n" + (text + added).replace("total", "amount"))
+    assert messages(repo) == []
+    repo.write(path, text + added.replace("0", "1"))
+    assert len(messages(repo)) == 1
+
+
+def test_a_twin_that_was_there_may_change_and_a_new_one_fails(repo):
+    twins = "if FAST:\n    def f(): return [1, 2, 3]\nelse:\n    def f(): return None\n"
+    repo.write("a.py", twins)
+    notes.guard(repo.project, "a.py:2", "audited")
+    repo.write("a.py", twins.replace("None", "False"))
+    assert messages(repo) == []
+    repo.write("a.py", twins + "if SLOW:\n    def f(): pass\n")
+    assert len(messages(repo)) == 1
+
+
+def test_a_released_guard_fails_only_on_what_surely_replaces_its_code(repo):
+    wrapped = PY + "total = cache(total)\nif x:\n    def total(): pass\n"
+    repo.write("a.py", wrapped)
+    file = Path(notes.guard(repo.project, "a.py:2", "audited")["note_file"])
+    file.write_text(re.sub(r"rebound:\n(  - .*\n)+", "", file.read_text()))
+    assert "rebound" not in file.read_text() and messages(repo) == []
+    for added in ("def total(items): return 0\n", "total = lambda items: 0\n", "from b import total\n", "del total\n"):
+        repo.write("a.py", wrapped + added)
+        assert len(messages(repo)) == 1, added
