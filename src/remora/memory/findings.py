@@ -2,6 +2,7 @@
 
 import sqlite3
 
+from remora.breaks import likely
 from remora.links import broken_calls
 from remora.links.broken_calls import BrokenCall
 from remora.memory import dismissing, note_findings, notes
@@ -34,6 +35,7 @@ def standing(project: Project, db: sqlite3.Connection) -> list[Finding]:
     """Dismissed or not."""
     notes.sync(project, db)
     found = [from_broken_call(call) for call in broken_calls.current(db)]
+    found += [Finding(short_id(each.key), "likely-break", *each[1:]) for each in likely.current(project, db)]
     found += note_findings.current(project, db)
     for agent, role, text, line in verdicts.standing(db):
         place = (agent.agent_id, agent.fqn, agent.file_path, line)

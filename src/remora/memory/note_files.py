@@ -13,10 +13,11 @@ from remora import languages
 from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
-from remora.base.regular_files import Unreadable, cannot_read
+from remora.base.regular_files import Unreadable, cannot_read, read_regular
 from remora.base.whole_files import flush_folder, write_whole
 from remora.memory.anchors import Anchor
-from remora.project import Project, git
+from remora.project import Project, git, private_notes
+from remora.project.private_notes import private_dir as private_dir
 
 MAX_TEXT = 16_000
 MAX_FILE_BYTES = 2**20
@@ -45,25 +46,13 @@ class NoteFile(NamedTuple):
     has_conflict: bool = False
 
 
-def private_dir(project: Project) -> Path:
-    """The project's private folder, which all of its worktrees share and git never commits."""
-    top, common = git.top_level(project.root), git.common_dir(project.root)
-    if top is None or common is None:
-        return project.state_dir / "private"
-    if top == project.root:
-        return common / "remora"
-    key = sha256(os.fsencode(project.root.relative_to(top).as_posix())).hexdigest()[:12]
-    return common / "remora" / "projects" / f"{project.root.name[:40]}-{key}"
-
-
 def shared_folder(project: Project) -> Path:
     return project.root / "swarm" / "notes"
 
 
 def folders(project: Project) -> list[Path]:
-    """The shared folder, the private one, and the one that was private before any `git init`."""
-    private = (private_dir(project) / "notes", project.state_dir / "private" / "notes")
-    return [shared_folder(project), *dict.fromkeys(private)]
+    """The shared folder, and then the private ones."""
+    return [shared_folder(project), *(each / "notes" for each in private_notes.folders(project))]
 
 
 def is_linked(folder: Path) -> bool:
@@ -77,12 +66,33 @@ def listed(folder: Path) -> list[os.DirEntry[str]]:
         if folder.is_symlink() or (is_linked(folder) and folder.exists()):
             raise OSError("it is behind a symbolic link")
         with os.scandir(folder) as listing:
-            found = [entry for entry in listing if entry.name.endswith(SUFFIX) and entry.name[0] != "."]
+            return [entry for entry in listing if _is_note(entry.name)]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
         raise Unreadable(cannot_read(error)) from error
-    return [entry for entry in found if entry.name.lower() != "readme.md"]
+
+
+def not_checked_out(project: Project) -> list[Path]:
+    """The shared notes that a sparse checkout keeps off the disk."""
+    folder = shared_folder(project)
+    paths = (project.root / path for path in git.skip_worktree(project.root) if path.startswith("swarm/notes/"))
+    return [path for path in paths if path.parent == folder and _is_note(path.name) and not os.path.lexists(path)]
+
+
+def _is_note(name: str) -> bool:
+    return name.endswith(SUFFIX) and name[0] != "." and name.lower() != "readme.md"
+
+
+def read(project: Project, path: Path) -> bytes:
+    """Raises `FileNotFoundError` or `Unreadable`."""
+    try:
+        return read_regular(path, MAX_FILE_BYTES, follow=False)[0]
+    except FileNotFoundError:
+        name = f"swarm/notes/{path.name}"
+        if path != project.root / name or name not in git.skip_worktree(project.root):
+            raise
+        return git.run(project.root, "cat-file", "blob", f":./{name}")
 
 
 def render(note: NoteFile) -> bytes:

@@ -26,7 +26,14 @@ def id_for(note: Note) -> str:
     return short_id(note.note_id)
 
 
-def unchecked(project: Project, guard: Note, obstacle: Obstacle) -> Finding:
+def not_checked_out(project: Project, db: sqlite3.Connection) -> list[Finding]:
+    """The guards whose files git keeps off the disk. These fail only if a commit has changed the file."""
+    obstacles = Obstacles(project, db)
+    blocked = ((guard, obstacles.before(guard.file_path, is_lost=False)) for guard in notes.select(db, kind="guard"))
+    return [_unchecked(project, guard, obstacle) for guard, obstacle in blocked if obstacle and obstacle.is_absent]
+
+
+def _unchecked(project: Project, guard: Note, obstacle: Obstacle) -> Finding:
     cause = f"{obstacle.path} {obstacle.cause}"
     is_above = f"{guard.file_path}/".startswith(f"{obstacle.path}/")
     why = cause if is_above else f"it may have moved to {obstacle.path}, which {obstacle.cause}"
@@ -43,10 +50,11 @@ def _of_notes(project: Project, db: sqlite3.Connection) -> Iterator[Finding]:
             if note.stale and not note.removed:
                 yield _stale(note)
         elif obstacle := obstacles.before(note.file_path, is_lost=note.removed):
-            yield unchecked(project, note, obstacle)
+            if not obstacle.is_absent:
+                yield _unchecked(project, note, obstacle)
         elif note.stale and not notes.is_elsewhere(project, db, note):
             hiding = obstacles.hiding(note.fqn, note.file_path) if note.removed else None
-            yield unchecked(project, note, hiding) if hiding else _stale(note)
+            yield _unchecked(project, note, hiding) if hiding else _stale(note)
 
 
 def _stale(note: Note) -> Finding:

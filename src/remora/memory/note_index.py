@@ -12,13 +12,13 @@ from pathlib import Path
 
 from remora import languages
 from remora.base import fqns
-from remora.base.regular_files import Unreadable, read_regular
+from remora.base.regular_files import Unreadable
 from remora.base.sqlite import transaction
 from remora.base.wording import printable
 from remora.memory import anchors, note_files, replacements
 from remora.memory.anchors import Anchor
-from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile
-from remora.project import Project
+from remora.memory.note_files import MAX_TEXT, SUFFIX, NoteFile
+from remora.project import Project, git
 from remora.registry.tables import agents, note_store
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.meta import get_meta, set_meta
@@ -60,7 +60,7 @@ def faults(project: Project, db: sqlite3.Connection) -> Iterator[tuple[str | Non
     for file in note_store.flawed_files(db):
         data = b""
         try:
-            data = read_regular(file.path, MAX_FILE_BYTES, follow=False)[0]
+            data = note_files.read(project, Path(file.path))
             reason = "in a merge conflict" if _parsed(file.note_id, data).has_conflict else ""
         except FileNotFoundError:
             reason = "" if note_files.ID.fullmatch(file.note_id) else _BADLY_NAMED
@@ -102,6 +102,8 @@ def _listed(project: Project, db: sqlite3.Connection, *, remind: bool) -> dict[s
                 if (status := entry.stat(follow_symlinks=False)).st_ctime_ns < settled:
                     stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
             found.setdefault(_storable(entry.name.removesuffix(SUFFIX)), (entry.path, stamp))
+    for path in note_files.not_checked_out(project):
+        found.setdefault(_storable(path.stem), (str(path), f"in git at {git.head(project.root)}"))
     fault = " ".join(faults)
     if is_new := fault != (get_meta(db, "note_folders") or ""):
         set_meta(db, "note_folders", fault)
@@ -121,7 +123,7 @@ def index(
     with _writing(db):
         note, digest = None, ""
         try:
-            data = read_regular(path, MAX_FILE_BYTES, follow=False)[0]
+            data = note_files.read(project, path)
             digest = sha256(data).hexdigest()
             known = None if agent_id else note_store.indexed_file(db, note_id)
             if known and (known.path, known.content_digest) == (_storable(path), digest):

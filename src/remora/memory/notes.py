@@ -13,16 +13,16 @@ from typing import TypedDict
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
 from remora.base.nodes import CSTNode, is_on_demand
-from remora.base.regular_files import Unreadable, read_regular
+from remora.base.regular_files import Unreadable
 from remora.base.sqlite import transaction
 from remora.base.wording import printable
 from remora.memory import anchors, note_files, replacements
 from remora.memory.anchors import Anchor
-from remora.memory.note_files import MAX_FILE_BYTES, MAX_TEXT, SUFFIX, NoteFile, private_dir
+from remora.memory.note_files import MAX_TEXT, SUFFIX, NoteFile, private_dir
 from remora.memory.note_index import index, sync
 from remora.memory.obstacles import Obstacles
 from remora.project import Project, git
-from remora.registry.tables import agents, note_store, sources
+from remora.registry.tables import agents, files, note_store, sources
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.meta import get_meta, set_meta
 
@@ -113,12 +113,16 @@ def select(
     """The indexed notes, by file and line. `path` is the file of their code."""
     found = []
     rows = note_store.placed(db, agent_ids, path, kind, note_ids)
+    absent = files.not_checked_out(db) if rows else ()
     for row in rows:
+        about = (bool(row.shared), row.author, row.file_path, row.line, row.note_file)
+        if files.is_within(row.file_path, absent):  # Nobody can have changed it here.
+            found.append(Note(*row[:5], False, False, *about))
+            continue
         removed = row.status != "active"
         is_edited = not removed and code_digest(db, row.agent_id, row.kind) != row.noted_digest
         rebindings = [] if removed else json.loads(row.rebindings)
         stale = row.kind == "guard" if removed else is_edited or bool(rebindings)
-        about = (bool(row.shared), row.author, row.file_path, row.line, row.note_file)
         found.append(Note(*row[:5], stale, removed, *about, is_edited, rebindings))
     return found
 
@@ -246,7 +250,7 @@ def confirm(project: Project, db: sqlite3.Connection, note: Note) -> Note:
     obstacles = Obstacles(project, db)
     obstacle = obstacles.before(note.file_path, is_lost=note.removed)
     obstacle = obstacle or (obstacles.hiding(note.fqn, note.file_path) if note.removed else None)
-    if obstacle and (note.kind == "guard" or note.removed):
+    if obstacle and (note.kind == "guard" or note.removed or obstacle.is_absent):
         message = f"Remora cannot see the code of {note.kind} {note.note_id}: {obstacle.path} {obstacle.cause}."
         raise RemoraError(f"{printable(message)} Mend that, and then confirm it.")
     agent = agents.get_agent(db, note.agent_id or "")
@@ -285,7 +289,7 @@ def refresh(project: Project, db: sqlite3.Connection, note: Note) -> str | None:
 def _read(project: Project, note: Note) -> tuple[Path, NoteFile]:
     path = _files_of(project, note)[0]
     try:
-        return path, note_files.parse(read_regular(path, MAX_FILE_BYTES, follow=False)[0])
+        return path, note_files.parse(note_files.read(project, path))
     except (FileNotFoundError, Unreadable):
         raise RemoraError(f"{path} has just changed, so it was left alone. Try again.") from None
 
@@ -297,6 +301,8 @@ def _earlier(was: Anchor, code_hash: str, fqn: str) -> Sequence[Sequence[str]]:
 
 
 def remove(project: Project, db: sqlite3.Connection, note: Note) -> None:
+    if Path(note.note_file) in note_files.not_checked_out(project):
+        raise RemoraError(f"{note.note_file} is not checked out. Run `git sparse-checkout add swarm` first.")
     for path in _files_of(project, note):
         try:
             path.unlink(missing_ok=True)

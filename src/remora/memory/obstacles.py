@@ -11,6 +11,7 @@ from remora import languages
 from remora.base import fqns, globs
 from remora.base.regular_files import SYMLINK, Unreadable, cannot_read, read_or_empty
 from remora.project import Project, worktree
+from remora.project.sparse import NOT_CHECKED_OUT
 from remora.registry.tables import files
 
 _MOST_SEARCHED = 200
@@ -20,6 +21,11 @@ class Obstacle(NamedTuple):
     path: str
     """A file or a folder."""
     cause: str
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether git keeps it off the disk, so that it cannot have been edited here."""
+        return NOT_CHECKED_OUT in self.cause
 
 
 class Obstacles:
@@ -35,7 +41,7 @@ class Obstacles:
         for folder in _folders_of(path):
             reason = self._skipped.get(folder, "")
             # Other reasons for a folder, such as `vendored`, do not hold for every file in it.
-            if reason.startswith(("cannot be read", "its name")):
+            if reason.startswith(("cannot be read", "its name", NOT_CHECKED_OUT)):
                 return _obstacle(folder, reason)
         return self._left_out(path) if is_lost else None
 
@@ -86,11 +92,12 @@ class Obstacles:
         family = languages.of(path).family
         others = [each for each in self._skipped if languages.is_source(each) and languages.of(each).family == family]
         for other in others[:_MOST_SEARCHED]:
-            if "track_anyway" not in self._skipped[other] and (
+            reason = self._skipped[other]
+            if "track_anyway" not in reason and reason != NOT_CHECKED_OUT and (
                 posixpath.basename(other) == posixpath.basename(path)
                 or (fqn != path and name.search(read_or_empty(self._project.root / other, follow=False)))
             ):
-                return _obstacle(other, self._skipped[other])
+                return _obstacle(other, reason)
         return None
 
 
@@ -98,6 +105,8 @@ def _obstacle(path: str, reason: str) -> Obstacle:
     """From a reason as `status` gives it for a skipped file."""
     if re.match(r"line \d+: ", reason):
         return Obstacle(path, f"{'is not text' if 'binary' in reason else 'does not parse'} ({reason})")
+    if reason == NOT_CHECKED_OUT:
+        return Obstacle(path, f"is {reason}")
     return Obstacle(path, reason if reason.startswith("cannot") else f"is skipped ({reason})")
 
 

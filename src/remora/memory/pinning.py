@@ -10,7 +10,7 @@ from remora.base.errors import RemoraError
 from remora.base.nodes import CSTNode
 from remora.base.wording import printable
 from remora.memory.anchors import Anchor
-from remora.project import Project
+from remora.project import Project, worktree
 from remora.reconcile import pinned_text, pinned_variables
 from remora.reconcile.commit import orphan
 from remora.registry import refs
@@ -36,6 +36,7 @@ def node_named(project: Project, db: sqlite3.Connection, ref: str) -> CSTNode | 
             if (project.root / each).is_file() and not languages.is_source(each):
                 causes = "ignored, excluded, a link, unreadable or over 5 MiB"
                 raise RemoraError(printable(f"Nothing can be pinned to {each}, which is {causes}."))
+    paths += refs.ending_in(project, path, files.load(db, None)) if names else []
     variables = pinned_variables.stored(db, [fqns.last_name(ref)], lambda each: names is None or each in paths)
     found = [
         each
@@ -46,6 +47,16 @@ def node_named(project: Project, db: sqlite3.Connection, ref: str) -> CSTNode | 
     if len(found) > 1:
         listed = "".join(f"\n  {printable(each.fqn)}" for each in found[:_KEPT])
         raise RemoraError(f"'{printable(ref)}' matches {len(found):,} variables. Name one by its fqn:{listed}")
+    return found[0] if found else None if names else _text_ending_in(project, path)
+
+
+def _text_ending_in(project: Project, typed: str) -> CSTNode | None:
+    """The one text file whose path is `typed` with folders before it."""
+    paths = refs.ending_in(project, typed, worktree.list_files(project, None, pinned_text.AnyText()).files)
+    found = [node for path in paths if (node := pinned_text.read(project, path)) and not node.error]
+    if len(found) > 1:
+        listed = "".join(f"\n  {printable(each.fqn)}" for each in found[:_KEPT])
+        raise RemoraError(f"'{printable(typed)}' matches {len(found):,} files. Name one by its path:{listed}")
     return found[0] if found else None
 
 

@@ -90,7 +90,7 @@ def _guards_at(project: Project, commit: str) -> dict[str, NoteFile]:
         if details.startswith("100") and suffix == note_files.SUFFIX and note_files.ID.fullmatch(note_id):
             blobs[note_id] = details.split()[2]
     found = {}
-    for note_id, data in replay._contents(project, blobs):
+    for note_id, data in replay.contents(project, blobs):
         with suppress(Unreadable):
             found[note_id] = note_files.parse(data)
     return {note_id: note for note_id, note in found.items() if note.kind == "guard"}

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from remora.base.regular_files import read_or_empty
-from remora.memory import dismissing, findings, notes
+from remora.memory import dismissing, findings, note_findings, notes
+from remora.memory.finding import in_order
 from remora.memory.findings import Finding, Sifted
 from remora.project import Project
 from remora.registry.tables import agents, broken_call_store, dismissals, files
@@ -60,6 +61,9 @@ def replayed(project: Project, db: sqlite3.Connection, commit: str | None) -> It
             if not (commit and (then := before.get(finding.note_id or "")))
             or not _is_old(project, earlier, commit, finding, then)
         ]
+        if commit and (unseen := note_findings.not_checked_out(project, earlier)):
+            differing = set(replay.changed_since(project, commit))
+            found = sorted(found + [each for each in unseen if each.file_path in differing], key=in_order)
         dismissing.remember(db, dismissing.BASE, found)
         yield Replayed(earlier, dismissing.sift(earlier, found), changed)
 

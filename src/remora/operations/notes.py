@@ -151,8 +151,8 @@ def _is_pinnable(project: Project, db: sqlite3.Connection, ref: str) -> bool:
 
 def _at(project: Project, db: sqlite3.Connection, ref: str, *, nested: bool) -> list[Note]:
     """Removed code may have no agent here, so its notes also answer to the name that they remember."""
-    spelled = refs.typed_fqns(project, ref) if "\0" not in ref else []
     every = notes.select(db)
+    spelled = refs.typed_fqns(project, ref, (note.file_path for note in every)) if "\0" not in ref else []
 
     def is_under(note: Note, fqn: str) -> bool:
         return note.fqn == fqn or (nested and fqns.contains(fqn, note.fqn))
@@ -160,7 +160,7 @@ def _at(project: Project, db: sqlite3.Connection, ref: str, *, nested: bool) -> 
     gone = [
         note
         for note in every
-        if note.removed and (fqns.ends_with(note.fqn, ref) or any(is_under(note, fqn) for fqn in spelled))
+        if (note.removed or not note.agent_id) and (fqns.ends_with(note.fqn, ref) or any(is_under(note, fqn) for fqn in spelled))
     ]
     try:
         agent = refs.resolve(db, project, ref)

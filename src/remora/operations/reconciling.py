@@ -53,7 +53,7 @@ def _pass(project: Project, progress: _Progress | None) -> Report:
     with database.explained(project.registry_path), closing(database.open_registry(project)) as db:
         cause = cause_of_changes(project)
         report = reconciler.reconcile(project, db, cause=cause, check_folders=True, progress=progress)
-        if report.events and dismissals.load(db):
+        if dismissals.load(db) if report.events else dismissals.any_without_events(db):
             from remora.operations.dismissals import end_mended
 
             end_mended(project, db)

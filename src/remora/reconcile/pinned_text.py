@@ -22,7 +22,7 @@ _COPY = re.compile(
 """A note's file, and what an editor or a merge leaves. Each holds a copy of the text, and is not where it has gone."""
 
 
-class _AnyText:
+class AnyText:
     def __contains__(self, path: object) -> bool:
         return not languages.is_source(str(path)) and not _COPY.search(str(path))
 
@@ -55,7 +55,7 @@ def find(
     if database.is_copy(db):  # It may stand for an earlier commit, which the disk does not show.
         if files.has_parsed(db, path):
             return languages.parse_text(path, sources.of_file(db, path))[0]
-        others = (languages.parse_text(*each)[0] for each in sources.of_all_files(db, _AnyText().__contains__))
+        others = (languages.parse_text(*each)[0] for each in sources.of_all_files(db, AnyText().__contains__))
     elif node := read(project, path):
         return node
     else:
@@ -100,13 +100,13 @@ def _ranked(others: Iterable[CSTNode], path: str, code_hash: str, source: str) -
 
 def _candidates(project: Project, path: str, source: str) -> Iterator[CSTNode]:
     """A bounded number of files: namesakes first, and then those nearest in size."""
-    listed, name = worktree.list_files(project, None, _AnyText()).files, posixpath.basename(path)
+    listed, name = worktree.list_files(project, None, AnyText()).files, posixpath.basename(path)
     # The note of a large file holds no copy of it.
     size = len(source.encode(errors="replace")) or languages.MAX_BYTES
     order = {
         each: (posixpath.basename(each) != name, abs(status.st_size - size))
         for each, status in listed.items()
-        if each != path and each in _AnyText() and status.st_size <= 4 * size + 100
+        if each != path and each in AnyText() and status.st_size <= 4 * size + 100
     }
     return filter(None, (_read(project, each) for each in sorted(order, key=order.__getitem__)[:MOST_READ]))
 

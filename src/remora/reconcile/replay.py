@@ -18,7 +18,7 @@ from remora.reconcile.parsing import parse_many
 from remora.reconcile.scan import scan_disk, scan_nodes
 from remora.registry import database
 from remora.registry.plan import Action
-from remora.registry.tables import files, note_store
+from remora.registry.tables import files, note_store, noticed
 
 _MAX_BRANCHES = 30
 
@@ -30,16 +30,21 @@ def merge_base(project: Project, ref: str) -> str | None:
         raise RemoraError(f"{root} is not in a git repository, so there is no '{ref}' to compare with. Drop --base.")
     if ref == "HEAD":
         return git.head(root)
-    try:
-        commit = git.run(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-    except RemoraError:
-        raise RemoraError(f"Git knows no commit '{ref}' here. Check the name, or fetch it first.") from None
-    try:
-        return git.run(root, "merge-base", commit.decode().strip(), "HEAD").decode().strip()
-    except RemoraError:
-        raise RemoraError(
-            f"'{ref}' and HEAD have no commit in common here. In a shallow clone, run `git fetch --unshallow` first."
-        ) from None
+    commit = _commit_of(project, ref)
+    if commit and (shared := git.ask(root, "merge-base", commit, "HEAD")):
+        return shared.decode().strip()
+    if commit is None and _commit_of(project, f"origin/{ref}"):
+        raise RemoraError(f"Git knows no commit '{ref}' here. Did you mean 'origin/{ref}'?")
+    fault = f"'{ref}' and HEAD have no commit in common here." if commit else f"Git knows no commit '{ref}' here."
+    if git.run(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
+        advice = "This clone is shallow: run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`."
+        raise RemoraError(f"{fault} {advice}")
+    raise RemoraError(f"{fault} Check the name, or fetch it first.")
+
+
+def _commit_of(project: Project, ref: str) -> str | None:
+    found = git.ask(project.root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    return found.decode().strip() if found else None
 
 
 @contextmanager
@@ -52,7 +57,7 @@ def rewound(
         # A pinned text file has no record unless it is here now, and a guard must notice that it was here then.
         noted = {path for path in note_store.noted_paths(past) if not languages.is_source(path)}
         blobs = _blobs(project, commit, records.keys() | noted) if commit else {}
-        changed = _changed_since(project, commit) if commit else []
+        changed = changed_since(project, commit) if commit else []
         if commit and noted - blobs.keys():
             # It may have had a third name then, which neither its note nor today's registry knows.
             noted |= {agent.file_path for agent in note_store.pinned_on_demand(past) if agent.language == "text"}
@@ -65,14 +70,18 @@ def rewound(
         for path in blobs.keys() & changed:
             if path in records or not os.path.lexists(project.root / path):
                 differing.add(path)
-        contents = _contents(project, {path: blobs[path] for path in differing & blobs.keys()})
-        contents = [each for each in contents if not foreign_code.by_content(project.settings, *each)]
-        nodes = [node for found in parse_many(contents) for node in found]
+        usable = [
+            (path, data)
+            for path, data in contents(project, {path: blobs[path] for path in differing & blobs.keys()})
+            if len(data) <= languages.MAX_BYTES and not foreign_code.by_content(project.settings, path, data)
+        ]
+        nodes = [node for found in parse_many(usable) for node in found]
         yield past, reconciler.simulate(project, past, scan_nodes(past, nodes, differing))
 
 
 def forward(project: Project, past: sqlite3.Connection) -> None:
     """Bring a rewound registry to the work tree again, so that it knows what has changed since."""
+    noticed.clear(past)
     reconciler.simulate(project, past, scan_disk(project, past))
 
 
@@ -96,17 +105,18 @@ def is_on_another_branch(project: Project, path: str, fqn: str) -> bool:
     if git.head(root) is None or has("HEAD"):
         return False
     choice = ("--no-merged=HEAD", "--sort=-committerdate", f"--count={_MAX_BRANCHES}", "--format=%(objectname)")
-    try:
-        tips = git.run(root, "for-each-ref", *choice, "refs/heads", "refs/stash").decode().split()
-        return any(has(tip) and not has(git.run(root, "merge-base", tip, "HEAD").decode().strip()) for tip in tips)
-    except RemoraError:
-        return False
+    for tip in git.run(root, "for-each-ref", *choice, "refs/heads", "refs/stash").decode().split():
+        if has(tip) and (fork := git.ask(root, "merge-base", tip, "HEAD")) and not has(fork.decode().strip()):
+            return True
+    return False
 
 
-def _changed_since(project: Project, commit: str) -> list[str]:
+def changed_since(project: Project, commit: str) -> list[str]:
+    """The tracked files that may differ from the commit's."""
     # Unlike `git diff`, this never refreshes the index.
     listed = git.run(project.root, "diff-index", "--name-only", "--relative", "--no-renames", "-z", commit)
-    return os.fsdecode(listed).split("\0")
+    hidden = [path for path in git.unwatched(project.root) if os.path.lexists(project.root / path)]
+    return [*os.fsdecode(listed).split("\0"), *hidden]
 
 
 def _blobs(project: Project, commit: str, known: Container[str]) -> dict[str, str]:
@@ -115,29 +125,30 @@ def _blobs(project: Project, commit: str, known: Container[str]) -> dict[str, st
     is_included, is_excluded = include and globs.covering(include), exclude and globs.covering(exclude)
     suffixes = languages.suffixes_of(project.settings.languages)
     blobs = {}
-    for entry in git.run(project.root, "ls-tree", "-r", "-l", "-z", commit).decode(errors="replace").split("\0"):
+    # Asking for their sizes would make a partial clone fetch every file.
+    for entry in git.run(project.root, "ls-tree", "-r", "-z", commit).decode(errors="replace").split("\0"):
         details, _, path = entry.partition("\t")
         is_source = path.endswith(suffixes) and not foreign_code.by_path(project.settings, path)
         if (is_source or path in known) and details.startswith("100"):  # A regular file.
-            _, _, object_id, size = details.split()
             is_chosen = (not is_included or is_included(path)) and not (is_excluded and is_excluded(path))
-            if is_chosen and size.isdigit() and int(size) <= languages.MAX_BYTES:
-                blobs[path] = object_id
+            if is_chosen:
+                blobs[path] = details.split()[2]
     return blobs
 
 
-def _contents(project: Project, blobs: dict[str, str]) -> list[tuple[str, bytes]]:
+def contents(project: Project, blobs: dict[str, str]) -> list[tuple[str, bytes]]:
+    """Each of these paths with the bytes of its object."""
     if not blobs:
         return []
     answer = git.run(
         project.root, "cat-file", "--batch", stdin="".join(f"{each}\n" for each in blobs.values()).encode()
     )
-    contents, at = [], 0
+    found, at = [], 0
     for path in blobs:
         start = answer.index(b"\n", at) + 1
         size = answer[at:start].split()[-1]
         if not size.isdigit():
             raise RemoraError(f"Git does not have the earlier version of {path}. Fetch it first.")
-        contents.append((path, answer[start : start + int(size)]))
+        found.append((path, answer[start : start + int(size)]))
         at = start + int(size) + 1
-    return contents
+    return found

@@ -124,3 +124,17 @@ def test_a_checkers_finding_without_an_agent_is_dismissed_by_its_path(shop):
     assert finding.to_json() in dismissals.list_dismissed(shop.project)
     assert shown("another", []) == shown("lint", [finding]) == shown("lint", []) == []
     assert shown("lint", [finding]) == [finding]
+
+
+def test_a_likely_break_in_a_template_is_dismissed_until_the_template_is_mended(repo):
+    model = "class Order:\n    def grand_total(self):\n        return sum(line.price for line in self.lines)\n"
+    repo.write("models.py", model)
+    repo.write("page.html", "<p>{{ order.grand_total }}</p>\n")
+    repo.commit()
+    repo.apply()
+    repo.write("models.py", model.replace("grand_total", "amount_due"))
+    assert [finding["kind"] for finding in dismissals.dismiss(repo.project, "page.html")] == ["likely-break"]
+    assert kinds(repo) == kinds(repo, "HEAD") == []
+    repo.write("page.html", "<p>{{ order.amount_due }}</p>\n")
+    apply(repo.project)
+    assert dismissals.list_dismissed(repo.project) == []

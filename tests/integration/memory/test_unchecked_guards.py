@@ -201,3 +201,28 @@ def test_refresh_rewrites_the_place_and_confirms_nothing(repo):
     assert [finding["kind"] for finding in check(repo.project)] == ["guard", "stale-note", "stale-note"]
     repo.write("shop/cart.py", CODE)
     assert check(repo.project) == []
+
+
+@pytest.mark.parametrize("is_fresh", [False, True])
+def test_a_sparse_checkout_keeps_its_guards_and_fails_only_on_a_change(repo, is_fresh):
+    file, _ = guarded(repo)
+    repo.write("lib/fees.py", "def fee():\n    return 1\n")
+    notes.guard(repo.project, "fee", "agreed", share=True)
+    repo.commit()
+    file.write_text(CODE + "# A comment.\n")
+    repo.commit()
+    repo.git("sparse-checkout", "set", "--cone", "lib")
+    if is_fresh:
+        shutil.rmtree(repo.project.state_dir)
+    assert not (repo.root / "swarm").exists() and check(repo.project) == check(repo.project, "HEAD") == []
+    assert [(note["stale"], note["removed"]) for note in notes.list_notes(repo.project)] == [(False, False)] * 2
+    assert ["not checked out" in finding["message"] for finding in check(repo.project, "HEAD~")] == [True]
+    repo.write("lib/fees.py", "def fee():\n    return 2\n")
+    assert [finding["fqn"] for finding in check(repo.project, "HEAD")] == ["lib/fees.py::fee"]
+
+
+def test_base_sees_an_edit_that_git_was_told_to_overlook(repo):
+    file, _ = guarded(repo)
+    repo.git("update-index", "--assume-unchanged", str(file))
+    file.write_text(CODE.replace("sum", "max"))
+    assert len(check(repo.project, "HEAD")) == 1

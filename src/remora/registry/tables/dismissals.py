@@ -24,6 +24,12 @@ def load(db: sqlite3.Connection) -> dict[str, Dismissal]:
     return {row[0]: Dismissal(*row) for row in db.execute("SELECT * FROM dismissals")}
 
 
+def any_without_events(db: sqlite3.Connection) -> bool:
+    """Whether one is of a finding that a template or the like may mend, for which no event is logged."""
+    query = "SELECT 1 FROM dismissals WHERE origin != '' OR json_extract(finding, '$.agent_id') IS NULL"
+    return db.execute(query).fetchone() is not None
+
+
 def add(db: sqlite3.Connection, dismissal: Dismissal) -> None:
     db.execute("INSERT OR REPLACE INTO dismissals VALUES (?, ?, ?, ?, ?)", dismissal)
 
