@@ -93,9 +93,13 @@ class Obstacles:
         others = [each for each in self._skipped if languages.is_source(each) and languages.of(each).family == family]
         for other in others[:_MOST_SEARCHED]:
             reason = self._skipped[other]
-            if "track_anyway" not in reason and reason != NOT_CHECKED_OUT and (
-                posixpath.basename(other) == posixpath.basename(path)
-                or (fqn != path and name.search(read_or_empty(self._project.root / other, follow=False)))
+            if (
+                "track_anyway" not in reason
+                and reason != NOT_CHECKED_OUT
+                and (
+                    posixpath.basename(other) == posixpath.basename(path)
+                    or (fqn != path and name.search(read_or_empty(self._project.root / other, follow=False)))
+                )
             ):
                 return _obstacle(other, reason)
         return None

@@ -160,7 +160,8 @@ def _at(project: Project, db: sqlite3.Connection, ref: str, *, nested: bool) -> 
     gone = [
         note
         for note in every
-        if (note.removed or not note.agent_id) and (fqns.ends_with(note.fqn, ref) or any(is_under(note, fqn) for fqn in spelled))
+        if (note.removed or not note.agent_id)
+        and (fqns.ends_with(note.fqn, ref) or any(is_under(note, fqn) for fqn in spelled))
     ]
     try:
         agent = refs.resolve(db, project, ref)
