@@ -77,7 +77,7 @@ def shop(repo):
         ("def f(): Cart().pay()", {*CART, "Base.pay"}),
         ("def f():\n c = Cart()\n c = Named()\n c.name()", {*CART, "Named"}),
         ("def f(c: 'Optional[Cart]'): c.add()", {"Cart.add"}),
-        ("def f(c: Cart | None = None): c.base.name()", {"Base.name"}),
+        ("def f(c: Cart | None = None): c.base.name()", {"Base.name", "Cart.base"}),
         ("def f(c: Cart | Named): c.name()", set()),
         ("def f(c: list[Cart]): c.add()", set()),
         ("def f(c: type[Cart]): c()", CART),

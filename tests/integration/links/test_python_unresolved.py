@@ -31,6 +31,8 @@ def possible_callers(repo, name):
         ("Channel.notify", "class M:\n def __init__(self, c): self.c = c\n def f(self): self.c.notify()"),
         ("Channel.notify", "class Mixin:\n def f(self): self.notify()"),
         ("Channel.notify", "class B: ...\ndef f(c: B):\n if isinstance(c, lib.Channel): c.notify()"),
+        ("Channel.notify", "from flask import g\ndef f(): g.notify()"),
+        ("send", "from far import send\ndef f(): send()"),
         ("Channel", "def f(apps):\n Channel = apps.get_model('Channel')\n Channel()"),
         ("send", "from lazy import send as post\ndef f(): post()"),
         ("send", "from lazy import *\ndef f(): send()"),
@@ -39,6 +41,7 @@ def possible_callers(repo, name):
 )
 def test_a_call_with_an_unknown_target_makes_a_possible_caller(repo, name, code):
     repo.write("lib.py", LIB)
+    repo.write("elsewhere/far.py", "")
     repo.write("lazy.py", "def __getattr__(name): ...")
     repo.write("app.py", f"import lib\n{code}\n")
     assert [fqn.replace(".", ":").rpartition(":")[2] for fqn in possible_callers(repo, name)] == ["f"]
@@ -52,6 +55,7 @@ def test_a_call_with_an_unknown_target_makes_a_possible_caller(repo, name, code)
         "import os\ndef f(): os.path.join('a')",
         "from os.path import join\ndef f(): join('a')",
         "def f(x, sep: str): ', '.join(x), sep.join(x)",
+        "import networkx\nfrom sqlalchemy import join\ndef f(): networkx.join(), join()",
         "def f(c): return c.join",
     ],
 )

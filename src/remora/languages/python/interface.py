@@ -3,12 +3,16 @@
     names      {global: chain}             stars    the modules that it imports * from
     all        `__all__`, or "?"           open     code may add globals
     lazy       it has a `__getattr__`      hosts    code may add submodules
-    patches    attributes that it sets on modules and classes; `*name` if it may set any on `name`
+    searches   the words with which it adds to `sys.path`
+    patches    attributes that it sets on modules and classes; `*name` if it may set any on `name`, `+name` if it may
+               add members to that class, and `/name` if it may add submodules to that package
     functions  {name: [parameters, decorators, chain of the result, is async]}, cut after the last that is set
-    classes    {name: {members, attributes, bases, decorators, metaclass, fields, open}}, less those that are empty
+    classes    {name: {members, attributes, bases, decorators, metaclass, fields, open, dynamic}}, less the empty
+               `open` if it may have more members, and `dynamic` if its body may also replace them
 
 Parameters read as in a `def` without commas or values: `self a b= / *args c= **`. A member that is the definition of
-its own name has the chain `=`, and a result that is the receiver has `$`. Chains are described in `scopes`.
+its own name has the chain `=`, and a result that is the receiver has `$`. `property(f)` is the chain of `f` and the
+step `&`. Chains are described in `scopes`.
 """
 
 import ast
@@ -16,11 +20,11 @@ import re
 from collections.abc import Container
 from typing import Any
 
-from remora.languages.python.scopes import Scope, is_none, module_chain
+from remora.languages.python import dynamic
+from remora.languages.python.scopes import Scope, Source, is_none, module_chain
 from remora.languages.python.signatures import last_name
 
 _OWN_MODULE = re.compile(r"module(?:s\[|s\.get\(|\()(?:__name__|__package__)")
-_NEW_MODULE = re.compile(r"modules(?:\[.*\] *=[^=]|\.setdefault|\.update)")
 _CALLABLE_MAKERS = ("Mock", "partial", "MethodType", "create_autospec", "__get__")
 _COPYING = ("__getstate__", "__setstate__", "__reduce__", "__copy__", "__deepcopy__", "__eq__", "__repr__")
 
@@ -44,12 +48,17 @@ def describe(
         if chain and 0 < module.first_lines.get(name, 0) < stars[-1].lineno:
             names[name] += " %"
     patched, patches = _apply(stored, classes)
+    hosted = dynamic.hosted_packages(source, names)
+    patches.update("/" + name for name in hosted if name)
+    patches.update("+" + name for name in dynamic.handed_over(module.code.statements, names))
+    patches.update(dynamic.made_modules(source))
     found = {
         "names": names,
         "stars": [module_chain(node) for node in stars],
         "open": _writes_globals(module, stored, source),
         "lazy": "__getattr__" in names,
-        "hosts": "__path__" in names or "meta_path" in source or bool(_NEW_MODULE.search(source)),
+        "hosts": "" in hosted,
+        "searches": dynamic.searched_words(source),
         "patches": sorted(patches),
         "functions": functions,
         "classes": {name: {key: value for key, value in each.items() if value} for name, each in classes.items()},
@@ -131,7 +140,9 @@ def of_class(scope: Scope) -> dict[str, Any]:
     node, outer = scope.node, scope.parent
     assert outer and isinstance(node, ast.ClassDef)
     members = {name: scope.binding(name) for name in scope.sources}
-    own = f"={scope.name}."
+    for name in [name for name, chain in members.items() if chain.lower().endswith("property ()")]:
+        members[name] = _property(scope, scope.sources[name]) or members[name]
+    own, is_dynamic = f"={scope.name}.", dynamic.writes_own_namespace(scope)
     return {
         "members": {name: "=" if chain == own + name else chain for name, chain in members.items()},
         "attributes": {},
@@ -139,8 +150,19 @@ def of_class(scope: Scope) -> dict[str, Any]:
         "decorators": [outer.chain(each) for each in node.decorator_list],
         "metaclass": [outer.chain(each.value) for each in node.keywords if each.arg in ("metaclass", None)],
         "fields": _fields(scope, node) if node.decorator_list else None,
-        "open": "__getattr__" in members or "__getattribute__" in members,
+        "open": is_dynamic or "__getattr__" in members or "__getattribute__" in members,
+        "dynamic": is_dynamic,
     }
+
+
+def _property(scope: Scope, sources: list[Source]) -> str:
+    """The chain of a member that is bound once, as in `heat = property(get_heat)`."""
+    call = sources[0][0]
+    if len(sources) > 1 or not isinstance(call, ast.Call):
+        return ""
+    getters = call.args[:1] or [each.value for each in call.keywords if each.arg == "fget"]
+    chain = scope.chain(getters[0]) if getters else ""
+    return chain and chain + " &"
 
 
 def _fields(scope: Scope, node: ast.ClassDef) -> list[str] | None:
@@ -180,6 +202,10 @@ def stores(scope: Scope, classes: Container[str], fingerprint: str) -> list[Stor
         if type(target) is not ast.Attribute:
             continue
         receiver = scope.chain(target.value)
+        if target.attr in ("__bases__", "__class__") and (spelled := last_name(target.value)):
+            found.append(("unnamed", receiver, spelled, _owner(receiver, classes)))
+        elif scope.parent and scope.parent.is_class and dynamic.is_own_class(target.value):
+            found.append(("opaque", scope.parent.name, target.attr, None))
         source = scope.values.get(target, "")
         if (owner := _owner(receiver, classes)) is None:
             is_function = isinstance(source, tuple) and _may_be_function(scope, source[0])
@@ -204,8 +230,10 @@ def stores(scope: Scope, classes: Container[str], fingerprint: str) -> list[Stor
                     found.append(("opaque", owner, name.value, None))
             else:
                 found.append(("unnamed", receiver, last_name(call.args[0]), owner))
-    if "__dict__" in words and scope.parent and scope.parent.is_class and scope.is_function:
-        found += [("open", scope.parent.name, "", None)] if ".__dict__" in scope.code.tokens else []
+    if scope.parent and scope.parent.is_class and scope.is_function:
+        has_dict = "__dict__" in words and ".__dict__" in scope.code.tokens
+        if has_dict or (("vars" in words or "setattr" in words) and dynamic.writes_own_object(scope)):
+            found.append(("open", scope.parent.name, "", None))
     return found
 
 

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from remora.base import fqns
+from remora.base.regular_files import read_or_empty
 from remora.languages.python.linking import uses
 from remora.languages.python.linking.changes import HIERARCHY, changed_inputs, patch_input, place_of
 from remora.languages.python.linking.messages import message
+from remora.languages.python.linking.overrides import Overrides
 from remora.languages.python.linking.resolver import Resolver
+from remora.languages.python.linking.search_path import above
 from remora.languages.python.linking.uses import Failure
 from remora.languages.seam import EVERYTHING, BrokenUse, Interface, Linked, Linker, Parsed, Workspace
 
 NO_REFERENCES = '{"open":true}\n{}'
-_COMPILED = (".so", ".pyd", ".pyi", ".pyx")
+_COMPILED = (".so", ".pyd", ".pyx")
 
 
 def start(workspace: Workspace, before: Mapping[str, Interface | None], old_code: Mapping[str, Parsed]) -> Linker:
@@ -28,7 +31,8 @@ class _Linker:
         self, workspace: Workspace, before: Mapping[str, Interface | None], old_code: Mapping[str, Parsed]
     ) -> None:
         self._workspace, self._before, self._old = workspace, before, old_code
-        self._resolver = Resolver(workspace)
+        self._resolver = Resolver(workspace, before)
+        self._overrides = Overrides(self._resolver)
 
     def changes(self) -> dict[str, set[str]]:
         return changed_inputs(self._workspace, self._before)
@@ -36,45 +40,67 @@ class _Linker:
     def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
         old_path = self._old[path].file_path if path in self._old else path
         once_bound = {*lost_names, *(self._before.get(old_path) or {}).get("names", ())}
-        links, failures, consulted, unresolved = uses.link(self._resolver, path, used, once_bound)
+        links, failures, consulted, unresolved, is_cut_short = uses.link(self._resolver, path, used, once_bound)
         if path.endswith(".ipynb"):
             # Cells run in any order, and `%run` or `%store` may bind any name.
             failures = [each for each in failures if each[3].kind != "name"]
         failures.sort(key=lambda each: (each[1], each[2], each[3].target))
-        return Linked(links, [self._described(path, *each) for each in failures], consulted, unresolved)
+        imported = (
+            {chain[1:].partition(" ")[0].partition(".")[0] for chain in used["uses"] if chain[0] == "@"}
+            if failures
+            else ()
+        )
+        broken = []
+        for scope, line, how, failure in failures:
+            namespace = self._guessed_root(path, imported, fqns.path_of(failure.target))
+            if (
+                not namespace
+                or self._once_worked(failure)
+                or failure.kind != "export"
+                or not self._resolver.modules.search_path.is_inside_sources(namespace)
+            ):
+                broken.append(self._described(path, scope, line, how, failure, namespace))
+        return Linked(links, broken, consulted, unresolved, is_cut_short)
+
+    def _guessed_root(self, path: str, imported: Collection[str], target: str) -> str:
+        """The folder in which the file found the target by an absolute import, if that may be a namespace package.
+
+        The import would then name a library, as `import jinja2` does in `acme/jinja2/pages.py`.
+        """
+        search_path = self._resolver.modules.search_path
+        for root in above(posixpath.dirname(path)):
+            name = place_of(target).removeprefix(root + "/").partition("/")[0]
+            if root and target.startswith(root + "/") and name in imported and not search_path.is_package(root):
+                return "" if search_path.is_declared(root) or name == posixpath.basename(root) else root
+        return ""
 
     def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
         if EVERYTHING in words or HIERARCHY in words:
             return True
-        names, lookups = json.loads(doubts)
+        names, lookups, *_ = json.loads(doubts)
         return not words.isdisjoint(names + [name.lstrip("^") for _, name in lookups])
 
     def is_doubted(self, doubts: str) -> bool:
-        """Whether some file patches in one of the doubts' names, or a subclass overrides one of their lookups."""
-        names, lookups = json.loads(doubts)
-        patchers = self._workspace.readers({patch_input(name): {EVERYTHING} for name in names})
-        return bool(patchers) or any(self._is_overridden(*each) for each in lookups)
+        """Whether a file patches in one of the names or imports the folder, or a subclass overrides a lookup."""
+        names, lookups, *folders = json.loads(doubts)
+        inputs = [*map(patch_input, names), *("/" + each for each in folders)]
+        if self._workspace.readers({each: {EVERYTHING} for each in inputs}):
+            return True
+        return any(self._overrides.has_any(*each) for each in lookups)
 
     def close(self) -> None:
         self._resolver.memo.forget()
 
-    def _is_overridden(self, owner: str, member: str) -> bool:
-        seen, frontier = {owner}, {owner}
-        while frontier:
-            frontier = self._workspace.subclasses(frontier) - seen
-            try:
-                if any(uses.is_overridden(self._resolver, owner, member, each) for each in frontier):
-                    return True
-            except RecursionError:
-                return True
-            seen |= frontier
-        return False
-
-    def _described(self, path: str, scope: str, line: int, how: str, failure: Failure) -> BrokenUse:
+    def _described(self, path: str, scope: str, line: int, how: str, failure: Failure, namespace: str) -> BrokenUse:
         wrong, user = failure.mismatch, scope or path.rpartition("/")[2]
         missing = f"{failure.name} module" if failure.kind == "module" else failure.name
         *enclosing, _ = fqns.names_of(failure.target) or [""]
         owner = enclosing[-1] if enclosing else place_of(fqns.path_of(failure.target)).rpartition("/")[2]
+        patches = [failure.name, "*" + owner]
+        if failure.kind == "member":
+            patches += [mark + each for each in failure.classes for mark in "+*"]
+        elif failure.place:
+            patches.append("/" + posixpath.basename(posixpath.dirname(failure.place)))
         return BrokenUse(
             scope=scope,
             line=line,
@@ -85,7 +111,7 @@ class _Linker:
             once_worked=self._once_worked(failure),
             message=message(user, how, failure, once_worked=False),
             message_if_once_worked=message(user, how, failure, once_worked=True),
-            doubts=json.dumps([[failure.name, "*" + owner], failure.overridable]),
+            doubts=json.dumps([patches, failure.overridable, *([namespace] if namespace else [])]),
             former_id=failure.former_id,
             place=failure.place,
         )
@@ -106,29 +132,37 @@ class _Linker:
 
 
 def could_supply(root: str, place: str, user: str, successor: str | None) -> bool:
-    return _has_unread_module(root, place) or bool(successor and _is_still_found(root, place, user, successor))
+    # A stub without a module stands for a compiled one, unless the module is known to live on elsewhere.
+    suffixes = (".py", *_COMPILED) if successor else (".py", ".pyi", *_COMPILED)
+    return _has_unread_module(root, place, suffixes) or bool(
+        successor and _is_still_found(root, place, user, successor)
+    )
 
 
 def _is_still_found(root: str, place: str, user: str, successor: str) -> bool:
-    """Whether a top-level module has moved, under its name, to a folder that the file `user` may import from."""
-    from remora.languages.python.search_path import may_search
-
+    """Whether a top-level module has moved under its name, and the file `user` may have changed `sys.path` for it."""
     old_folder, old_name = posixpath.split(place)
-    folder, name = posixpath.split(place_of(successor))
     is_top_level = not os.path.exists(os.path.join(root, old_folder.lstrip("/"), "__init__.py"))
-    return is_top_level and name == old_name and may_search(Path(root), user, folder or ".")
+    if not is_top_level or posixpath.basename(place_of(successor)) != old_name:
+        return False
+    code = (user, *(posixpath.join(each, "conftest.py") for each in above(posixpath.dirname(user))))
+    return any(b"sys.path" in read_or_empty(Path(root, path)) for path in code)
 
 
-def _has_unread_module(root: str, place: str) -> bool:
+def _has_unread_module(root: str, place: str, suffixes: tuple[str, ...]) -> bool:
     """Whether the disk holds a module here that Remora does not read, or a compiled form of the module above."""
     place = os.path.join(root, place.lstrip("/"))
     folder, name = os.path.split(place)
-    above, module = os.path.split(folder)
     return (
-        _has_file(folder, name, (".py", *_COMPILED))
+        _has_file(folder, name, suffixes)
         or _has_file(folder, "__init__", _COMPILED)
-        or _has_file(above, module, _COMPILED)
-        or any(names for each, _, names in os.walk(place) if not each.endswith("__pycache__"))
+        or _has_file(*os.path.split(folder), _COMPILED)
+        or any(
+            ".pyi" in suffixes or not name.endswith(".pyi")
+            for each, _, names in os.walk(place)
+            if not each.endswith("__pycache__")
+            for name in names
+        )
     )
 
 

@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from remora.base.nodes import CSTNode
-from remora.languages.python import definitions, facts, references
+from remora.languages.python import definitions, facts, folding, references
 from remora.languages.python.definitions import Outline
 from remora.languages.python.facts import Facts
 from remora.languages.python.kept import PIECES
@@ -45,6 +45,8 @@ class _Made(NamedTuple):
 def read(file: CSTNode) -> list[CSTNode]:
     """Complete a file node from its `source`, and return it followed by its definitions."""
     lines = file.source.split("\n")
+    if tree := folding.tree(file.source):
+        return _Reading(lines, {}, {}).nodes(file, tree)
     cut = _cut(file, lines)
     known = {line: made for line, piece in cut.items() if (made := _recall(piece, line))}
     # A second try leaves out the pieces that the first found outdated.

@@ -86,6 +86,10 @@ def of_scope(scope: Scope, is_lazy: bool) -> list[Use]:
                 add((chain, "use", -node.lineno if tested and chain.startswith(tested) else node.lineno))
         elif roles.get(node) == "*" and (name := _spelled(node)):
             add((name, _UNKNOWN, node.lineno))
+    for node in code.constructs:
+        # `oven.heat += 1` reads the attribute before it sets it.
+        if type(node) is ast.AugAssign and type(node.target) is ast.Attribute and (chain := scope.chain(node.target)):
+            add((chain, "use", -node.lineno))
     return uses
 
 

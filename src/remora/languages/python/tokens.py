@@ -46,10 +46,12 @@ class Code:
     stores: list[ast.Name | ast.Attribute] = field(default_factory=list)
     constructs: list[Any] = field(default_factory=list)
     """What binds a name, guards a block or leaves a function."""
+    statements: list[ast.stmt] = field(default_factory=list)
+    """A module's body."""
 
 
 def module_code(module: ast.Module) -> Code:
-    code = Code()
+    code = Code(statements=module.body)
     _walk(module.body, code, "")
     return code
 
@@ -370,6 +372,7 @@ _SHAPES: dict[str, Callable[[Any], tuple[Any, ...] | list[Any]]] = {
     "FormattedValue": _field,
     "Interpolation": _field,
     "arguments": _parameters,
+    "Folded": lambda n: n.tokens,
     "_Default": lambda n: ("=", n.parameter, n.value),
     "TypeVar": lambda n: ("[T", n.name, n.bound, getattr(n, "default_value", None)),
     "TypeVarTuple": lambda n: ("[*T", n.name, getattr(n, "default_value", None)),

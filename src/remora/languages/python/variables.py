@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from remora.base import fqns
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
+from remora.languages.python import folding
 from remora.languages.python.definitions import named
 from remora.languages.python.source import syntax_tree
 from remora.languages.python.tokens import OWN_NAME, Code, Definition, definition_code, module_code, tokens_of
@@ -30,7 +31,7 @@ class _Binding(NamedTuple):
 
 
 def find(file: CSTNode) -> list[CSTNode]:
-    tree = syntax_tree(file.source)
+    tree = folding.tree(file.source) or syntax_tree(file.source)
     found = _in_scope(file.file_path, file.fqn, tree, module_code(tree), {"overload"})
     return sorted(found, key=lambda node: node.start_line)
 

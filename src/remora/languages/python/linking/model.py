@@ -18,7 +18,8 @@ class Value(NamedTuple):
     is_exact: bool = True
     """False if a subclass may stand in for this class, or for this instance's class."""
     subject: "Value | None" = None
-    """What a method is bound to, what `super()` stands for, what a coroutine gives, or what lacks the missing name."""
+    """What a method is bound to, what `super()` stands for, what a coroutine gives, what lacks the missing name, or
+    the next folder of a namespace package."""
     overridable: tuple[tuple[str, str], ...] = ()
     """The (class fqn, member) lookups on the way here that a subclass could answer otherwise."""
 

@@ -2,25 +2,47 @@
 
 import posixpath
 import sys
+from collections.abc import Collection
+from functools import reduce
 
-from remora.languages.python.linking.changes import place_of, top_level_input
+from remora.languages.python.linking.changes import SEARCH_PATH, modules_below, place_of, top_level_input
 from remora.languages.python.linking.memo import Memo
 from remora.languages.python.linking.model import EXTERNAL, MISSING, MODULE, Value
+from remora.languages.python.linking.search_path import SearchPath, above
 from remora.languages.seam import Workspace
 
 
 class Modules:
-    def __init__(self, workspace: Workspace, memo: Memo) -> None:
+    def __init__(self, workspace: Workspace, memo: Memo, changed: Collection[str]) -> None:
         self._workspace, self._memo = workspace, memo
+        self.search_path = SearchPath(workspace, changed)
 
     def imported(self, path: str, dotted: str) -> Value | None:
         """The module that the file at `path` gets for a dotted name, which may start with dots."""
         self._memo.consulted.add("/" + place_of(path))
-        found: Value | None = self._memo.ask(self._imported, path.rpartition("/")[0], dotted)
-        # A script called `redis.py` that imports redis means the library.
-        return None if found and found.path == path and "." not in dotted and "__init__" not in path else found
+        folder, _, name = path.rpartition("/")
+        is_test = name.startswith("test") or name.endswith(("_test.py", "conftest.py"))
+        searches = (self._workspace.interface(path) or {}).get("searches", "")
+        found: Value | None = self._memo.ask(self._imported, folder, dotted, is_test, searches)
+        if found and found.path == path and "." not in dotted and "__init__" not in path:
+            # A script called `redis.py` that imports redis means the library, and `billing/billing.py` its folder.
+            return Value(MODULE, "", folder) if posixpath.basename(folder) == dotted else None
+        return found
 
-    def _imported(self, folder: str, dotted: str) -> Value | None:
+    def is_library(self, dotted: str) -> bool:
+        """Whether an import that was not found names nothing anywhere in the repository."""
+        name = dotted.partition(".")[0]
+        return bool(name) and not self.search_path.homes(name)
+
+    def namesakes(self, module: Value) -> list[Value]:
+        """The other modules that the same absolute import would name, if another folder were searched first."""
+        root = next(each for each in above(posixpath.dirname(module.name)) if not self.search_path.is_package(each))
+        dotted = module.name[len(root) :].lstrip("/")
+        self._memo.consulted.add(top_level_input(name := dotted.partition("/")[0]))
+        others = (self._at(posixpath.join(each, dotted)) for each in self.search_path.homes(name) if each != root)
+        return [each for each in others if each and each.path]
+
+    def _imported(self, folder: str, dotted: str, is_test: bool, searches: str) -> Value | None:
         names = dotted.lstrip(".")
         parts = names.split(".") if names else []
         found: Value | None
@@ -35,22 +57,44 @@ class Modules:
         elif parts[0] in sys.stdlib_module_names:
             return Value(EXTERNAL, "", dotted)
         else:
-            found = self._memo.ask(self._top_level, folder, parts.pop(0))
+            found = self._memo.ask(self._top_level, folder, parts.pop(0), is_test, searches)
         for part in parts:
             if found is None or found.kind != MODULE:
                 break
+            is_sure = found.is_sure
             found = self.submodule(found, part) or self.removed(found, part)
+            found = found if is_sure or not found else found._replace(is_sure=False)
         return found
 
     def submodule(self, package: Value, name: str) -> Value | None:
-        self._memo.consulted.update(("/" + package.name, name))
-        is_package = not package.path or package.path.endswith("__init__.py")
-        return self._at(posixpath.join(package.name, name)) if is_package else None
+        self._memo.consulted.add(name)
+        found = [(self._at(place), is_sure) for place, is_sure in self._places(package, name)]
+        return _first([each if is_sure else each._replace(is_sure=False) for each, is_sure in found if each])
 
     def removed(self, package: Value, name: str) -> Value | None:
         """A `MISSING` value for a submodule that the package is known to have had, or else None."""
         interface = self._workspace.interface(package.path) if package.path else None
-        return None if interface and interface.get("hosts") else self._removed(posixpath.join(package.name, name))
+        if interface and interface.get("hosts"):
+            return None
+        return next(
+            filter(None, (self._removed(place) for place, is_sure in self._places(package, name) if is_sure)), None
+        )
+
+    def _places(self, package: Value, name: str) -> list[tuple[str, bool]]:
+        """Where a submodule would be, each with whether that folder is surely part of the package."""
+        places = []
+        portion: Value | None = package
+        while portion:
+            self._memo.consulted.add("/" + portion.name)
+            if not portion.path or portion.path.endswith("__init__.py"):
+                places.append((posixpath.join(portion.name, name), portion is package or portion.is_sure))
+            portion = portion.subject
+        folder, _, own = package.name.rpartition("/")
+        if package.path and own == posixpath.basename(folder) and not self.search_path.is_project(folder):
+            # `billing` is `billing/billing.py` to a script beside it, and the folder to code that is imported.
+            self._memo.consulted.update((f"/{folder}/{name}", f"/{folder}/setup", SEARCH_PATH))
+            places += [] if self.search_path.is_package(folder) else [(f"{folder}/{name}", True)]
+        return places
 
     def _removed(self, place: str) -> Value | None:
         path = next((each for each in (f"{place}.py", f"{place}/__init__.py") if self._workspace.former(each)), None)
@@ -60,23 +104,71 @@ class Modules:
         for path in (f"{place}/__init__.py", f"{place}.py"):
             if self._workspace.interface(path) is not None:
                 return Value(MODULE, path, place)
-        return Value(MODULE, "", place) if self._workspace.has_folder(place) else None
+        return (
+            Value(MODULE, "", place)
+            if self._workspace.has_folder(place) and modules_below(self._workspace, place, 1)
+            else None
+        )
 
-    def _top_level(self, folder: str, name: str) -> Value | None:
-        """Search the folders above the importer that are no packages, nearest first, and `src` in each."""
-        self._memo.consulted.add(top_level_input(name))
-        places = []
-        while True:
-            if not folder or self._workspace.interface(f"{folder}/__init__.py") is None:
-                base = folder and folder + "/"
-                places += [base + name, f"{base}src/{name}"]
-            if not folder:
-                break
-            folder = folder.rpartition("/")[0]
-        namespace = None
-        for place in places:
-            found = self._at(place)
-            if found and found.path:
-                return found
-            namespace = namespace or found
-        return namespace or next(filter(None, map(self._removed, places)), None)
+    def _among(self, roots: list[str], name: str) -> list[Value]:
+        return [found for root in dict.fromkeys(roots) if (found := self._at(posixpath.join(root, name)))]
+
+    def _top_level(self, folder: str, name: str, is_test: bool, searches: str) -> Value | None:
+        self._memo.consulted.update((top_level_input(name), SEARCH_PATH))
+        search_path = self.search_path
+        roots = search_path.roots(folder, name)
+        pythonpath = search_path.settings(folder).get("pythonpath", [])
+        # pytest puts the test's own root first, and then its `pythonpath`.
+        found = self._among(roots[:1] + pythonpath + roots[1:] if is_test else roots + pythonpath, name)
+        modules = [each for each in found if each.path]
+        if len(modules) > 1 and pythonpath and not self._is_first(modules, folder, pythonpath, is_test):
+            found = [modules[0]._replace(is_sure=False)]
+        for each in above(folder):
+            searches += (self._workspace.interface(posixpath.join(each, "conftest.py")) or {}).get("searches", "")
+        if searches and (added := self._added(name, searches.split(), _first(found))):
+            return added
+        if not modules:
+            found += self._of_other_projects(folder, name, {each.name for each in found})
+        if found:
+            return _first(found)
+        roots += pythonpath + search_path.installed_roots(folder, name)
+        return next(filter(None, (self._removed(posixpath.join(root, name)) for root in roots)), None)
+
+    def _is_first(self, modules: list[Value], folder: str, pythonpath: list[str], is_test: bool) -> bool:
+        """Whether the first of these namesakes comes first however the code is run."""
+        roots = [posixpath.dirname(each.name) for each in modules]
+        if roots[0] == folder or set(roots).isdisjoint(pythonpath):
+            return True
+        # pytest also puts the folder of each `conftest.py` in front.
+        self._memo.consulted.update("/" + posixpath.join(each, "conftest") for each in roots[1:])
+        has_conftest = any(self.search_path.has_file(each, "conftest.py") for each in roots[1:])
+        return is_test and roots[0] in pythonpath and not has_conftest
+
+    def _added(self, name: str, words: list[str], usual: Value | None) -> Value | None:
+        """The module in a folder that code adds to `sys.path` with these words. Only running it would prove which."""
+        others = [each for each in self._among(self.search_path.homes(name), name) if each != usual]
+        named = [each for each in others if posixpath.basename(posixpath.dirname(each.name)).lower() in words]
+        found = _first(named) if len(named) == 1 else usual if any(each.path for each in others) else None
+        return found and found._replace(is_sure=False)
+
+    def _of_other_projects(self, folder: str, name: str, known: set[str]) -> list[Value]:
+        """The module in the repository's other projects. Unless one is declared, a release of it may be meant."""
+        installed, others = [], []
+        for root in self.search_path.homes(name):
+            self._memo.consulted.update("/" + posixpath.join(each, "setup") for each in above(root))
+            place, project = posixpath.join(root, name), self.search_path.project_of(root)
+            if project is not None and place not in known and (found := self._at(place)):
+                if self.search_path.is_installed(project, folder):
+                    installed.append(found)
+                else:
+                    others.append(found._replace(is_sure=False))
+        found_all = installed or others
+        return found_all if sum(bool(each.path) for each in found_all) < 2 else []
+
+
+def _first(found: list[Value]) -> Value | None:
+    """As Python chooses: the first module or regular package, or else one namespace package of all the folders."""
+    if len(found) < 2:
+        return found[0] if found else None
+    joined = reduce(lambda rest, each: each._replace(subject=rest), reversed(found))
+    return next((each for each in found if each.path), joined)

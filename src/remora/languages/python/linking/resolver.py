@@ -1,9 +1,11 @@
 """Resolving a chain (see `python.scopes`) to the value that it stands for, across files."""
 
 import builtins
+from collections.abc import Collection
 from typing import NamedTuple
 
 from remora.languages.python.linking.changes import place_of
+from remora.languages.python.linking.lineage import UNKNOWN, Ancestor, Assigner, Lineage, Members, linearised
 from remora.languages.python.linking.memo import Memo
 from remora.languages.python.linking.model import (
     CLASS,
@@ -19,6 +21,7 @@ from remora.languages.python.linking.model import (
     short_name,
 )
 from remora.languages.python.linking.modules import Modules
+from remora.languages.python.linking.stars import Starred, Stars
 from remora.languages.seam import Interface, Workspace
 
 _EMPTY_BASES = {"builtins.object", "abc.ABC", "typing.Generic"}
@@ -28,6 +31,7 @@ _PLAIN_DECORATORS = {
     *("functools.cache", "functools.lru_cache", "functools.wraps", "typing.no_type_check"),
 }
 _CONTEXT_DECORATORS = {"contextlib.contextmanager", "contextlib.asynccontextmanager"}
+_PROPERTIES = {"builtins.property", "functools.cached_property"}
 _DATACLASS = "dataclasses.dataclass"
 _MODULE_ATTRIBUTES = {*dir(type(builtins)), *"__file__ __path__ __name__ __spec__ __package__ __loader__".split()}  # noqa: SIM905
 
@@ -42,27 +46,16 @@ class Function(NamedTuple):
     is_async: bool
 
 
-class Ancestor(NamedTuple):
-    """A class in a method resolution order. One from outside the project has no path and no description."""
-
-    path: str
-    name: str
-    described: Interface
-
-
-class Lineage(NamedTuple):
-    order: list[Ancestor]
-    is_plain: bool
-    """Whether no metaclass, unknown decorator or doubtful base could have changed the members."""
-
-
 class Resolver:
     """Resolves chains and caches the answers, so it is good for one state of the workspace only."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, changed: Collection[str]) -> None:
         self.workspace = workspace
         self.memo = Memo()
-        self._modules = Modules(workspace, self.memo)
+        self.modules = Modules(workspace, self.memo, changed)
+        self.stars = Stars(workspace, self.memo, self.modules)
+        self.members = Members(self.memo)
+        self._met: set[tuple[str, str]] = set()
 
     def value(self, path: str, chain: str) -> Value | None:
         """What a chain in the file at `path` stands for, or None if that is unknown.
@@ -72,8 +65,9 @@ class Resolver:
         if not chain:
             return None
         if "|" in chain:
-            values = {self.value(path, each) for each in chain.split("|")}
-            return values.pop() if len(values) == 1 else None
+            first, *others = dict.fromkeys(chain.split("|"))
+            found = self.value(path, first)
+            return found if found and all(self.value(path, each) == found for each in others) else None
         root, *steps = chain.split(" ")
         value = self.root(path, root)
         for step in steps:
@@ -82,7 +76,7 @@ class Resolver:
 
     def root(self, path: str, root: str) -> Value | None:
         if root[0] == "@":
-            return self._modules.imported(path, root[1:])
+            return self.modules.imported(path, root[1:])
         if root[0] == "=":
             return self._definition(path, root[1:])
         found: Value | None = self.memo.ask(self._global, path, place_of(path), root)
@@ -107,6 +101,11 @@ class Resolver:
             found = value.subject if kind == COROUTINE else None
         elif step == "()":
             found = self._result(value)
+        elif kind == MODULE and not value.path:
+            name = step.lstrip(":")
+            found = self.modules.submodule(value, name) or self.modules.removed(value, name)
+            if found and found.kind == MISSING and step[0] == ":":
+                return None
         elif kind == MODULE:
             found = self.memo.ask(self._global, value.path, value.name, step.lstrip(":"))
             if found and found.kind == MISSING and (step[0] == ":" or self._is_lazy(value)):
@@ -127,7 +126,7 @@ class Resolver:
         return self.workspace.interface(path) or {}
 
     def _is_lazy(self, module: Value) -> bool:
-        return bool(module.path) and "lazy" in self._interface(module.path)
+        return "lazy" in self._interface(module.path)
 
     def _definition(self, path: str, name: str) -> Value:
         self.memo.consulted.add(short_name(name))
@@ -136,49 +135,28 @@ class Resolver:
     def _global(self, path: str, place: str, name: str) -> Value | None:
         self.memo.consulted.update(("/" + place, name))
         module = Value(MODULE, path, place)
-        interface = self._interface(path) if path else {}
+        interface = self._interface(path)
         chain = interface.get("names", {}).get(name)
         if chain is not None:
             # In a package, `from . import x` binds the submodule.
             root, _, imported = chain.partition(" :")
-            if imported == name and root[0] == "@" and self.value(path, root) == module:
-                return self._modules.submodule(module, name) or self._modules.removed(module, name)
+            if imported == name and root[0] == "@" and (self.value(path, root) or ())[:3] == module[:3]:
+                return self.modules.submodule(module, name) or self.modules.removed(module, name)
             return self.value(path, chain)
-        sources, is_open = self.star_sources(path, name) if "stars" in interface else ([], False)
-        values = {self.step(each, name) for each in sources if name in self._interface(each.path).get("names", ())}
-        submodule = self._modules.submodule(module, name)
+        definers, packages, is_open = self.stars.find(path, name) if "stars" in interface else Starred([], [], False)
+        values = {self.step(each, name) for each in definers}
+        submodule = self.modules.submodule(module, name)
         if submodule and all(each and each.kind == MODULE for each in values):
             return submodule
         if not values:
-            values = {found for each in sources if (found := self._modules.submodule(each, name))}
+            values = {found for each in packages if (found := self.modules.submodule(each, name))}
             is_open |= bool(values)
         if values:
             found = values.pop()
             return found._replace(is_sure=found.is_sure and not is_open) if found and not values else None
         if is_open or "open" in interface or "hosts" in interface or name in _MODULE_ATTRIBUTES:
             return None
-        return self._modules.removed(module, name) or (Value(MISSING, path, name, subject=module) if path else None)
-
-    def star_sources(self, path: str, name: str) -> tuple[list[Value], bool]:
-        """The modules from which star imports would bring `name`, and whether an unknown one might."""
-        sources, is_open = [], False
-        waiting, seen = [path], {path}
-        for importer in waiting:
-            for chain in self._interface(importer).get("stars", ()):
-                module = self.value(importer, chain)
-                if module is None or module.kind != MODULE or not module.path:
-                    is_open = True
-                    continue
-                interface = self._interface(module.path)
-                listed = interface.get("all")
-                is_exported = name[0] != "_" if listed is None else listed == "?" or name in listed
-                if is_exported and module.path not in seen:
-                    seen.add(module.path)
-                    sources.append(module)
-                    if name not in interface.get("names", ()):
-                        is_open |= "open" in interface or "lazy" in interface
-                        waiting.append(module.path)
-        return sources, is_open
+        return self.modules.removed(module, name) or Value(MISSING, path, name, subject=module)
 
     def function(self, value: Value) -> Function:
         found: Function | None = self.memo.ask(self._function, value.path, value.name)
@@ -196,12 +174,24 @@ class Resolver:
             known = self._external(path, chain)
             if known in ("builtins.staticmethod", "builtins.classmethod"):
                 binding = known[9:-6]
-            elif chain.lower().endswith(("property", " setter", " getter", " deleter")) or known.endswith("property"):
+            elif (
+                chain.lower().endswith(("property", " setter", " getter", " deleter"))
+                or known.endswith("property")
+                or (not known and self._makes_property(path, chain))
+            ):
                 binding = "property"
             elif known not in _PLAIN_DECORATORS:
                 is_plain &= known in _CONTEXT_DECORATORS
                 result = ""
         return Function(parameters, binding, is_plain, result, is_async)
+
+    def _makes_property(self, path: str, chain: str) -> bool:
+        """Whether a decorator is a library's property under another name, or a class that extends `property`."""
+        chain = chain.removesuffix(" ()")
+        if self._interface(path).get("names", {}).get(chain, chain).lower().endswith(("property", "reify")):
+            return True
+        value = self.value(path, chain)
+        return bool(value and value.kind == CLASS and not _PROPERTIES.isdisjoint(self.lineage(value).outside))
 
     def _external(self, path: str, chain: str) -> str:
         """The dotted name of a decorator or metaclass from the standard library, called or not."""
@@ -210,10 +200,8 @@ class Resolver:
 
     def _result(self, callee: Value) -> Value | None:
         if callee.kind == CLASS:
-            lineage = self.lineage(callee)
             self.memo.consulted.add("__new__")
-            is_sure = not any("__new__" in each.described.get("members", ()) for each in lineage.order)
-            return Value(INSTANCE, callee.path, callee.name, is_sure, callee.is_exact)
+            return Value(INSTANCE, callee.path, callee.name, not self.lineage(callee).has_new, callee.is_exact)
         if callee.kind != FUNCTION:
             return None
         function = self.function(callee)
@@ -225,70 +213,90 @@ class Resolver:
         return Value(COROUTINE, "", "", subject=found) if function.is_async else found
 
     def lineage(self, value: Value) -> Lineage:
+        if not self.memo.has_answer(self._lineage, value.path, value.name):
+            self._prepare_ancestors(value.path, value.name)
         found: Lineage | None = self.memo.ask(self._lineage, value.path, value.name)
-        return found or Lineage([Ancestor("", "?", {})], False)
+        return found or UNKNOWN
+
+    def _prepare_ancestors(self, path: str, name: str) -> None:
+        """Work out the lineages of a long line of first bases from the top, since recursion would overflow."""
+        outer, self.memo.consulted = self.memo.consulted, set()
+        try:
+            line: dict[tuple[str, str], None] = {}
+            while (path, name) not in line and not self.memo.has_answer(self._lineage, path, name):
+                line[path, name] = None
+                if (path, name) not in self._met:
+                    # A class is worked out once, which is not charged to the file that happens to ask first.
+                    self._met.add((path, name))
+                    self.memo.start_chain()
+                self.memo.spend(1)
+                chains = self._interface(path)["classes"][name].get("bases", [""])
+                base = self.memo.ask(self.value, path, chains[0])
+                if not base or base.kind != CLASS:
+                    break
+                path, name = base.path, base.name
+            for each in reversed(list(line)[1:]):
+                self.memo.ask(self._lineage, *each)
+        finally:
+            self.memo.consulted = outer
 
     def _lineage(self, path: str, name: str) -> Lineage:
         self.memo.consulted.add(short_name(name))
         described = self._interface(path)["classes"][name]
-        is_plain = all(self._external(path, each) == "abc.ABCMeta" for each in described.get("metaclass", ()))
-        for chain in described.get("decorators", ()):
-            known = self._external(path, chain)
-            is_plain &= known in _PLAIN_CLASS_DECORATORS or known == _DATACLASS
-        orders = []
+        decorators = [self._external(path, chain) for chain in described.get("decorators", ())]
+        own = Ancestor(path, name, described, _DATACLASS in decorators)
+        is_plain = (
+            "dynamic" not in described
+            and all(self._external(path, each) == "abc.ABCMeta" for each in described.get("metaclass", ()))
+            and all(each in _PLAIN_CLASS_DECORATORS or each == _DATACLASS for each in decorators)
+        )
+        bases = []
         for number, chain in enumerate(described.get("bases", ())):
             base = self.value(path, chain)
             if base and base.kind == CLASS:
-                inherited = self.lineage(base)
-                orders.append(inherited.order)
-                is_plain &= inherited.is_plain and base.is_sure and base.is_exact
-            elif base is None or base.kind != EXTERNAL:
-                orders.append([Ancestor("", f"?{path}::{name}#{number}", {})])
-            elif base.name not in _EMPTY_BASES:
-                orders.append([Ancestor("", base.name, {})])
+                bases.append(self.lineage(base))
+                is_plain &= base.is_sure and base.is_exact
+            elif (outside := base.name if base and base.kind == EXTERNAL else "") not in _EMPTY_BASES:
+                outside = outside or f"?{path}::{name}#{number}"
                 # Anything of the right shape may stand in for a protocol.
-                is_plain &= base.name != "typing.Protocol"
-        merged = orders[0] if len(orders) == 1 else _linearised(orders)
+                bases.append(Lineage([Ancestor("", outside, {})], outside != "typing.Protocol", frozenset([outside])))
+        if len(bases) > 1:
+            self.memo.spend_on_classes(len(bases) * sum(len(each.order) for each in bases))
+        merged = bases[0].order if len(bases) == 1 else linearised([each.order for each in bases])
         if merged is None:
-            return Lineage([Ancestor(path, name, described), Ancestor("", "?", {})], False)
-        return Lineage([Ancestor(path, name, described), *merged], is_plain)
-
-    def is_dataclass(self, ancestor: Ancestor) -> bool:
-        return any(self._external(ancestor.path, c) == _DATACLASS for c in ancestor.described.get("decorators", ()))
+            bases, merged = [UNKNOWN], UNKNOWN.order
+        self.members.meet(order := [own, *merged])
+        return Lineage(
+            order,
+            is_plain and all(each.is_plain for each in bases),
+            frozenset().union(*(each.outside for each in bases)),
+            "open" in described or any(each.is_open for each in bases),
+            own.holds("__new__") or any(each.has_new for each in bases),
+        )
 
     def _member(self, receiver: Value, name: str) -> Value | None:
         self.memo.consulted.add(name)
-        order, is_sure = self.lineage(receiver)
-        is_super = receiver.kind == SUPER
+        lineage = self.lineage(receiver)
+        is_sure, is_super = lineage.is_plain, receiver.kind == SUPER
         subject = receiver.subject if is_super and receiver.subject else receiver
         overridable = () if receiver.is_exact else ((receiver.fqn, "^" + name if is_super else name),)
-        assigned: list[tuple[str, str | None]] = []
-        holder = None
-        is_complete = True
-        for ancestor in order[1:] if is_super else order:
-            described = ancestor.described
-            if not ancestor.path:
-                is_complete = False
-                continue
-            if "attributes" in described and name in described["attributes"] and not is_super:
-                assigned.append((ancestor.path, described["attributes"][name]))
-            if holder is None and is_complete:
-                if name in described.get("members", ()):
-                    holder = ancestor
-                elif name == "__init__" and self.is_dataclass(ancestor):
-                    return None
+        holder, assigned = self.members.find(lineage.order, name, is_super=is_super)
         found: Value | None = None
         if holder:
-            chain = holder.described["members"][name]
+            if (chain := holder.described.get("members", {}).get(name)) is None:
+                return None  # A dataclass makes its own `__init__`.
+            is_property, chain = chain.endswith(" &"), chain.removesuffix(" &")
             if chain == "=":
                 found = self._definition(holder.path, f"{holder.name}.{name}")
             elif chain or not assigned:
                 found = self.memo.ask(self.value, holder.path, chain)
                 if found and found.kind == INSTANCE and found.is_exact and not (is_sure and self._is_inert(found)):
                     return None
+            if is_property and not (found and found.kind == FUNCTION and found.subject is None):
+                return None
             if found and found.kind == FUNCTION and found.subject is None:
                 function = self.function(found)
-                if function.binding == "property":
+                if is_property or function.binding == "property":
                     if subject.kind != INSTANCE:
                         return None
                     return Value(PROPERTY, found.path, found.name, is_sure, True, Value(*subject[:3]), overridable)
@@ -306,16 +314,28 @@ class Resolver:
             if assigned and not chain.endswith("!"):
                 is_sure = False
                 if chain:
-                    assigned.append((holder.path, chain))
+                    assigned = Assigner(holder.path, chain, assigned)
             else:
-                assigned = []
+                assigned = None
         elif not assigned:
-            is_open = not is_complete or any(each.described.get("open") for each in order) or hasattr(type, name)
+            is_open = lineage.outside or lineage.is_open or hasattr(type, name)
             return None if is_open else Value(MISSING, receiver.path, name, is_sure, True, receiver, overridable)
         if assigned:
-            values = {self.memo.ask(self.value, path, chain) for path, chain in assigned if chain is not None}
-            found = values.pop() if len(values) == 1 and subject.kind == INSTANCE else None
+            found = self._agreed(assigned) if subject.kind == INSTANCE else None
         return found and found._replace(is_sure=is_sure and found.is_sure, overridable=found.overridable + overridable)
+
+    def _agreed(self, assigner: Assigner | None) -> Value | None:
+        """The value that all these classes give an attribute. It stops at the first that is unknown or differs."""
+        found: Value | None = None
+        while assigner:
+            self.memo.spend(1)
+            if assigner.chain is not None:
+                value = self.memo.ask(self.value, assigner.path, assigner.chain)
+                if value is None or (found and value != found):
+                    return None
+                found = value
+            assigner = assigner.following
+        return found
 
     def read(self, value: Value | None) -> Value | None:
         """What a property gives, and any other value as it is."""
@@ -326,19 +346,5 @@ class Resolver:
     def _is_inert(self, instance: Value) -> bool:
         """Whether the instance is known not to be a descriptor, so that reading it from a class gives the object."""
         self.memo.consulted.add("__get__")
-        order = self.lineage(instance).order
-        return all(each.path and "__get__" not in each.described.get("members", ()) for each in order)
-
-
-def _linearised(orders: list[list[Ancestor]]) -> list[Ancestor] | None:
-    """Python's C3 merge. None if the bases have no consistent order."""
-    by_key = {each[:2]: each for order in orders for each in order}
-    rows = [[each[:2] for each in order] for order in orders] + [[order[0][:2] for order in orders]]
-    merged = []
-    while rows := [row for row in rows if row]:
-        head = next((row[0] for row in rows if not any(row[0] in other[1:] for other in rows)), None)
-        if head is None:
-            return None
-        merged.append(by_key[head])
-        rows = [row[1:] if row[0] == head else row for row in rows]
-    return merged
+        lineage = self.lineage(instance)
+        return not lineage.outside and not self.members.find(lineage.order, "__get__").holder

@@ -1,12 +1,20 @@
 """Resolving one file's uses into links, and finding those that provably fail."""
 
 import builtins
+from collections import Counter
 from collections.abc import Container
 from typing import Any, NamedTuple
 
-from remora.base import fqns
 from remora.languages.python.linking.arguments import Mismatch, mismatch
-from remora.languages.python.linking.changes import patch_input, place_of
+from remora.languages.python.linking.changes import (
+    MADE_MEMBERS,
+    home_input,
+    is_settings,
+    patch_input,
+    place_of,
+)
+from remora.languages.python.linking.lineage import Ancestor
+from remora.languages.python.linking.memo import OverBudgetError
 from remora.languages.python.linking.model import (
     CLASS,
     EXTERNAL,
@@ -22,7 +30,11 @@ from remora.languages.python.linking.resolver import Resolver
 from remora.languages.python.references import called_name, is_call
 
 _LETTERS = {"import": "i", "base": "b", "use": "u"}
+_MOST_CLASSES = 20
 _DEFINITIONS = (CLASS, FUNCTION, PROPERTY)
+
+_Targets = tuple[tuple[str, str], ...]
+"""Each an fqn and a kind of link."""
 
 
 class Failure(NamedTuple):
@@ -37,6 +49,8 @@ class Failure(NamedTuple):
     former_id: str | None = None
     place: str | None = None
     """Where a file that Remora does not track could supply what is missing."""
+    classes: tuple[str, ...] = ()
+    """The names of the classes to which code elsewhere could add the missing member."""
 
 
 class Resolved(NamedTuple):
@@ -46,16 +60,21 @@ class Resolved(NamedTuple):
     """Each with its scope, its line and how the target is used."""
     consulted: set[str]
     unresolved: dict[str, dict[str, list[int]]]
+    is_cut_short: bool = False
 
 
 def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: Container[str]) -> Resolved:
     """Resolve the `references` of the file at `path`. `once_bound` has the globals that it is known to have had."""
-    resolver.memo.consulted = consulted = {"/" + place_of(path)}
-    consulted.update(map(patch_input, (resolver.workspace.interface(path) or {}).get("patches", ())))
+    interface, place = resolver.workspace.interface(path) or {}, place_of(path)
+    resolver.memo.start_file()
+    resolver.memo.consulted = consulted = {"/" + place}
+    consulted.update(map(patch_input, interface.get("patches", ())))
+    consulted.update(map(home_input, () if is_settings(path) else place.split("/")))
+    consulted.update(resolver.stars.inputs_of(path))
     linked = Resolved({}, [], consulted, {})
-    walked: dict[str, tuple[Value | None, tuple[str, ...]]] = {}
+    walked: dict[str, tuple[Value | None, _Targets]] = {}
 
-    def walk(chain: str) -> tuple[Value | None, tuple[str, ...]]:
+    def walk(chain: str) -> tuple[Value | None, _Targets]:
         """The chain's value, or what it first misses, and the definitions that it names on the way."""
         if chain not in walked:
             start, _, step = chain.rpartition(" ")
@@ -65,7 +84,7 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
             value, passed = walk(start)
             if value and value.kind != MISSING:
                 if value.kind in _DEFINITIONS and step not in ("!", "?", "^") and start[-1] != "?":
-                    passed = (*passed, value.fqn)
+                    passed = (*passed, (value.fqn, "c" if value.kind == PROPERTY else "u"))
                 value = resolver.read(value) if value.kind == PROPERTY else value
                 value = value and resolver.step(value, step)
             elif value and (step in ("!", "?", "()") or (start[0] == "@" and " " not in start)):
@@ -75,7 +94,7 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
         return walked[chain]
 
     scopes = references.get("scopes", ())
-    bound = (resolver.workspace.interface(path) or {}).get("names", {})
+    bound = interface.get("names", {})
 
     def leave(name: str, sites: list[int]) -> None:
         lines = linked.unresolved.setdefault(name, {})
@@ -86,8 +105,11 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
         leave(name, sites)
     for chain, hows in references.get("uses", {}).items():
         calls = {how: sites for how, sites in hows.items() if is_call(how)}
+        resolver.memo.start_chain()
         try:
             value, passed = walk(chain)
+            if calls and value is None and _is_in_library(resolver, chain, bound):
+                continue
             is_bare = value is not None and value.path == path and chain.partition(" ")[0] == value.name
             for how, sites in hows.items():
                 targets, failure = _judge(resolver, is_bare, how, value, once_bound) if value else ([], None)
@@ -96,7 +118,7 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
                 if not (targets or passed or failure or is_bare):
                     continue
                 names = [scopes[number] for number in sites[::2]]
-                for fqn, letter in targets + [(fqn, "u") for fqn in passed]:
+                for fqn, letter in (*targets, *passed):
                     sources = linked.links.setdefault(fqn, {})
                     for name in names:
                         if letter not in (letters := sources.get(name, "")):
@@ -106,8 +128,8 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
                         found = failure or _lost_local(resolver, path, name, chain.partition(" ")[0])
                         if found and line > 0 and not _is_excused(references, found, how, line):
                             linked.failures.append((name, line, how, found))
-        except RecursionError:
-            pass  # Hundreds of aliases or bases in a row stay unresolved.
+        except (OverBudgetError, RecursionError):
+            linked = linked._replace(is_cut_short=True)
         # After `from x import f as g`, a call of `g` is one of `f`.
         if calls and (name := called_name(bound.get(chain, "")) or called_name(chain)):
             for sites in calls.values():
@@ -123,6 +145,13 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
         if failure.kind != "module" or how == "import" or failure.target not in imported
     ]
     return linked
+
+
+def _is_in_library(resolver: Resolver, chain: str, bound: dict[str, str]) -> bool:
+    """Whether the chain is a global of a library. An attribute of one, as of flask's `g`, may be the project's."""
+    root, *steps = chain.split(" ")
+    root, *steps = *bound.get(root, root).split(" "), *steps
+    return root[:1] == "@" and "|" not in root and len(steps) == 1 and resolver.modules.is_library(root[1:])
 
 
 def _is_excused(references: dict[str, Any], failure: Failure, how: str, line: int) -> bool:
@@ -152,13 +181,13 @@ def _judge(
     kind = value.kind
     if kind == MISSING:
         return [], _missing(resolver, is_bare, how, value, once_bound) if value.is_sure else None
+    if kind == PROPERTY:
+        return [(value.fqn, "c")], None
     if how in _LETTERS:
         is_linked = (kind in _DEFINITIONS and (how != "base" or kind == CLASS)) or (kind == MODULE and how == "import")
         return [(value.fqn, _LETTERS[how])] if is_linked and value.path else [], None
     targets = []
     callee: Value | None = value
-    if kind == PROPERTY:
-        return [(value.fqn, "u")], None
     if kind == INSTANCE:
         callee = resolver.step(value, "__call__")
     elif kind == CLASS:
@@ -187,10 +216,8 @@ def _judge(
 def _is_plainly_built(resolver: Resolver, value: Value) -> bool:
     """Whether calling the class hands its arguments straight to `__init__`."""
     resolver.memo.consulted.add("__new__")
-    order, is_plain = resolver.lineage(value)
-    return is_plain and all(
-        "__new__" not in each.described.get("members", ()) if each.path else _is_plain_base(each.name) for each in order
-    )
+    lineage = resolver.lineage(value)
+    return lineage.is_plain and not lineage.has_new and all(map(_is_plain_base, lineage.outside))
 
 
 def _is_plain_base(name: str) -> bool:
@@ -206,25 +233,25 @@ def _is_plain_base(name: str) -> bool:
 
 def _generated_parameters(resolver: Resolver, value: Value) -> str | None:
     """The parameters of a class with no written `__init__`: a dataclass's fields, or "". None if they are unknown."""
-    order = resolver.lineage(value).order
-    if not all(each.path for each in order):
+    lineage = resolver.lineage(value)
+    holder = resolver.members.find(lineage.order, "__init__").holder
+    if lineage.outside or (holder and "__init__" in holder.described.get("members", ())):
         return None
-    for position, ancestor in enumerate(order):
-        if "__init__" in ancestor.described.get("members", ()):
+    if holder is None:
+        return ""
+    order = lineage.order
+    resolver.memo.spend_on_classes(len(order))
+    holders = Counter(name for each in order for name in each.described.get("members", ()))
+    fields = {}
+    for each in reversed(order[order.index(holder) :]):
+        if each.is_dataclass and "fields" not in each.described:
             return None
-        if resolver.is_dataclass(ancestor):
-            fields = {}
-            for each in reversed(order[position:]):
-                if resolver.is_dataclass(each) and "fields" not in each.described:
-                    return None
-                for word in each.described["fields"][1:] if resolver.is_dataclass(each) else ():
-                    name = word.rstrip("=")
-                    resolver.memo.consulted.add(name)
-                    # A field without a value takes its default from a base.
-                    holders = sum(name in other.described.get("members", ()) for other in order)
-                    fields[name] = name + "=" if holders > 1 else word
-            return " ".join(fields.values())
-    return ""
+        for word in each.described["fields"][1:] if each.is_dataclass else ():
+            name = word.rstrip("=")
+            resolver.memo.consulted.add(name)
+            # A field without a value takes its default from a base.
+            fields[name] = name + "=" if holders[name] > 1 else word
+    return " ".join(fields.values())
 
 
 def _missing(resolver: Resolver, is_bare: bool, how: str, value: Value, once_bound: Container[str]) -> Failure | None:
@@ -232,37 +259,32 @@ def _missing(resolver: Resolver, is_bare: bool, how: str, value: Value, once_bou
     if owner is None:
         return Failure("module", value.path, name.rpartition("/")[2], former_id=former(value.path), place=name)
     if owner.kind != MODULE:
-        for ancestor in resolver.lineage(owner).order:
-            if agent_id := former(f"{ancestor.path}::{ancestor.name}.{name}"):
-                target = f"{ancestor.path}::{ancestor.name}.{name}"
-                return Failure("member", target, name, value.overridable, former_id=agent_id)
+        order = resolver.lineage(owner).order
+        resolver.memo.spend_on_classes(len(order))
+        for ancestor in order:
+            if agent_id := former(target := f"{ancestor.path}::{ancestor.name}.{name}"):
+                if any(_has_naming_member(resolver, each) for each in order):
+                    return None
+                classes = tuple(short_name(each.name) for each in (*order[:_MOST_CLASSES], ancestor))
+                return Failure("member", target, name, value.overridable, former_id=agent_id, classes=classes)
         return None
-    paths = [value.path, *(each.path for each in resolver.star_sources(value.path, name)[0])]
-    agent_id = next(filter(None, (former(f"{each}::{name}") for each in paths)), None)
+    agent_id = next(filter(None, (former(f"{each}::{name}") for each in resolver.stars.behind(value.path))), None)
     if is_bare:
         is_known = agent_id is not None or name in once_bound
         return Failure("name", f"{value.path}::{name}", name, former_id=agent_id) if is_known else None
+    # With `PYTHONPATH` set somewhere that Remora does not read, a namesake that has the name may be meant.
+    others = () if agent_id else (resolver.step(each, name) for each in resolver.modules.namesakes(owner))
+    if any(each is None or each.kind != MISSING for each in others):
+        return None
     return Failure("export", f"{value.path}::{name}", name, value.overridable, None, agent_id, f"{owner.name}/{name}")
 
 
-def is_overridden(resolver: Resolver, owner: str, member: str, subclass: str) -> bool:
-    """Whether a subclass could answer a lookup otherwise. A member that starts with `^` is looked up by `super()`."""
-    name = member.lstrip("^")
-    inherited = [each[:2] for each in resolver.lineage(_class(owner)).order]
-    order, is_plain = resolver.lineage(_class(subclass))
-    keys = [each[:2] for each in order]
-    if not is_plain or inherited[0] not in keys:
-        return True
-    for each in order[keys.index(inherited[0]) + 1 :] if member[0] == "^" else order:
-        described = each.described
-        has_it = name in described.get("members", ()) or name in described.get("attributes", ())
-        if each[:2] in inherited:
-            if has_it:
-                return False
-        elif has_it or not each.path or described.get("open") or (name == "__init__" and resolver.is_dataclass(each)):
-            return True
-    return False
-
-
-def _class(fqn: str) -> Value:
-    return Value(CLASS, *fqns.split(fqn))
+def _has_naming_member(resolver: Resolver, ancestor: Ancestor) -> bool:
+    """Whether the class's body makes an object whose `__set_name__` may add members to it."""
+    members = ancestor.described.get("members", {})
+    resolver.memo.consulted.update(("__set_name__", MADE_MEMBERS))
+    made = (resolver.value(ancestor.path, chain) for chain in members.values() if chain.endswith("()"))
+    return any(
+        each and each.kind == INSTANCE and resolver.members.find(resolver.lineage(each).order, "__set_name__").holder
+        for each in made
+    )

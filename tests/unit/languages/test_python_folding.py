@@ -1,0 +1,54 @@
+"""A huge literal is read in runs, with the same result as if it were parsed whole."""
+
+import tracemalloc
+
+import pytest
+
+from remora import languages
+from remora.languages.python import folding
+
+ITEMS = "1, -2.5e3, 'a,]', b\"\\\"\", r'\\d' 'x', None, (True, [0x1F], {1: 2}), '''\n#''',  # it's ]\n" * 4
+PAIRS = "'k': [1, 2], 3: {4, 5},\n" * 12
+
+
+def read(text):
+    nodes = languages.parse_text("a.py", text)
+    nodes += [] if nodes[0].error else languages.PYTHON.reader.variables(nodes[0])
+    return [(n.fqn, n.hash, n.fingerprint, n.start_line, n.end_line, n.error, n.references) for n in nodes]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_folded"),
+    [
+        (f"A = [{ITEMS}]\ndef f(): return g()", True),
+        (f"A = ({ITEMS} name, f(1), {ITEMS} 0)", True),
+        (
+            f"class C:\n A = {{{PAIRS} **rest, {PAIRS}}}\n def f(self, a={{{ITEMS}}}): return [[{ITEMS}], [{ITEMS}]]",
+            True,
+        ),
+        (f"A = [f(x, [{ITEMS}], x.g()) for x in table[{ITEMS}]]", True),
+        (f"A = f({ITEMS})", False),
+        (f"A, B = ('{'a' * 70}', 1)", False),
+        (f"match a:\n case [{'1, ' * 50}]: pass", False),
+        (f"A = [{ITEMS} 1 2, {ITEMS}]", False),
+        (f"A = {{{PAIRS}{ITEMS}}}", False),
+        (f"[{ITEMS}] = a", False),
+    ],
+    ids=range(10),
+)
+def test_folding_changes_nothing(monkeypatch, text, is_folded):
+    whole = read(text)
+    monkeypatch.setattr(folding, "_SMALLEST_FILE", 0)
+    monkeypatch.setattr(folding, "_RUN", 60)
+    assert (folding.tree(text) is not None) == is_folded
+    assert read(text) == whole
+
+
+def test_a_huge_literal_takes_little_memory():
+    text = "DATA = [" + "100,201," * 33_000 + "]\n"
+    tracemalloc.start()
+    try:
+        assert not languages.parse_text("a.py", text)[0].error
+        assert tracemalloc.get_traced_memory()[1] < 40 * len(text)
+    finally:
+        tracemalloc.stop()
