@@ -13,7 +13,8 @@ from typing import Any
 from remora import languages
 from remora.base import fqns
 from remora.base.nodes import CSTNode
-from remora.memory import note_findings
+from remora.languages import rebindings
+from remora.memory import note_findings, notes, replacements
 from remora.memory.notes import Note
 from remora.registry.tables import agents, sources
 from remora.registry.tables.agents import Agent
@@ -44,6 +45,8 @@ def with_line_feeds(text: str) -> str:
 
 def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before: str, after: str) -> list[Note]:
     """The guards whose code differs in `after`. What is stored stands in for a `before` that does not parse."""
+    if not guards:
+        return []
     source = sources.of_file(db, path)
     old: Sequence[Agent | CSTNode] = agents.active_in(db, path)
     if before != source and not (parsed := _nodes(path, before))[0].error:
@@ -60,10 +63,22 @@ def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before:
             else:
                 same_place = [each for each in new if each.fqn == node.fqn]
                 renamed = [each for each in new if each.fqn not in by_fqn and each.hash == node.hash]
-                is_kept = any(_hashes(each, new) == _hashes(node, old) for each in same_place or renamed)
+                kept = [each for each in same_place or renamed if _hashes(each, new) == _hashes(node, old)]
+                is_kept = bool(kept) and not _is_replaced(source, node, new[0].source, kept[0])
             if not is_kept:
                 found.append(guard)
     return found
+
+
+def _is_replaced(before: str, old: Agent | CSTNode, after: str, new: CSTNode) -> bool:
+    found = rebindings.find(after, [new])[0]
+    return bool(found and replacements.unconfirmed(found, [each.digest for each in rebindings.find(before, [old])[0]]))
+
+
+def keeps_noted_text(db: sqlite3.Connection, guard: Note, after: str) -> bool:
+    """For code that cannot be hashed: whether its lines stand in the file as they were noted."""
+    anchor = notes.anchor_of(db, guard)
+    return bool(anchor and anchor.source and anchor.node_type != "file" and f"\n{anchor.source}" in f"\n{after}\n")
 
 
 def _nodes(path: str, text: str) -> list[CSTNode]:

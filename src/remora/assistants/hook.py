@@ -21,17 +21,29 @@ _MAY_LIFT_A_GUARD = re.compile(r"\b(rm|mv|unlink|confirm|dismiss)\b")
 def main() -> int:
     """Whatever goes wrong, the assistant must carry on undisturbed: a status of 2 would even block its tool."""
     gc.disable()  # The process is too short-lived to gain from it.
-    # A pass that is cut short is completed by the next.
-    deadline = threading.Timer(_MAX_SECONDS, os._exit, [0])
+    event: dict[str, Any] = {}
+    deadline = threading.Timer(_MAX_SECONDS, _give_up, [event])
     deadline.daemon = True
     deadline.start()
     with suppress(BaseException):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        if answer := answer_to(json.loads(sys.stdin.buffer.read(_MAX_BYTES).decode("utf-8-sig", "replace"))):
-            with open(1, "w", closefd=False) as stream:
-                stream.write(json.dumps(answer) + "\n")
+        event |= json.loads(sys.stdin.buffer.read(_MAX_BYTES).decode("utf-8-sig", "replace"))
+        _send(answer_to(event))
     deadline.cancel()
     return 0
+
+
+def _give_up(event: dict[str, Any]) -> None:
+    """A pass that is cut short is completed by the next."""
+    with suppress(BaseException):
+        _send(_unchecked(event, f"That took over {_MAX_SECONDS} s. Run `remora check`."))
+    os._exit(0)
+
+
+def _send(answer: dict[str, object] | None) -> None:
+    if answer:
+        with open(1, "w", closefd=False) as stream:
+            stream.write(json.dumps(answer) + "\n")
 
 
 def answer_to(event: dict[str, Any]) -> dict[str, object] | None:
@@ -48,13 +60,24 @@ def answer_to(event: dict[str, Any]) -> dict[str, object] | None:
         is_relevant = name == "SessionStart" or (name == "Stop" and not event.get("stop_hook_active"))
     if not is_relevant:
         return None
-    from remora.base.errors import OlderDaemon
+    from remora.base.errors import OlderDaemon, RemoraError
 
     try:
         return _reaction(event, name, tool)
     except OlderDaemon as error:
         # Silence would look as if nothing were guarded.
         return {"systemMessage": f"Remora's guards are not checked. {error}"}
+    except (RemoraError, OSError) as error:
+        return _unchecked(event, str(error))
+
+
+def _unchecked(event: dict[str, Any], why: str) -> dict[str, object] | None:
+    """Tell the user, if there are guards and this is a moment at which one could have been needed."""
+    if event["hook_event_name"] not in ("PreToolUse", "Stop"):
+        return None
+    from remora.assistants.reactions import has_guards
+
+    return {"systemMessage": f"Remora's guards are not checked. {why}"} if has_guards(event) else None
 
 
 def _reaction(event: dict[str, Any], name: str, tool: str | None) -> dict[str, object] | None:

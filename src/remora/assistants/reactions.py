@@ -9,17 +9,20 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from remora.assistants import briefing, edits, sessions
+from remora.assistants import briefing, edits, sessions, unscanned
 from remora.assistants.sessions import Session
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
-from remora.base.regular_files import Unreadable, read_regular
+from remora.base.regular_files import Unreadable, read_or_empty, read_regular
+from remora.base.wording import printable
 from remora.daemon.control import running
 from remora.languages import MAX_BYTES
-from remora.memory import findings, notes
+from remora.memory import findings, note_findings, note_index, notes
 from remora.memory.findings import Finding
 from remora.memory.notes import Note
-from remora.project import Project, find_root, open_project
+from remora.memory.obstacles import Obstacles
+from remora.project import STATE_DIR_NAME, Project, find_root, open_project, prepare_state_dir
+from remora.project.settings import Settings
 from remora.registry import database
 from remora.registry.tables import agents
 from remora.registry.tables.meta import get_meta
@@ -35,6 +38,8 @@ class _Visit(NamedTuple):
     project: Project
     db: sqlite3.Connection
     session: Session
+    is_scanned: bool = True
+    """If not, `db` has only the guards and their files, as they are now."""
 
 
 def at_start(event: Event) -> None:
@@ -49,7 +54,7 @@ def at_start(event: Event) -> None:
 
 def after_read(event: Event) -> str:
     root, path = _place(event)
-    with _visit(root, event) as visit:
+    with _visit(root, event, path) as visit:
         if not visit:
             return ""
         _look_at(visit, path)
@@ -72,24 +77,42 @@ def after_read(event: Event) -> str:
 def before_edit(event: Event) -> str:
     root, path = _place(event)
     is_code = not _is_note_file(path)
-    with _visit(root if is_code else _owner(root, path, event), event) as visit:
+    with _visit(root if is_code else _owner(root, path, event), event, path) as visit:
         if not visit:
             return ""
-        if is_code:
-            _look_at(visit, path)
-            _mark_edited(visit, path, event)
-            guards = [guard for guard in notes.select(visit.db, path=path, kind="guard") if not guard.removed]
-        else:
+        if not is_code:
             guards = [guard for guard in _guards(visit) if Path(guard.note_file) == root / path]
-        if not guards:
-            return ""
-        before = _text(root / path)
-        after = edits.outcome(before, event["tool_input"])
-        if after == before:
-            return ""
-        if is_code:
-            guards = edits.disturbed(visit.db, guards, path, before, after)
-    return briefing.of_guards(f"This edit changes {'guarded code' if is_code else 'the file of a guard'}", guards)
+            before = _text(root / path) or ""
+            is_changed = guards and edits.outcome(before, event["tool_input"]) != before
+            return briefing.of_guards("This edit changes the file of a guard", guards if is_changed else [])
+        _look_at(visit, path)
+        _mark_edited(visit, path, event)
+        return _about_guarded_code(visit, path, event["tool_input"]) or _about_damaged_guards(visit, path)
+
+
+def _about_guarded_code(visit: _Visit, path: str, call: Mapping[str, Any]) -> str:
+    guards = notes.select(visit.db, path=path, kind="guard")
+    if not guards:
+        return ""
+    before = _text(visit.project.root / path)
+    after = edits.outcome(before or "", call)
+    if after == before:
+        return ""
+    seen = [guard for guard in guards if before is not None and not guard.removed]
+    if disturbed := edits.disturbed(visit.db, seen, path, before or "", after):
+        return briefing.of_guards("This edit changes guarded code", disturbed)
+    unseen = [guard for guard in guards if guard not in seen and not edits.keeps_noted_text(visit.db, guard, after)]
+    if unseen and (obstacle := Obstacles(visit.project, visit.db).before(path, is_lost=True)):
+        return briefing.of_guards(printable(f"This edit may change guarded code, and {obstacle}"), unseen)
+    return ""
+
+
+def _about_damaged_guards(visit: _Visit, path: str) -> str:
+    """A guard's file that cannot be understood may still show which file it is about."""
+    for _, file, cause in note_index.faults(visit.project, visit.db):
+        if f"code: {path}".encode() in read_or_empty(file, follow=False).replace(b"\0", b"").replace(b'"', b""):
+            return printable(f"Remora: This edit may change guarded code, and the guard {file} {cause}.")
+    return ""
 
 
 def _is_note_file(path: str) -> bool:
@@ -97,7 +120,7 @@ def _is_note_file(path: str) -> bool:
 
 
 def before_command(event: Event) -> str:
-    root = find_root(_cwd(event))
+    root = _home(event)
     with _visit(root, event) as visit:
         guards = _guards(visit) if visit else []
     lifted = edits.lifted(guards, event["tool_input"]["command"], _cwd(event), root) if guards else []
@@ -106,28 +129,57 @@ def before_command(event: Event) -> str:
 
 def after_edit(event: Event) -> str:
     root, path = _place(event)
-    with _visit(root, event) as visit:
+    with _visit(root, event, path) as visit:
         if not visit:
             return ""
         # With no earlier event to go by, a daemon may have stored this edit's damage already.
-        is_late = visit.session.known is None and running(visit.project)
+        is_late = visit.session.known is None and (not visit.is_scanned or running(visit.project))
         _take_stock(visit, but=path if is_late else None)
         _mark_edited(visit, path, event)
-        return briefing.of_findings({root: _news(visit, [path])}, find_root(_cwd(event)))
+        return briefing.of_findings({root: _news(visit, [path])}, _home(event))
 
 
 def at_stop(event: Event) -> str:
     news = {}
     for root in _roots(event):
-        with suppress(RemoraError, OSError), _visit(root, event) as visit:
+        # Another project that the session has edited may be gone by now.
+        excused = () if root == _home(event) else (RemoraError, OSError)
+        with suppress(*excused), _visit(root, event) as visit:
             if visit:
                 _take_stock(visit)
-                news[root] = _news(visit, visit.session.edited)
-    return briefing.of_findings(news, find_root(_cwd(event)))
+                news[root] = _news(visit, {*visit.session.edited, *_guarded_and_saved(visit)})
+    return briefing.of_findings(news, _home(event))
+
+
+def has_guards(event: Event) -> bool:
+    """Whether the event's project may have any. It needs neither the settings nor the registry."""
+    root = _place(event)[0] if "file_path" in (event.get("tool_input") or {}) else _home(event)
+    return any(unscanned.guard_files(Project(root, root / STATE_DIR_NAME, Settings())))
+
+
+def _guarded_and_saved(visit: _Visit) -> Iterator[str]:
+    """The guarded files that were written during the session, perhaps through the shell."""
+    for path in {guard.file_path for guard in notes.select(visit.db, kind="guard")}:
+        with suppress(OSError):
+            if (visit.project.root / path).lstat().st_ctime > visit.session.started:
+                yield path
 
 
 def _cwd(event: Event) -> Path:
     return Path(os.path.realpath(event.get("cwd") or "."))
+
+
+def _home(event: Event) -> Path:
+    return _root_of(_cwd(event))
+
+
+def _root_of(folder: Path) -> Path:
+    """Until it has a state folder, a project below the top of its repository is known by its shared notes."""
+    root = find_root(folder)
+    if os.path.isdir(root / STATE_DIR_NAME):
+        return root
+    below = (each for each in (folder, *folder.parents) if each.is_relative_to(root))
+    return next((each for each in below if os.path.isdir(each / "swarm" / "notes")), root)
 
 
 def _session_id(event: Event) -> str:
@@ -135,43 +187,43 @@ def _session_id(event: Event) -> str:
 
 
 def _roots(event: Event) -> list[Path]:
-    return list(dict.fromkeys([find_root(_cwd(event)), *sessions.visited(_session_id(event))]))
+    return list(dict.fromkeys([_home(event), *sessions.visited(_session_id(event))]))
 
 
 def _place(event: Event) -> tuple[Path, str]:
     """The project of the tool's file, and the file's path in it."""
     file = Path(os.path.realpath(_cwd(event) / event["tool_input"]["file_path"]))
-    root = find_root(file.parent)
+    root = _root_of(file.parent)
     return root, file.relative_to(root).as_posix()
 
 
 def _owner(root: Path, path: str, event: Event) -> Path:
     """A private note lies in the git folder of the first worktree, which may have no registry."""
-    return find_root(_cwd(event)) if path.startswith(".git/") and not _project(root) else root
-
-
-def _project(root: Path) -> Project | None:
-    with suppress(RemoraError):
-        if (project := open_project(root)).registry_path.is_file():
-            return project
-    return None
+    return _home(event) if path.startswith(".git/") and not open_project(root).registry_path.is_file() else root
 
 
 @contextmanager
-def _visit(root: Path, event: Event) -> Iterator[_Visit | None]:
-    """None unless the project has had its first scan, which is not for a hook to start."""
-    if not (project := _project(root)):
+def _visit(root: Path, event: Event, path: str | None = None) -> Iterator[_Visit | None]:
+    """A first scan is not for a hook to start. Before it, there is a visit only if there are guards."""
+    project = open_project(root)
+    if project.registry_path.is_file():
+        with closing(database.connect(project.registry_path)) as db:
+            database.wait_at_most(db, _PATIENCE_MS)
+            owner = get_meta(db, "root")
+            # A REMORA_STATE_DIR that is set for one project leads every other to its registry.
+            if owner and (project.state_dir.is_relative_to(root) or owner == os.fsencode(root).hex()):
+                with sessions.remembered(project, _session_id(event)) as session:
+                    yield _Visit(project, db, session)
+                return
+    if not any(unscanned.guard_files(project)):
         yield None
         return
-    with closing(database.connect(project.registry_path)) as db:
-        database.wait_at_most(db, _PATIENCE_MS)
-        owner = get_meta(db, "root")
-        # A REMORA_STATE_DIR that is set for one project leads every other to its registry.
-        if not owner or not (project.state_dir.is_relative_to(root) or owner == os.fsencode(root).hex()):
-            yield None
-            return
-        with sessions.remembered(project, _session_id(event)) as session:
-            yield _Visit(project, db, session)
+    prepare_state_dir(project.state_dir)
+    with (
+        sessions.remembered(project, _session_id(event)) as session,
+        unscanned.registry(project, [*session.edited[-_MAX_RECHECKED:], *filter(None, [path])]) as db,
+    ):
+        yield _Visit(project, db, session, is_scanned=False)
 
 
 def _catch_up(visit: _Visit, paths: Collection[str]) -> bool:
@@ -179,7 +231,7 @@ def _catch_up(visit: _Visit, paths: Collection[str]) -> bool:
     from remora.reconcile.reconciler import reconcile
 
     deadline = time.monotonic() + _PATIENCE_MS / 1000
-    while paths:
+    while paths and visit.is_scanned:
         try:
             with locked(visit.project.state_dir / "pass.lock", wait=False):
                 pass
@@ -196,15 +248,17 @@ def _catch_up(visit: _Visit, paths: Collection[str]) -> bool:
 def _broken(visit: _Visit) -> dict[str, Finding] | None:
     """None while a long write keeps the notes from being indexed."""
     try:
-        found = findings.current(visit.project, visit.db)
+        found = (findings.current if visit.is_scanned else note_findings.current)(visit.project, visit.db)
     except sqlite3.OperationalError:
         return None
-    return {each.finding_id: each for each in found if each.kind != "stale-note"}
+    # That a guard cannot be checked, and then that its code is edited, are two pieces of news under one id.
+    return {each.finding_id + ("?" if each.cause else ""): each for each in found if each.kind != "stale-note"}
 
 
 def _guards(visit: _Visit) -> list[Note]:
-    with suppress(sqlite3.OperationalError):
-        notes.sync(visit.project, visit.db)
+    if visit.is_scanned:
+        with suppress(sqlite3.OperationalError):
+            notes.sync(visit.project, visit.db)
     return notes.select(visit.db, kind="guard")
 
 
@@ -233,7 +287,7 @@ def _look_at(visit: _Visit, path: str) -> None:
 def _mark_edited(visit: _Visit, path: str, event: Event) -> None:
     if path not in visit.session.edited:
         visit.session.edited.append(path)
-    if visit.project.root != find_root(_cwd(event)):
+    if visit.project.root != _home(event):
         sessions.record_visit(_session_id(event), visit.project.root)
 
 
@@ -249,15 +303,23 @@ def _news(visit: _Visit, paths: Collection[str]) -> list[Finding]:
     if still is None:
         return []
     visit.session.known = list(still)
-    return [each for key, each in still.items() if key not in known and key in broken]
+    news = {key: each for key, each in still.items() if key not in known and key in broken}
+    # However old, what keeps a guard from being checked is told once to a session whose edits it may hide.
+    hiding = {key: each for key, each in still.items() if each.cause and key not in visit.session.shown}
+    news |= {key: each for key, each in hiding.items() if paths and (each.file_path in paths or not each.target_path)}
+    visit.session.shown += hiding.keys() & news.keys()
+    return list(news.values())
 
 
 def _files(finding: Finding) -> set[str]:
     return {finding.file_path, finding.target_path or finding.file_path}
 
 
-def _text(path: Path) -> str:
+def _text(path: Path) -> str | None:
+    """None if it cannot be read."""
     try:
         return edits.with_line_feeds(read_regular(path, MAX_BYTES)[0].decode("utf-8-sig", "replace"))
-    except (FileNotFoundError, Unreadable):
+    except FileNotFoundError:
         return ""
+    except Unreadable:
+        return None

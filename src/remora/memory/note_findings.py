@@ -34,7 +34,7 @@ def not_checked_out(project: Project, db: sqlite3.Connection) -> list[Finding]:
 
 
 def _unchecked(project: Project, guard: Note, obstacle: Obstacle) -> Finding:
-    cause = f"{obstacle.path} {obstacle.cause}"
+    cause = str(obstacle)
     is_above = f"{guard.file_path}/".startswith(f"{obstacle.path}/")
     why = cause if is_above else f"it may have moved to {obstacle.path}, which {obstacle.cause}"
     message = f"{fqns.label(guard.fqn)} is guarded ({_quoted(guard)}) and cannot be checked: {why}."

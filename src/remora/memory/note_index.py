@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, partial
 from hashlib import sha256
@@ -29,10 +29,12 @@ _SETTLED_NS = 2 * 10**9
 _BADLY_NAMED = "not named with letters, digits, - and _ alone"
 
 
-def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False) -> None:
-    """Index the note files, changing none. A bad file gives a warning when it changes, or with `remind`."""
+def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False, only: Container[str] | None = None) -> None:
+    """Index the note files, or `only` these ids. A bad file gives a warning when it changes, or with `remind`."""
     indexed = note_store.indexed_files(db)
     present = _listed(project, db, remind=remind)
+    if only is not None:
+        present = {note_id: file for note_id, file in present.items() if note_id in only}
     if gone := indexed.keys() - present.keys():
         with _writing(db):
             note_store.remove_files(db, gone)

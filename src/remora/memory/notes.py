@@ -31,6 +31,7 @@ __all__ = [
     "Note",
     "NoteJson",
     "add",
+    "anchor_of",
     "code_digest",
     "confirm",
     "diff",
@@ -163,12 +164,16 @@ def code_digest(db: sqlite3.Connection, agent_id: str | None, kind: str) -> str:
     return anchors.nested_hash(db, agent) if kind == "guard" else agent.hash
 
 
+def anchor_of(db: sqlite3.Connection, note: Note) -> Anchor | None:
+    row = note_store.attached(db, note.note_id)
+    return Anchor(*json.loads(row.anchor)) if row else None
+
+
 def diff(db: sqlite3.Connection, note: Note) -> str:
     """How the code has changed since the note was written or confirmed. Empty if the note holds no source."""
     from difflib import unified_diff
 
-    row = note_store.attached(db, note.note_id)
-    if row is None or not (anchor := Anchor(*json.loads(row.anchor))).source:
+    if (anchor := anchor_of(db, note)) is None or not anchor.source:
         return ""
     now = "" if note.removed else sources.of_agent(db, note.agent_id or "")
     before, after = (text.split("\n")[:-1] for text in (anchor.source, now))
@@ -251,7 +256,7 @@ def confirm(project: Project, db: sqlite3.Connection, note: Note) -> Note:
     obstacle = obstacles.before(note.file_path, is_lost=note.removed)
     obstacle = obstacle or (obstacles.hiding(note.fqn, note.file_path) if note.removed else None)
     if obstacle and (note.kind == "guard" or note.removed or obstacle.is_absent):
-        message = f"Remora cannot see the code of {note.kind} {note.note_id}: {obstacle.path} {obstacle.cause}."
+        message = f"Remora cannot see the code of {note.kind} {note.note_id}: {obstacle}."
         raise RemoraError(f"{printable(message)} Mend that, and then confirm it.")
     agent = agents.get_agent(db, note.agent_id or "")
     if agent is None or agent.status != "active":

@@ -22,6 +22,9 @@ class Obstacle(NamedTuple):
     """A file or a folder."""
     cause: str
 
+    def __str__(self) -> str:
+        return f"{self.path} {self.cause}"
+
     @property
     def is_absent(self) -> bool:
         """Whether git keeps it off the disk, so that it cannot have been edited here."""

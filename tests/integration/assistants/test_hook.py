@@ -241,3 +241,78 @@ def test_the_real_command_speaks_the_protocol_and_imports_nothing_heavy(shop, tm
     answer, modules = subprocess.check_output([sys.executable, "-c", script], input=data, text=True).splitlines()
     assert "shop.py:4" in json.loads(answer)["hookSpecificOutput"]["additionalContext"]
     assert not {"pydantic", "structlog", "anyio", "asyncio", "watchfiles", "mcp", "argparse"} & set(modules.split())
+
+
+@pytest.fixture(params=["worktree", "clone"])
+def unscanned(shop, tmp_path, request):
+    shop.write("prod.yaml", "replicas: 3\n")
+    notes.guard(shop.project, "total", "audited", share=True)
+    notes.guard(shop.project, "prod.yaml", "ask operations", share=True)
+    shop.commit()
+    shop.git(*(["worktree", "add"] if request.param == "worktree" else ["clone", "."]), "-q", str(tmp_path / "new"))
+    return Repo(tmp_path.resolve() / "new")
+
+
+def test_guards_are_checked_before_the_first_scan(unscanned):
+    assert said(unscanned, "SessionStart") == "" and "audited" in said(unscanned, "PostToolUse", "Read")
+    assert "audited" in said(unscanned, "PreToolUse", "Edit", old_string="+ tax", new_string="- tax")
+    assert "operations" in said(unscanned, "PreToolUse", "Edit", "prod.yaml", old_string="3", new_string="4")
+    assert "audited" in said(unscanned, "PreToolUse", "Bash", command="rm -r swarm")
+    assert not said(unscanned, "PreToolUse", "Edit", old_string="return 0", new_string="return 1")
+    assert "was edited" in edit(unscanned, CART.replace("+ tax", "- tax")) and said(unscanned, "Stop") == ""
+    unscanned.write("prod.yaml", "replicas: 4\n")
+    assert "operations" in said(unscanned, "Stop")
+    assert not unscanned.project.registry_path.exists() and "remora" not in unscanned.git("status", "--short")
+
+
+def test_guarded_code_is_followed_before_the_first_scan(unscanned):
+    said(unscanned, "SessionStart")
+    unscanned.git("mv", "cart.py", "basket.py")
+    assert said(unscanned, "Stop") == ""
+    unscanned.write("basket.py", CART.replace("+ tax", "- tax"))
+    assert "was edited" in said(unscanned, "PostToolUse", "Edit", "basket.py", session="its first event")
+
+
+def test_an_edit_to_a_guarded_file_that_never_parsed_asks(unscanned):
+    unscanned.write("cart.py", CART + "def half(")
+    assert "does not parse" in said(unscanned, "PreToolUse", "Edit", old_string="+ tax", new_string="- tax")
+    assert not said(unscanned, "PreToolUse", "Edit", old_string="def half(", new_string="")
+    assert "cannot be checked" in edit(unscanned, CART + "def half(a") and edit(unscanned, CART + "def half(a,") == ""
+    assert "was edited" in edit(unscanned, CART.replace("+ tax", "- tax"))
+
+
+def test_replacing_guarded_code_asks_and_is_told(shop):
+    notes.guard(shop.project, "total", "audited")
+    replaced = CART + "total = lambda items, tax: 0\n"
+    assert "audited" in said(shop, "PreToolUse", "Write", content=replaced)
+    assert "is replaced" in edit(shop, replaced)
+    assert not said(shop, "PreToolUse", "Write", content="import os\n" + replaced)
+
+
+def test_a_stop_sees_guarded_code_that_the_shell_edited(shop):
+    notes.guard(shop.project, "total", "audited")
+    said(shop, "SessionStart")
+    shop.write("cart.py", CART.replace("+ tax", "- tax"))
+    assert "was edited" in said(shop, "Stop")
+
+
+def test_a_guards_file_that_was_damaged_before_the_session_is_not_passed_over(shop):
+    file = shop.root / notes.guard(shop.project, "total", "vérifié", share=True)["note_file"]
+    file.write_bytes(file.read_text(encoding="utf-8").encode("cp1252"))
+    assert said(shop, "SessionStart") == said(shop, "Stop") == ""
+    assert "not UTF-8" in said(shop, "PreToolUse", "Write", content="")
+    assert file.name in edit(shop, SHOP + "x = 1\n", "shop.py") and edit(shop, SHOP, "shop.py") == ""
+
+
+def test_the_user_is_told_when_broken_settings_keep_guards_from_being_checked(shop):
+    notes.guard(shop.project, "total", "audited")
+    shop.write("remora.toml", "= nonsense")
+    for moment in (event(shop, "PreToolUse", "Write", content=""), event(shop, "Stop")):
+        assert "guards are not checked" in answer_to(moment)["systemMessage"]
+
+
+def test_a_likely_break_is_told_once_as_a_warning(shop):
+    shop.write("page.html", "<p>{{ ledger.post_entries }}</p>\n")
+    edit(shop, CART.replace("def post", "def post_entries"))
+    text = edit(shop, CART.replace("def post", "def book_entries"))
+    assert "probably broken" in text and "page.html:1: warning" in text and said(shop, "Stop") == ""

@@ -1,4 +1,4 @@
-// A broken call, an edited guard, or a role's verdict.
+// A broken call, a likely break, a failing guard, or a role's verdict.
 import { useAction } from "../actions.js";
 import { post } from "../api.js";
 import { Diff } from "../code.js";
@@ -11,10 +11,10 @@ export const isAboutCode = (finding) => finding.kind !== "stale-note";
 /** `guard` is the edited guard that it is about, if that is to be settled here. */
 export function Finding({ finding, guard }) {
   const { run, busy, failure } = useAction();
-  const dismiss = () => run(() => post(`/findings/${finding.finding_id}/dismiss`), "Dismissed until this code changes again.");
+  const dismiss = () => run(() => post(`/findings/${finding.finding_id}/dismiss`), "Dismissed until it is mended or its code changes.");
   const confirm = () => run(() => post(`/notes/${encodeURIComponent(guard.note_id)}/confirm`), "Confirmed.");
   return html`<li>
-    <div class="heading"><${Tag} tone="bad">${finding.role ?? finding.kind.replace("-", " ")}<//><${Place} of=${finding} /></div>
+    <div class="heading"><${Tag} tone=${finding.kind === "likely-break" ? "warm" : "bad"}>${finding.role ?? finding.kind.replace("-", " ")}<//><${Place} of=${finding} /></div>
     <div class="beside">
       ${guard ? html`<p class="prose quoted">${guard.text}</p>` : html`<p class="prose"><${Sentence} text=${finding.message} /></p>`}
       <div class="buttons">

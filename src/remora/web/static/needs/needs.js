@@ -48,12 +48,12 @@ export function Needs({ status }) {
   const [proposals, tasks] = [useLive("/proposals?status=open", getAll), useLive("/tasks", getAll)];
   const found = findings.data?.filter(isAboutCode);
   const stale = notes.data?.filter((note) => note.kind === "note");
-  const guardOf = (finding) => notes.data?.find((note) => note.note_id === finding.note_id && !note.removed);
+  const guardOf = (finding) => notes.data?.find((note) => note.note_id === finding.note_id && !note.removed && !finding.cause);
   const open = proposals.data?.filter((each) => !each.task_id);
   return html`<div class="page">
     <header class="title"><h1>What needs me?</h1></header>
     <div class="figures">
-      <${Figure} label="Findings" items=${found} tone="bad" />
+      <${Figure} label="Findings" items=${found} tone=${found?.every(({ kind }) => kind === "likely-break") ? "warm" : "bad"} />
       <${Figure} label="Stale notes" items=${stale} tone="warm" />
       <${Figure} label="Proposals" items=${open} tone="good" />
       <${Figure} label="Open tasks" items=${tasks.data?.filter((task) => !isClosed(task))} tone="note" />
