@@ -13,8 +13,10 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from remora.base.errors import RemoraError
+from remora.base.wording import shortened
+from remora.memory.findings import WARNINGS
 from remora.operations import check as checking
-from remora.operations import links, notes
+from remora.operations import coverage, links, notes
 from remora.operations import search as searching
 from remora.project import STATE_DIR_NAME, Project, find_root, open_project
 
@@ -55,7 +57,8 @@ def serve(root: Path) -> None:
     def context(ref: _Ref, path: _Path = None) -> str:
         """What to know before changing a Python function, class or file: its notes and guards, its callers, callees,
         bases, subclasses, importers and tests, and what is broken in it. A stale note predates the code's last edit.
-        Guarded code must not change unless the user agrees. Calls that cannot be resolved statically are not listed."""
+        Guarded code must not change unless the user agrees. `possible_callers` call the same name where Remora could
+        not resolve it, and `not_followed` says what else may be missing."""
         return answer(path, lambda project: links.context(project, ref))
 
     @server.tool(annotations=reads, structured_output=False)
@@ -79,7 +82,8 @@ def serve(root: Path) -> None:
         ref: Annotated[str | None, Field(description=_REF)] = None, base: _Base = None, path: _Path = None
     ) -> str:
         """What a change reaches, the nearest first, and the pytest ids of the tests to run. Give `ref` for a change
-        that you plan, `base` for a branch's changes, or neither for the uncommitted ones."""
+        that you plan, `base` for a branch's changes, or neither for the uncommitted ones. `possible_callers` call a
+        changed name and may mean other code, and `not_followed` says what else may be missing."""
         if ref and base:
             raise ToolError("Give `ref` or `base`, not both.")
 
@@ -87,19 +91,30 @@ def serve(root: Path) -> None:
             found = links.impact(project, ref or None, base or None)
             reached = [{"fqn": each["fqn"], "distance": each["distance"]} for each in found["reached"]]
             gaps = {"not_followed": found["not_followed"]} if found["not_followed"] else {}
-            return {"changed": found["changed"], "reached": reached, "test_ids": found["test_ids"], **gaps}
+            return {
+                "changed": found["changed"],
+                "reached": reached,
+                "possible_callers": found["possible_callers"],
+                "test_ids": found["test_ids"],
+                **gaps,
+            }
 
         return answer(path, run)
 
     @server.tool(annotations=reads, structured_output=False)
     def check(base: _Base = None, path: _Path = None) -> str:
-        """Calls and imports that provably no longer work, guarded code that was edited, and stale notes. Use it after
-        changing a signature, or renaming or removing code. With `base`, only what is new since then. Leave confirming
-        or removing a guard to the user."""
+        """Calls and imports that provably no longer work, likely breaks, guarded code that was edited, and stale notes.
+        Use it after changing a signature, or renaming or removing code. With `base`, only what is new since then.
+        `coverage` says what was not looked at: read the `unresolved` callers yourself. Leave confirming or removing a
+        guard to the user."""
 
         def run(project: Project) -> dict[str, object]:
-            found = checking.check(project, base or None)
-            return {"findings": sorted(found, key=lambda each: each["kind"] == "stale-note")}
+            checked = checking.examine(project, base or None)
+            found, covered = checked["findings"], checked["coverage"]
+            unresolved = {"unresolved": covered["unresolved"]} if covered["unresolved"] else {}
+            found.sort(key=lambda each: each["kind"] in WARNINGS)
+            said = shortened(" ".join(coverage.sentences(covered)), _BUDGET // 4)
+            return {"findings": found, "coverage": said, **unresolved}
 
         return answer(path, run)
 
@@ -148,7 +163,7 @@ def _shortened(value: Any, key: str, items: int, characters: int, cuts: dict[str
         if len(value) > items:
             cuts[key] = f"{key}: the first {items} of {len(value):,}."
         return [_shortened(each, key, items, characters, cuts) for each in value[:items]]
-    if isinstance(value, str) and len(value) > characters:
+    if isinstance(value, str) and len(value) > characters and key != "coverage":
         cuts[""] = f"Texts stop at {characters:,} characters."
         return value[:characters] + "..."
     return value

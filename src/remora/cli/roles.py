@@ -123,7 +123,7 @@ def _run(args: Args) -> int:
     """Each agent that the role covers answers the branch as one change, and `old_source` is its source at the base.
     No effect is kept. The status is 1 if a turn reported a finding or failed.
     """
-    from remora.cli.check import _annotations, finding_line
+    from remora.cli.check import finding_line, github_lines
     from remora.operations.role_runs import run_role
 
     project = project_of(args)
@@ -133,7 +133,7 @@ def _run(args: Args) -> int:
     output.show(
         as_json,
         run,
-        lambda _: _annotations(project, found, found) if args.format == "github" else map(finding_line, found),
+        lambda _: github_lines(project, found, ()) if args.format == "github" else map(finding_line, found),
     )
     for turn in taken:
         if turn["error"]:

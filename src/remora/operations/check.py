@@ -1,55 +1,102 @@
-"""What is broken, stale or edited under guard: now, or since a commit."""
+"""What is broken, stale or edited under guard, and what could not be looked at: now, or since a commit."""
 
-import logging
 import sqlite3
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import TypedDict
 
 from remora.base.sqlite import transaction
-from remora.base.wording import printable
+from remora.breaks import likely
 from remora.links import broken_calls
-from remora.memory import findings, notes
+from remora.memory import dismissing, findings
 from remora.memory.findings import FindingJson
+from remora.operations import coverage
 from remora.operations.access import caught_up
-from remora.operations.introduced import introduced
+from remora.operations.coverage import Coverage
+from remora.operations.introduced import replayed
+from remora.operations.staged import as_staged, never_added
 from remora.project import Project, git
-from remora.registry.tables import agents, broken_call_store, files
+from remora.reconcile import replay
+from remora.registry.tables import agents, broken_call_store, history
+from remora.registry.tables.agents import Agent
 from remora.registry.tables.meta import get_meta, set_meta
 
 
+class Checked(TypedDict):
+    findings: list[FindingJson]
+    coverage: Coverage
+
+
 def check(project: Project, base: str | None = None) -> list[FindingJson]:
-    """The findings; with `base`, only those introduced since the merge base with that git ref."""
-    from remora.reconcile import replay
-
-    commit = None if base is None else replay.merge_base(project, base)
-    with caught_up(project) as db:
-        if base is None:
-            _unhide_uncommitted(project, db)
-        _warn_of_unchecked(project, db)
-        found = findings.current(project, db) if base is None else introduced(project, db, commit)
-    return [finding.to_json() for finding in found]
+    """Remora's own findings; with `base`, only those introduced since the merge base with that git ref."""
+    return examine(project, base)["findings"]
 
 
-def _warn_of_unchecked(project: Project, db: sqlite3.Connection) -> None:
-    """A file that has never parsed is most likely a fixture or a template, and is not worth a warning each time."""
-    notes.sync(project, db)
-    guarded = {note.file_path for note in notes.select(db, kind="guard") if not note.removed}
-    for path, record in files.load(db, None).items():
-        if record.error and (path in guarded or any(each.node_type != "file" for each in agents.active_in(db, path))):
-            message = "%s does not parse, so its latest changes are not checked. Mend it and check again."
-            logging.getLogger("remora").warning(message, printable(path))
+def examine(
+    project: Project, base: str | None = None, *, staged: bool = False, checkers: Sequence[str] | None = None
+) -> Checked:
+    """The findings and the coverage. `staged` judges the index in place of the work tree, since `base` or HEAD.
+
+    `checkers` are the commands to run, and those of the setting if it is empty. With None, nothing is run.
+    """
+    commit = git.head(project.root) if base is None else replay.merge_base(project, base)
+    commands = [] if checkers is None else list(dict.fromkeys(checkers or project.settings.checkers))
+    with caught_up(project) as real, as_staged(project, real) if staged else nullcontext((project, real)) as (tree, db):
+        checked = since(tree, db, commit) if staged or base is not None else _now(project, db, commit)
+        if db is not real:
+            checked["coverage"]["skipped"] += never_added(real, db)
+        for command in commands:
+            from remora.operations.checker_errors import introduced_errors
+
+            found, run = introduced_errors(project, tree, db, commit, command)
+            if not run["failure"]:
+                shown, dismissed = dismissing.sift_checked(real, command, found)
+                checked["findings"] += [finding.to_json() for finding in shown]
+                checked["coverage"]["dismissed"] += len(dismissed)
+            checked["coverage"]["checkers"].append(run)
+    checked["findings"].sort(key=lambda each: (each["file_path"], each["line"]))
+    if checkers or (commands and "checkers" not in project.settings.withheld):
+        checked["coverage"]["checkers_left_out"] = None
+    return checked
 
 
-def _unhide_uncommitted(project: Project, db: sqlite3.Connection) -> None:
-    """A first scan hides every broken call in the baseline. Unhide those that uncommitted work has broken."""
-    from remora.reconcile import replay
+def since(project: Project, db: sqlite3.Connection, commit: str | None) -> Checked:
+    """What is new since a commit, without any checker."""
+    with replayed(project, db, commit) as (later, sifted, changed):
+        covered = coverage.of(project, later, changed, len(sifted.dismissed))
+    return {"findings": [finding.to_json() for finding in sifted.shown], "coverage": covered}
 
+
+def _now(project: Project, db: sqlite3.Connection, head: str | None) -> Checked:
+    _notice_uncommitted(project, db, head)
+    sifted = findings.survey(project, db)
+    covered = coverage.of(project, db, _changed(project, db, head), len(sifted.dismissed))
+    return {"findings": [finding.to_json() for finding in sifted.shown], "coverage": covered}
+
+
+def _changed(project: Project, db: sqlite3.Connection, head: str | None) -> list[Agent]:
+    """The agents that have changed since HEAD, as they were. Without a commit, those changed since the first scan."""
+    if head is None:
+        return agents.with_ids(db, [agent_id for agent_id, *_ in history.latest(db)])
+    with replay.rewound(project, db, head) as (earlier, actions):
+        changes = [each for each in actions if each.action != "delete" and each.kinds not in ([], ["shifted"])]
+        return agents.with_ids(earlier, [each.agent_id for each in changes])
+
+
+def _notice_uncommitted(project: Project, db: sqlite3.Connection, head: str | None) -> None:
+    """A first scan sees no change, and hides every broken call in the baseline. Show what uncommitted work broke."""
     if get_meta(db, "baseline_checked"):
         return
     keys = []
-    if (hidden := broken_calls.baseline(db)) and (head := git.head(project.root)):
-        with replay.rewound(project, db, head) as (earlier, _):
+    if head:
+        with replay.rewound(project, db, head) as (earlier, actions):
             old = {call.key for call in broken_calls.current(earlier) + broken_calls.baseline(earlier)}
             callers = {agent.agent_id for agent in agents.list_agents(earlier, "active")}
-        keys = [call.key for call in hidden if call.key not in old and call.agent_id in callers]
+            if actions:
+                replay.forward(project, earlier)
+                with transaction(db):
+                    likely.take_over(db, earlier, head)
+        keys = [call.key for call in broken_calls.baseline(db) if call.key not in old and call.agent_id in callers]
     with transaction(db):
         broken_call_store.unhide(db, keys)
         set_meta(db, "baseline_checked", "1")

@@ -70,13 +70,22 @@ def hidden(text: str, keys: Iterable[str]) -> str:
 
 
 async def run(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], seconds: float, stdin: IO[bytes] | None = None
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    seconds: float,
+    stdin: IO[bytes] | None = None,
+    keep: int = _KEPT_BYTES,
 ) -> Finished:
-    """Run a command. Whatever it started is killed when it ends, runs out of time or is cancelled."""
+    """Run a command, and keep the last `keep` bytes of its output.
+
+    Whatever it started is killed when it ends, runs out of time or is cancelled.
+    """
     tail = bytearray()
     status = None
     with _process_group(argv, cwd, env, stdin) as process:
-        reader = threading.Thread(target=_keep_tail, args=(process.stdout, tail), daemon=True)
+        reader = threading.Thread(target=_keep_tail, args=(process.stdout, tail, keep), daemon=True)
         reader.start()
         # The event loop's own wait would last until every grandchild had let go of the output.
         with anyio.move_on_after(seconds):
@@ -99,11 +108,11 @@ def _keys(project: Project) -> set[str]:
     return {key.strip() for key in keys if key} - {""}
 
 
-def _keep_tail(stream: IO[bytes], tail: bytearray) -> None:
+def _keep_tail(stream: IO[bytes], tail: bytearray, keep: int) -> None:
     with stream:
         while chunk := stream.read(_KEPT_BYTES):
             tail += chunk
-            del tail[:-_KEPT_BYTES]
+            del tail[:-keep]
 
 
 @contextmanager

@@ -33,6 +33,8 @@ class Settings:
     parallel_turns: int = 4
     turns_url: str | None = field(default=None, repr=False)
     test_command: tuple[str, ...] = ()
+    checkers: tuple[str, ...] = ()
+    checker_seconds: float = 600.0
     backend: str | None = field(default=None, repr=False)
     languages: tuple[str, ...] = NAMES
     track_anyway: tuple[str, ...] = ()

@@ -107,6 +107,12 @@ _COMMAND = _Kind(
     _words,
     tuple,
 )
+_COMMAND_LINES = _Kind(
+    'a list of commands, such as ["mypy .", "ruff check"]',
+    lambda value: isinstance(value, list) and all(_is_text(each) and _words(each) for each in value),
+    lambda text: [line for line in text.splitlines() if line.strip()],
+    tuple,
+)
 _KEYS = {
     "include": _GLOBS,
     "exclude": _GLOBS,
@@ -123,6 +129,8 @@ _KEYS = {
     "parallel_turns": _whole(1, 256),
     "turns_url": _POSTGRES,
     "test_command": _COMMAND,
+    "checkers": _COMMAND_LINES,
+    "checker_seconds": _seconds(0.1),
     "backend": _BACKEND,
     "languages": _LANGUAGES,
     "track_anyway": _GLOBS,

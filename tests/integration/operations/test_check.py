@@ -158,5 +158,6 @@ def test_it_says_which_file_it_could_not_check(repo):
     repo.write("template.py", "def {{ name }}(:\n")
     repo.run("guard", "f", "audited")
     repo.write("a.py", "def f(): return (\n")
-    said = repo.run("check").stderr
-    assert "a.py does not parse" in said and "template.py" not in said
+    done = repo.run("check", status=1)
+    assert "a.py does not parse" in done.stdout and "template.py" not in done.stdout
+    assert "Skipped 2 paths: a.py (line 1" in done.stderr

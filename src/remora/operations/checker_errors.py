@@ -1,0 +1,99 @@
+"""The errors of the project's own checkers that a change introduced."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+from remora.base.errors import RemoraError
+from remora.checkers import in_copy, kept, matching, running
+from remora.checkers.matching import Owned
+from remora.checkers.running import Error, Run
+from remora.memory.findings import Finding, short_id
+from remora.operations.coverage import CheckerRun
+from remora.project import Project, copies
+from remora.reconcile import replay
+from remora.registry.tables import agents, files
+
+
+def introduced_errors(
+    project: Project, judged: Project, db: sqlite3.Connection, commit: str | None, command: str
+) -> tuple[list[Finding], CheckerRun]:
+    """`judged` is the project itself or a copy of what is staged, and `db` its registry."""
+    try:
+        words = running.words_of(command)
+        if judged.root == project.root:
+            now = running.run(project, words, project.root, running.environment(project))
+        else:
+            now = in_copy.run(project, words, judged.root, {})
+        # Warnings count only where they are why the checker fails, as with `eslint --max-warnings 0`.
+        errors = [error for error in now.errors if not error.is_warning] or (now.errors if now.status else [])
+        new = _owned(db, errors)
+        if new and commit:
+            with replay.rewound(judged, db, commit) as (earlier, actions):
+                # These actions lead from the present to the past.
+                moves = [each for each in actions if each.old_fqn and each.action == "update"]
+                moved = {each.old_fqn or "": each.fqn for each in moves if each.node_type == "file"}
+                before = kept.result(project, words, commit, partial(_at_base, project, words, commit, moved))
+                renamed = {word for each in moves for word in matching.differing_words(each.fqn, each.old_fqn or "")}
+                old = _owned(earlier, before.errors)
+            new = _without_moved_files(judged.root, old, matching.new_errors(old, new, renamed))
+            if now.status and not before.status and not new:
+                raise RemoraError("It passed before the change and fails now, with no new error that Remora can read.")
+    except RemoraError as error:
+        return [], {"command": command, "old_errors": 0, "warnings": 0, "failure": str(error)}
+    old_errors, warnings = len(errors) - len(new), len(now.errors) - len(errors)
+    run: CheckerRun = {"command": command, "old_errors": old_errors, "warnings": warnings, "failure": None}
+    return _findings(db, command, new), run
+
+
+def _at_base(project: Project, words: Sequence[str], commit: str, moved: dict[str, str]) -> Run:
+    try:
+        with copies.of_commit(project, commit) as copy:
+            return in_copy.run(project, words, copy, moved)
+    except RemoraError as error:
+        raise RemoraError(f"Its old errors are unknown, since it failed in a copy of {commit[:12]}. {error}") from error
+
+
+def _owned(db: sqlite3.Connection, errors: Iterable[Error]) -> list[Owned]:
+    skipped = files.skipped(db)
+
+    @cache
+    def owners_in(path: str) -> dict[int | None, str]:
+        """By line, and the file's own under None. The lines of a skipped file's agents are out of date."""
+        owners: dict[int | None, str] = {}
+        for agent in sorted(agents.active_in(db, path), key=lambda each: (each.start_line, -each.end_line)):
+            if agent.node_type == "file":
+                owners[None] = agent.agent_id
+            elif path not in skipped and agent.node_type != "variable":
+                owners |= dict.fromkeys(range(agent.start_line, agent.end_line + 1), agent.agent_id)
+        return owners
+
+    def owner(error: Error) -> str:
+        owners = owners_in(error.path)
+        return owners.get(error.line) or owners.get(None) or error.path
+
+    return [Owned(owner(error), error) for error in errors]
+
+
+def _without_moved_files(root: Path, before: list[Owned], new: list[Owned]) -> list[Owned]:
+    """No agent follows a file that Remora does not read. Its error is old if a file that has gone had the same."""
+    gone = [Owned("", old) for owner, old in before if owner == old.path and not os.path.lexists(root / old.path)]
+    pooled = [Owned("" if owner == error.path else owner, error) for owner, error in new]
+    return [Owned(owner or error.path, error) for owner, error in matching.new_errors(gone, pooled, ())]
+
+
+def _findings(db: sqlite3.Connection, command: str, new: list[Owned]) -> list[Finding]:
+    known = {each.agent_id: each for each in agents.with_ids(db, {each.owner for each in new})}
+    repeats: Counter[tuple[str, str]] = Counter()
+    found = []
+    for owner, error in new:
+        repeats[owner, error.message] += 1
+        finding_id = short_id((command, owner, error.message, repeats[owner, error.message]))
+        agent_id, fqn = (owner, known[owner].fqn) if owner in known else (None, error.path)
+        found.append(
+            Finding(finding_id, "checker", agent_id, fqn, error.path, error.line, f"{command}: {error.message}")
+        )
+    return found

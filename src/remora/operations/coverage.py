@@ -1,0 +1,126 @@
+"""What a check looked at, and what it could not."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
+
+from remora import languages
+from remora.base.nodes import Skipped
+from remora.base.wording import counted
+from remora.breaks import likely
+from remora.links import broken_calls, possible
+from remora.project import Project
+from remora.registry.tables import files
+from remora.registry.tables.agents import Agent
+
+
+class Unresolved(TypedDict):
+    fqn: str
+    """Of a changed definition, as it was before the change."""
+    possible_callers: list[str]
+
+
+class CheckerRun(TypedDict):
+    command: str
+    old_errors: int
+    warnings: int
+    failure: str | None
+    """Why it gave no answer."""
+
+
+class Coverage(TypedDict):
+    files: int
+    """How many source files were read."""
+    skipped: list[Skipped]
+    baseline: int
+    """How many broken calls are hidden as old."""
+    dismissed: int
+    unresolved: list[Unresolved]
+    cut_short: list[str]
+    """Files whose linking used up its budget of work."""
+    not_looked_for: list[str]
+    """Renamed or removed names that are too common to look for."""
+    languages: list[str]
+    without_links: list[str]
+    """Those of `languages` in which no call is checked."""
+    checkers: list[CheckerRun]
+    checkers_left_out: str | None
+    """Why the `checkers` setting was not followed."""
+
+
+def of(project: Project, db: sqlite3.Connection, changed: Sequence[Agent], dismissed: int) -> Coverage:
+    """`changed` has the changed agents as they were, since it is the old name that a forgotten caller uses."""
+    skipped = files.skipped(db)
+    read = Counter(languages.of(path).name for path in files.load(db, None) if not files.is_within(path, skipped))
+    del read[languages.TEXT.name]
+    callers = possible.callers_of_each(db, changed)
+    return {
+        "files": read.total(),
+        "skipped": [{"path": path, "reason": reason} for path, reason in skipped.items()],
+        "baseline": len(broken_calls.baseline(db)),
+        "dismissed": dismissed,
+        "unresolved": [
+            {"fqn": agent.fqn, "possible_callers": callers[agent.agent_id]}
+            for agent in sorted(changed, key=lambda each: each.fqn)
+            if agent.agent_id in callers
+        ],
+        "cut_short": possible.cut_short(db),
+        "not_looked_for": likely.not_looked_for(project, db),
+        "languages": sorted(read),
+        "without_links": sorted(name for name in read if not languages.named(name).has_links),
+        "checkers": [],
+        "checkers_left_out": _why_left_out(project),
+    }
+
+
+def _why_left_out(project: Project) -> str | None:
+    if "checkers" in project.settings.withheld:
+        return "The project's `checkers` were not run, since it is not trusted. Run `remora trust`."
+    return (
+        "The `checkers` were not run. Only `remora check` in a terminal runs them."
+        if project.settings.checkers
+        else None
+    )
+
+
+def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
+    """The first says what was checked, and each of the others names a gap. A list stops after `most` entries."""
+
+    def listed(entries: Iterable[str]) -> str:
+        every = list(entries)
+        rest = len(every) - len(every[:most])
+        return "; ".join(every[:most]) + (f"; and {rest:,} more" if rest else "")
+
+    said = [_checked(coverage)]
+    if skipped := coverage["skipped"]:
+        places = listed(f"{each['path']} ({each['reason']})" for each in skipped)
+        said.append(f"Skipped {counted(len(skipped), 'path')}: {places}.")
+    hidden = [f"{counted(coverage['baseline'], 'broken call')} in the baseline"] if coverage["baseline"] else []
+    hidden += [counted(coverage["dismissed"], "dismissed finding")] if coverage["dismissed"] else []
+    for run in coverage["checkers"]:
+        left_out = {"old error": run["old_errors"], "warning": run["warnings"]}
+        hidden += [f"{counted(number, noun)} of `{run['command']}`" for noun, number in left_out.items() if number]
+    if hidden:
+        said.append(f"Hidden: {'; '.join(hidden)}.")
+    if unresolved := coverage["unresolved"]:
+        names = listed(
+            f"{each['fqn']} ({counted(len(each['possible_callers']), 'possible caller')})" for each in unresolved
+        )
+        said.append(f"Changed, with unresolved callers that were not checked: {names}.")
+    if coverage["not_looked_for"]:
+        said.append(f"Renamed or removed, but too common a name to look for: {listed(coverage['not_looked_for'])}.")
+    if coverage["cut_short"]:
+        said.append(f"Linked only in part, since the work budget ran out: {listed(coverage['cut_short'])}.")
+    if coverage["checkers_left_out"]:
+        said.append(coverage["checkers_left_out"])
+    return said
+
+
+def _checked(coverage: Coverage) -> str:
+    ran = " and ".join(f"`{run['command']}`" for run in coverage["checkers"] if not run["failure"])
+    limits = [f"calls in {', '.join(map(str.title, coverage['without_links']))}"] if coverage["without_links"] else []
+    if not {"typescript", "javascript"}.isdisjoint(coverage["languages"]):
+        limits.append("arguments in TypeScript or JavaScript")
+    said = f"Checked {counted(coverage['files'], 'file')}{f', and ran {ran}' if ran else ''}."
+    return f"{said} Remora itself checks no {', and no '.join(limits)}." if limits else said

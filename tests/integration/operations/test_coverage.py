@@ -1,0 +1,82 @@
+"""What `check` says that it covered."""
+
+import pytest
+
+from remora.cli.check import github_lines
+from remora.operations.check import examine
+from remora.operations.coverage import sentences
+from support import Repo
+
+CHANNEL = "class Channel:\n    def notify(self, text):\n        return print(text)\n"
+ALERTS = "def alert(channels):\n    for each in channels:\n        each.notify('down')\n"
+
+
+def test_one_line_when_all_is_well(repo):
+    repo.write("a.py", CHANNEL)
+    repo.write("b.py", ALERTS)
+    repo.commit()
+    assert repo.run("check").stderr == "Nothing found. Checked 2 files.\n"
+    repo.write("main.go", "package main\n")
+    done = repo.run("check", "--json")
+    assert done.stdout == "[]\n"
+    assert done.stderr == "Nothing found. Checked 3 files. Remora itself checks no calls in Go.\n"
+
+
+@pytest.mark.parametrize("options", [{}, {"base": "HEAD"}, {"staged": True}])
+def test_every_gap_is_named(repo, options):
+    repo.write("a.py", CHANNEL)
+    repo.write("b.py", ALERTS)
+    repo.write("old.py", "def f(): pass\nf(1)\n")
+    repo.write("template.py", "def {{ name }}(:\n")
+    repo.commit()
+    repo.apply()
+    repo.write("a.py", CHANNEL.replace("text)", "text, urgent)"))
+    repo.git("add", "a.py")
+    repo.write("untracked.txt", "")
+    coverage = examine(repo.project, **options)["coverage"]
+    assert coverage["unresolved"] == [{"fqn": "a.py::Channel.notify", "possible_callers": ["b.py::alert"]}]
+    checked, skipped, hidden, unresolved = sentences(coverage)
+    assert checked == "Checked 3 files."
+    assert f"template.py ({coverage['skipped'][0]['reason']})" in skipped
+    assert hidden == "Hidden: 1 broken call in the baseline."
+    assert "a.py::Channel.notify (1 possible caller)" in unresolved
+
+
+def test_a_renamed_definition_is_looked_up_by_its_old_name(repo):
+    repo.write("a.py", CHANNEL + "\n\nclass Pager:\n    def notify(self):\n        return 1\n")
+    repo.write("b.py", ALERTS)
+    repo.commit()
+    repo.apply()
+    repo.write("a.py", (repo.root / "a.py").read_text().replace("notify", "send", 1))
+    coverage = examine(repo.project)["coverage"]
+    assert [each["fqn"] for each in coverage["unresolved"]] == ["a.py::Channel.notify"]
+    assert coverage["not_looked_for"] == ["Channel.notify"]
+    assert "Channel.notify" in sentences(coverage)[-1]
+
+
+def test_without_git_a_change_is_one_since_the_first_scan(tmp_path):
+    plain = Repo(tmp_path / "plain")
+    plain.write("a.py", CHANNEL)
+    plain.write("b.py", ALERTS)
+    assert examine(plain.project)["coverage"]["unresolved"] == []
+    plain.write("a.py", CHANNEL.replace("text)", "text, urgent)"))
+    assert [each["fqn"] for each in examine(plain.project)["coverage"]["unresolved"]] == ["a.py::Channel.notify"]
+
+
+def test_long_lists_are_whole_only_on_request(repo):
+    for number in range(7):
+        repo.write(f"t{number}.py", "def (\n")
+    assert "and 2 more" in repo.run("check").stderr
+    assert "t6.py" in repo.run("check", "--coverage").stderr
+    checked = repo.json("check", "--coverage")
+    assert checked["findings"] == [] and len(checked["coverage"]["skipped"]) == 7
+
+
+def test_annotations_compare_no_finding_with_another(repo):
+    class Finding(dict):
+        def __eq__(self, other):
+            raise AssertionError("that takes quadratic time")
+
+    found = [Finding(kind=kind, file_path="a.py", line=1, message="m") for kind in ("guard", "likely-break")]
+    lines = github_lines(repo.project, found, ["likely-break"])
+    assert [line.split()[0] for line in lines] == ["::error", "::warning"]
