@@ -77,6 +77,7 @@ def _changes(changes: list[ReviewedChange]) -> dict[str, list[Item]]:
         elif kinds != ["moved"] or fqn not in went_along:
             item = [Quoted(change["old_fqn"]), " -> ", Quoted(fqn)] if change["old_fqn"] else [Quoted(fqn)]
             item += [f" ({' and '.join(kinds)})"] if len(kinds) > 1 else []
+            item += [", outside its definitions"] if kinds == ["edited"] and change["node_type"] == "file" else []
             item += [f", with {counted(carried[fqn], 'definition')}"] if change["old_fqn"] and carried[fqn] else []
             found[next(title for kind, title in _TITLES.items() if kind in kinds)].append(item)
     return found

@@ -107,7 +107,10 @@ def impact_of(db: sqlite3.Connection, earlier: sqlite3.Connection, changed_ids: 
     )
     tests = sorted(filter(graph.is_test, reached), key=lambda agent: (agent.file_path, agent.start_line))
     dependents = [agent for agent in reached if distances[agent.agent_id]]
-    callers = possible.callers_of_any(db, before + now)
+    # Whoever calls a method by its name alone does not notice that it moved.
+    was = {each.agent_id: each for each in before} if earlier is not db else {}
+    unnoticed = {each.agent_id for each in now if _is_moved_method(was.get(each.agent_id), each)}
+    callers = possible.callers_of_any(db, (each for each in before + now if each.agent_id not in unnoticed))
     not_followed = gaps.around(db, changed) + gaps.of_reach(db, callers, dependents)
     if any(languages.named(agent.language).family == languages.TYPESCRIPT.family for agent in reached):
         not_followed.append(_TESTS_NOT_LISTED)
@@ -127,6 +130,12 @@ def impact_of(db: sqlite3.Connection, earlier: sqlite3.Connection, changed_ids: 
         "tests": [test.fqn for test in tests],
         "test_ids": list(dict.fromkeys(map(graph.test_id, tests))),
     }
+
+
+def _is_moved_method(old: Agent | None, now: Agent) -> bool:
+    if old is None or old.fqn == now.fqn or now.node_type != "method" or possible.is_constructor(now):
+        return False
+    return (old.name, old.hash, old.status) == (now.name, now.hash, now.status)
 
 
 def fqns_linked(db: sqlite3.Connection, agent: Agent) -> dict[str, list[str]]:

@@ -177,3 +177,11 @@ def test_markdown_fits_a_comment_and_counts_what_it_cuts(shop):
     left_out = int(re.search(r"- and (\d+) more", shown)[1])
     assert "<summary>Added (1,001)</summary>" in shown and shown.count("- `many.py") + left_out == 1001
     assert "- edited: `shop.py::total`" in shown and "`test_shop.py::test_total`" in shown
+
+
+def test_a_method_that_only_moved_has_no_possible_callers(shop):
+    shop.write("use.py", "def use(cart):\n    cart.add(1)\n")
+    shop.git("mv", "cart.py", "basket.py")
+    assert review(shop.project, "main")["possible_callers"] == []
+    replace(shop.root / "basket.py", "force=True", "force=False")
+    assert review(shop.project, "main")["possible_callers"] == ["use.py::use"]
