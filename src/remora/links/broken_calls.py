@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from remora import languages
 from remora.base import fqns
+from remora.links import absent
 from remora.registry.tables import broken_call_store
 from remora.registry.tables.meta import get_meta
 
@@ -36,7 +37,7 @@ def baseline(db: sqlite3.Connection) -> list[BrokenCall]:
 def _select(db: sqlite3.Connection, *, in_baseline: bool) -> list[BrokenCall]:
     root = os.fsdecode(bytes.fromhex(get_meta(db, "root") or ""))
     found = []
-    for row in broken_call_store.standing(db, in_baseline=in_baseline):
+    for row in absent.unaffected(db, broken_call_store.standing(db, in_baseline=in_baseline)):
         if not (
             row.place and root and languages.of(row.path).linking.could_supply(root, row.place, row.path, row.successor)
         ):

@@ -36,7 +36,7 @@ class GuardChange(TypedDict):
 def since(
     project: Project, db: sqlite3.Connection, earlier: sqlite3.Connection, commit: str | None, failing: Collection[str]
 ) -> list[GuardChange]:
-    """`earlier` is the registry at `commit`, and `failing` has the ids of the guards that `check --base` reports."""
+    """`earlier` is the registry at `commit`, and `failing` has the ids of the guards with a new finding."""
     base = _guards_at(project, commit) if commit else {}
     present = {note.note_id: note for note in notes.select(db)}
     registries = _Registries(db, earlier)
@@ -146,8 +146,7 @@ def _outcome(
     """What became of a guard that stands. None if the branch has nothing to do with it."""
     anchor, has_changed = registries.anchor_of(note), registries.has_changed(note.agent_id)
     is_new = note.shared and old is None
-    is_pinned_anew = old is not None and (old.anchor.hash, old.anchor.nested_hash) != (anchor.hash, anchor.nested_hash)
-    # A dismissal hides the finding, but not the edit.
+    is_pinned_anew = old is not None and _noted(old.anchor) != _noted(anchor)
     if is_failing or (note.stale and (has_changed or is_new or is_pinned_anew)):
         return "edited", f"Its code {_trouble(note)}, and that is not confirmed."
     if is_new:
@@ -159,7 +158,14 @@ def _outcome(
     return ("edited", "Only its text was changed.") if old and old.text[: note_files.MAX_TEXT] != note.text else None
 
 
+def _noted(anchor: Anchor) -> tuple[str, str, set[str]]:
+    """What confirming writes, and refreshing the code's place does not."""
+    return anchor.hash, anchor.nested_hash, set(anchor.rebound or ())
+
+
 def _trouble(note: Note) -> str:
     if note.removed:
         return "was removed or cannot be read"
-    return "was edited" if note.stale else "was replaced or cannot be read"
+    if note.is_edited:
+        return "was edited"
+    return "is replaced further down" if note.stale else "cannot be checked"

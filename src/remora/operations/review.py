@@ -8,7 +8,7 @@ from remora.memory.notes import NoteJson
 from remora.operations import branch, guard_changes
 from remora.operations.access import caught_up
 from remora.operations.guard_changes import GuardChange
-from remora.operations.introduced import introduced
+from remora.operations.introduced import replayed
 from remora.operations.links import impact_of
 from remora.project import Project
 from remora.reconcile import replay
@@ -44,8 +44,10 @@ def review(project: Project, base: str) -> Review:
     """The work tree, committed or not, against the merge base with `base`."""
     commit = replay.merge_base(project, base)
     with caught_up(project) as db:
-        findings = [each.to_json() for each in introduced(project, db, commit)]
-        failing = {each["note_id"] for each in findings if each["kind"] == "guard" and each["note_id"]}
+        with replayed(project, db, commit) as (_, sifted, _):
+            findings = [each.to_json() for each in sifted.shown]
+        # A dismissal hides the finding, but not what became of the guard.
+        failing = {each.note_id for each in sifted.shown + sifted.dismissed if each.kind == "guard" and each.note_id}
         with replay.rewound(project, db, commit) as (earlier, actions):
             real = branch.changes(db, earlier, actions)
             changes = sorted([*real, *branch.cosmetic(db, earlier, real)], key=branch.place)

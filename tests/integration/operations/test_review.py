@@ -107,11 +107,15 @@ def edit(repo):
 
 
 def confirm(repo):
-    repo.run("note", "confirm", repo.guard)
+    notes.confirm(repo.project, repo.guard)
 
 
 def rename(repo):
     replace(repo.root / "shop.py", "def total", "def amount")
+
+
+def shadow(repo):
+    replace(repo.root / "shop.py", LABEL, f"{LABEL}\n\ntotal = lambda items: 0\n")
 
 
 def retarget(repo):
@@ -127,6 +131,10 @@ GUARDS = {
         [rename, Repo.apply, lambda repo: replace(repo.root / "shop.py", "sum(", "1 + sum("), confirm],
         [("amount", "confirmed")],
     ),
+    "replaced": ([shadow], [("total", "edited")]),
+    "replaced and confirmed": ([shadow, confirm], [("total", "confirmed")]),
+    "unparsable": ([lambda repo: repo.write("shop.py", EDITED + "def (")], [("total", "edited")]),
+    "moved and refreshed": ([rename, lambda repo: repo.run("note", "refresh")], []),
     "only renamed": ([rename, confirm], []),
     "deleted": ([edit, lambda repo: repo.guard_file.unlink()], [("total", "deleted")]),
     "made a note": ([lambda repo: replace(repo.guard_file, "kind: guard", "kind: note")], [("total", "deleted")]),
@@ -185,3 +193,14 @@ def test_a_method_that_only_moved_has_no_possible_callers(shop):
     assert review(shop.project, "main")["possible_callers"] == []
     replace(shop.root / "basket.py", "force=True", "force=False")
     assert review(shop.project, "main")["possible_callers"] == ["use.py::use"]
+
+
+def test_a_sparse_checkout_removes_nothing(shop):
+    shop.write("lib/far.py", TAX)
+    shop.commit()
+    shop.git("branch", "-f", "main")
+    shop.write("lib/far.py", LABEL)
+    clone = cloned(shop)
+    clone.git("sparse-checkout", "set", "swarm")
+    found = review(clone.project, "origin/main")
+    assert found["changes"] == [] and "lib/far.py" in " ".join(found["not_followed"])

@@ -12,7 +12,7 @@ FILES = {
     "ui/api.js": "const api = {\n  get() { return new Map() },\n};\n",
     "ui/types.ts": "interface Item { price: number }\nexport const LIMIT = 5;\n",
     "cart.go": "package a\n\ntype Cart struct{}\n\nfunc (c Cart) Total() int {\n\treturn 1\n}\n",
-    "cart.rs": "fn total() -> u8 { 1 }\n",
+    "cart.rs": "fn total() -> u8 { 1 }\nfn bill() -> u8 { total() }\n",
     "Cart.java": "final class Cart {}\n",
     "cart.py": "def total(): pass\n",
     "deploy.yaml": "if: return 'a'\n",
@@ -63,6 +63,9 @@ def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):  #
         for fqn, reason in NO_LINKS:
             visit("agentUrl", ids[fqn])
             expect(card(page, "Callers and callees")).to_contain_text(reason)
+
+        visit("agentUrl", ids["cart.rs::total"])
+        expect(page.get_by_role("group", name="Possible callers").get_by_role("link")).to_have_text(["bill"])
 
         visit("agentUrl", ids["deploy.yaml"])
         expect(card(page, "Source")).to_contain_text("if: return 'a'")
