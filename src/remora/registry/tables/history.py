@@ -133,5 +133,5 @@ def latest(db: sqlite3.Connection) -> list[tuple[str, float, str, str]]:
 
 def pass_times(db: sqlite3.Connection) -> list[float]:
     """When the first scan was, and each pass that has left an entry, in order."""
-    query = "SELECT time FROM history UNION SELECT min(created_at) FROM agents HAVING count(*) ORDER BY 1"
-    return [when for (when,) in db.execute(query)]
+    query = "SELECT time FROM history UNION SELECT min(created_at) FROM agents ORDER BY 1"
+    return [when for (when,) in db.execute(query) if when is not None]
