@@ -9,6 +9,7 @@ from remora.base import fqns
 from remora.base.wording import counted
 from remora.memory.findings import FindingJson
 from remora.memory.notes import NoteJson
+from remora.operations import coverage
 from remora.operations.branch import COSMETIC
 from remora.operations.guard_changes import GuardChange
 from remora.operations.review import Review, ReviewedChange
@@ -57,7 +58,8 @@ def summary(review: Review) -> str:
         counted(len(review["findings"]), "finding"),
         f"{counted(len(review['tests']), 'test')} known to reach the changes",
     ]
-    return f"Since {(review['base'] or 'the start')[:12]}: {', '.join(changes)}. {', '.join(rest)}."
+    checked = coverage.sentences(review["coverage"])[0]
+    return f"Since {(review['base'] or 'the start')[:12]}: {', '.join(changes)}. {', '.join(rest)}. {checked}"
 
 
 def _changes(changes: list[ReviewedChange]) -> dict[str, list[Item]]:

@@ -5,8 +5,9 @@ from typing import TypedDict
 from remora.memory import notes
 from remora.memory.findings import FindingJson
 from remora.memory.notes import NoteJson
-from remora.operations import branch, guard_changes
+from remora.operations import branch, coverage, guard_changes
 from remora.operations.access import caught_up
+from remora.operations.coverage import Coverage
 from remora.operations.guard_changes import GuardChange
 from remora.operations.introduced import replayed
 from remora.operations.links import impact_of
@@ -36,6 +37,8 @@ class Review(TypedDict):
     possible_callers: list[str]
     not_followed: list[str]
     """A sentence for each thing that Remora could not see."""
+    coverage: Coverage
+    """What `findings` covers."""
     private: list[str]
     """The ids of this clone's private notes and guards that are mentioned above."""
 
@@ -44,8 +47,9 @@ def review(project: Project, base: str) -> Review:
     """The work tree, committed or not, against the merge base with `base`."""
     commit = replay.merge_base(project, base)
     with caught_up(project) as db:
-        with replayed(project, db, commit) as (_, sifted, _):
-            findings = [each.to_json() for each in sifted.shown]
+        with replayed(project, db, commit) as (later, sifted, changed):
+            covered = coverage.of(project, later, changed, len(sifted.dismissed))
+        findings = [each.to_json() for each in sifted.shown]
         # A dismissal hides the finding, but not what became of the guard.
         failing = {each.note_id for each in sifted.shown + sifted.dismissed if each.kind == "guard" and each.note_id}
         with replay.rewound(project, db, commit) as (earlier, actions):
@@ -60,6 +64,8 @@ def review(project: Project, base: str) -> Review:
     old_places = {change.old.fqn for change in real if change.old}
     shown = [each for each in pinned if each.agent_id in changed_ids or (each.removed and each.fqn in old_places)]
     mentioned = {each.note_id for each in shown} | {each["note_id"] for each in [*guards, *findings]}
+    # `unread` and the impact name these too, and only where they bear on the changes.
+    _, *unchecked = coverage.sentences({**covered, "skipped": [], "cut_short": []})
     return {
         "base": commit,
         "changes": [_to_json(change) for change in changes],
@@ -68,7 +74,8 @@ def review(project: Project, base: str) -> Review:
         "findings": findings,
         "tests": impact["test_ids"],
         "possible_callers": impact["possible_callers"],
-        "not_followed": unread + impact["not_followed"],
+        "not_followed": unread + unchecked + impact["not_followed"],
+        "coverage": covered,
         "private": [note.note_id for note in pinned if not note.shared and note.note_id in mentioned],
     }
 

@@ -204,3 +204,12 @@ def test_a_sparse_checkout_removes_nothing(shop):
     clone.git("sparse-checkout", "set", "swarm")
     found = review(clone.project, "origin/main")
     assert found["changes"] == [] and "lib/far.py" in " ".join(found["not_followed"])
+
+
+def test_a_dismissal_hides_neither_itself_nor_the_edit(shop):
+    edit(shop)
+    (finding,) = review(shop.project, "main")["findings"]
+    shop.run("dismiss", finding["finding_id"])
+    found = review(shop.project, "main")
+    assert found["findings"] == [] and [each["status"] for each in found["guards"]] == ["edited"]
+    assert "1 dismissed finding" in " ".join(found["not_followed"])
