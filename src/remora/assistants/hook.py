@@ -75,9 +75,9 @@ def _unchecked(event: dict[str, Any], why: str) -> dict[str, object] | None:
     """Tell the user, if there are guards and this is a moment at which one could have been needed."""
     if event["hook_event_name"] not in ("PreToolUse", "Stop"):
         return None
-    from remora.assistants.reactions import has_guards
+    from remora.assistants.reactions import may_have_guards
 
-    return {"systemMessage": f"Remora's guards are not checked. {why}"} if has_guards(event) else None
+    return {"systemMessage": f"Remora's guards are not checked. {why}"} if may_have_guards(event) else None
 
 
 def _reaction(event: dict[str, Any], name: str, tool: str | None) -> dict[str, object] | None:

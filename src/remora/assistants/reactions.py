@@ -151,10 +151,13 @@ def at_stop(event: Event) -> str:
     return briefing.of_findings(news, _home(event))
 
 
-def has_guards(event: Event) -> bool:
-    """Whether the event's project may have any. It needs neither the settings nor the registry."""
+def may_have_guards(event: Event) -> bool:
+    """It needs neither the settings nor the registry."""
     root = _place(event)[0] if "file_path" in (event.get("tool_input") or {}) else _home(event)
-    return any(unscanned.guard_files(Project(root, root / STATE_DIR_NAME, Settings())))
+    try:
+        return any(unscanned.guard_files(Project(root, root / STATE_DIR_NAME, Settings())))
+    except RemoraError:  # Git cannot say where the private ones are.
+        return True
 
 
 def _guarded_and_saved(visit: _Visit) -> Iterator[str]:

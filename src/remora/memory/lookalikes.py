@@ -5,10 +5,10 @@ resembled it when it was written, and that code is ruled out here.
 """
 
 import sqlite3
-from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from remora import identity, languages
@@ -16,14 +16,15 @@ from remora.base import fqns
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
 from remora.identity import Known
 from remora.memory.anchors import Anchor, nested_hash
+from remora.memory.clues import Clues, Indexes
 from remora.registry.tables import agents, lookup
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.lookup import StoredLookup
 
-_PER_CLUE = 24
 _WORDS = 10
 _KEPT = 12
 _ALIKE = 0.25
+_SURE = 0.5
 _STUB_TOKENS = 8
 _SHORT = 12
 
@@ -37,17 +38,22 @@ class _Candidate(NamedTuple):
 
 def of_anchor(db: sqlite3.Connection, anchor: Anchor) -> list[list[str]]:
     """The other code that could be mistaken for this, as `Anchor.lookalikes`."""
-    found = _candidates(db, anchor, _noted_nodes(anchor), None)
+    found = _candidates(db, anchor, _noted_nodes(anchor), Indexes(db), None)
     others = [each for each in found if each.agent.fqn != anchor.fqn]
     others = [each for each in others if _is_namesake(anchor, each.agent.fqn) or each.likeness >= _ALIKE]
     others.sort(key=lambda each: not _is_namesake(anchor, each.agent.fqn))
     return [[each.nested_hash[:_SHORT], each.agent.fqn] for each in others[:_KEPT]]
 
 
-def find(db: sqlite3.Connection, anchor: Anchor, among: Sequence[str] | None = None) -> str | None:
-    """The id of the agent whose code this became, or None if that is unsure."""
+def find(
+    db: sqlite3.Connection, anchor: Anchor, indexes: Indexes | None = None, since: float | None = None
+) -> str | None:
+    """The id of the agent whose code this became, or None if that is unsure.
+
+    Searches for many notes should share their `indexes`. With `since`, only agents updated since then are looked at.
+    """
     old = _noted_nodes(anchor)
-    found = _candidates(db, anchor, old, among)
+    found = _candidates(db, anchor, old, indexes or Indexes(db), since)
     taken = _accounted_for(db, anchor, found)
     # A note lists only `_KEPT` lookalikes. If the last is still very alike, unlisted ones may be too.
     last = anchor.lookalikes[_KEPT - 1 :]
@@ -59,6 +65,13 @@ def find(db: sqlite3.Connection, anchor: Anchor, among: Sequence[str] | None = N
     is_stub = len(old) == 1 and 0 < old[0].fingerprint.count(TOKEN_SEPARATOR) < _STUB_TOKENS
     if len(same) == 1 and not heirs and not is_stub:
         return same[0].agent_id
+    # The usual case, an edit in place, needs no matcher.
+    if (
+        heirs
+        and heirs[0].likeness >= _SURE
+        and all(each.likeness < heirs[0].likeness for each in found if each is not heirs[0])
+    ):
+        return heirs[0].agent.agent_id
     parent = agents.active_at(db, old[0].parent_fqn or "")
     if not parent and len(heirs := [each for each in found if _is_namesake(anchor, each.agent.fqn)]) == 1:
         parent = agents.get_agent(db, heirs[0].agent.parent_id or "")
@@ -98,15 +111,14 @@ def _noted_nodes(anchor: Anchor) -> list[CSTNode]:
 
 
 def _candidates(
-    db: sqlite3.Connection, anchor: Anchor, old: list[CSTNode], among: Sequence[str] | None
+    db: sqlite3.Connection, anchor: Anchor, old: list[CSTNode], indexes: Indexes, since: float | None
 ) -> list[_Candidate]:
     """Code with the same place, hash, name, file, members or long words. The most alike comes first."""
     top = old[0]
     words = sorted(set(top.fingerprint.split(TOKEN_SEPARATOR)), key=lambda word: (-len(word), word))[:_WORDS]
-    clues = lookup.Clues(
-        node_types=[top.node_type] if top.node_type in ("file", "class") else ["function", "method"],
+    clues = Clues(
+        node_type=top.node_type if top.node_type in ("file", "class") else "function",
         places=[anchor.fqn, *(fqn for _, fqn in anchor.earlier)],
-        tail=fqns.movable_tail(anchor.fqn),
         hash=anchor.hash,
         name=top.name,
         path=top.file_path,
@@ -114,13 +126,18 @@ def _candidates(
         members=[value for node in old[1:200] for value in (node.name, node.hash)],
     )
     ours, found = _token_pairs(old), []
-    for agent in agents.with_ids(db, lookup.ids_fitting(db, clues, among, _PER_CLUE)):
-        if agent.status == "active" and agent.node_type in clues.node_types:
+    for agent in agents.with_ids(db, indexes.fitting(clues, since)):
+        if agent.status == "active":
             nodes, digest = lookup.nodes_of(db, agent.file_path, agent.fqn, agent.node_type), nested_hash(db, agent)
             theirs = _token_pairs(nodes)
             likeness = 2 if digest == anchor.nested_hash else len(ours & theirs) / (len(ours | theirs) or 1)
             found.append(_Candidate(agent, digest, nodes, likeness))
-    return sorted(found, key=lambda each: (-each.likeness, -_closeness(each.agent.fqn, anchor.fqn)))
+    return sorted(found, key=lambda each: (-each.likeness, -_shared_ends(each.agent.fqn, anchor.fqn)))
+
+
+def _shared_ends(fqn: str, other: str) -> int:
+    """A cheap stand-in for `_closeness`."""
+    return sum(len(list(takewhile(bool, map(eq, fqn[::way], other[::way])))) for way in (1, -1))
 
 
 def _token_pairs(nodes: list[CSTNode]) -> set[tuple[str, str]]:

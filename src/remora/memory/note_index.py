@@ -6,7 +6,6 @@ import sqlite3
 import time
 from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from remora.base.sqlite import transaction
 from remora.base.wording import printable
 from remora.memory import anchors, note_files, replacements
 from remora.memory.anchors import Anchor
+from remora.memory.clues import Indexes
 from remora.memory.note_files import MAX_TEXT, SUFFIX, NoteFile
 from remora.project import Project, git
 from remora.registry.tables import agents, note_store
@@ -38,14 +38,15 @@ def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False, only
     if gone := indexed.keys() - present.keys():
         with _writing(db):
             note_store.remove_files(db, gone)
+    indexes = Indexes(db)
     for note_id, (path, stamp) in present.items():
         before = indexed.get(note_id) or IndexedFile(note_id, "", "", "", None)
         is_current = stamp and (before.path, before.stamp) == (_storable(path), stamp)
-        problem = before.problem if is_current else index(project, db, note_id, Path(path), stamp=stamp)
+        problem = before.problem if is_current else index(project, db, note_id, Path(path), indexes, stamp=stamp)
         if problem and (remind or problem != before.problem):
             _warn(f"{path} is {problem}.")
     retry_text(db, lambda path: os.path.isfile(project.root / path))
-    _look_again(project, db)
+    _look_again(project, db, indexes)
     _release_unpinned(db)
     if note_store.unexamined(db):
         with _writing(db):
@@ -119,7 +120,14 @@ def _storable(path: str | Path) -> str:
 
 
 def index(
-    project: Project, db: sqlite3.Connection, note_id: str, path: Path, *, stamp: str = "", agent_id: str | None = None
+    project: Project,
+    db: sqlite3.Connection,
+    note_id: str,
+    path: Path,
+    indexes: Indexes,
+    *,
+    stamp: str = "",
+    agent_id: str | None = None,
 ) -> str | None:
     """Index one file, and return what is wrong with it. `agent_id` is its agent, if the caller knows."""
     with _writing(db):
@@ -143,7 +151,7 @@ def index(
             note_store.remove(db, note_id)
             return problem
         anchor = note.anchor
-        holder = (agent_id, False) if agent_id else _attachment(project, db, note_id, anchor)
+        holder = (agent_id, False) if agent_id else _attachment(project, db, note_id, anchor, indexes)
         about = (note.kind, path.parent == note_files.shared_folder(project), note.author, note.written)
         noted = (anchor.fqn, anchor.file_path, anchor.nested_hash if note.kind == "guard" else anchor.hash)
         content = note_store.Content(*about, *noted, _storable(note.text[:MAX_TEXT]), json.dumps(anchor))
@@ -157,7 +165,9 @@ def _flaw(note: NoteFile) -> str | None:
     return f"shown only up to the limit of {MAX_TEXT:,} characters. Shorten it" if len(note.text) > MAX_TEXT else None
 
 
-def _attachment(project: Project, db: sqlite3.Connection, note_id: str, anchor: Anchor) -> tuple[str | None, bool]:
+def _attachment(
+    project: Project, db: sqlite3.Connection, note_id: str, anchor: Anchor, indexes: Indexes
+) -> tuple[str | None, bool]:
     """The agent of a new or changed file, and whether that is a guess."""
     if (row := note_store.attached(db, note_id)) and row.holder:
         before = Anchor(*json.loads(row.anchor))
@@ -166,17 +176,17 @@ def _attachment(project: Project, db: sqlite3.Connection, note_id: str, anchor: 
         if [before.hash, before.fqn] in [[anchor.hash, anchor.fqn], *anchor.earlier]:
             exact = anchors.in_place(db, anchor)
             return (exact, False) if exact else (row.agent_id, row.is_guess)
-    return _locate(project, db, anchor)
+    return _locate(project, db, anchor, indexes)
 
 
 def _locate(
-    project: Project, db: sqlite3.Connection, anchor: Anchor, changed: Callable[[], list[str]] | None = None
+    project: Project, db: sqlite3.Connection, anchor: Anchor, indexes: Indexes, since: float | None = None
 ) -> tuple[str | None, bool]:
-    """The note's agent, and whether that is a guess. With `changed`, search widely only if one of those fits."""
+    """The note's agent, and whether that is a guess. With `since`, search widely only if a newer agent fits."""
     if exact := anchors.in_place(db, anchor) or anchors.seen_before(db, anchor):
         return exact, False
     # A hand-written note need not say that it is about a variable.
-    if (anchor.is_on_demand or not anchor.hash) and (pinned := _pin(project, db, anchor, changed)):
+    if (anchor.is_on_demand or not anchor.hash) and (pinned := _pin(project, db, anchor, since)):
         return pinned, False
     if anchor.node_type == "variable":
         return None, False
@@ -184,34 +194,30 @@ def _locate(
         return None, False
     from remora.memory import lookalikes
 
-    if changed and not lookalikes.find(db, anchor, changed()):
+    if since is not None and not lookalikes.find(db, anchor, indexes, since):
         return None, False
-    return lookalikes.find(db, anchor), True
+    return lookalikes.find(db, anchor, indexes), True
 
 
-def _look_again(project: Project, db: sqlite3.Connection) -> None:
+def _look_again(project: Project, db: sqlite3.Connection, indexes: Indexes) -> None:
     """Once agents have changed, look for lost code. An orphan or a guess gives a note up only to its exact code."""
-
-    @cache
-    def changed_since(when: float) -> list[str]:
-        return agents.ids_updated_since(db, when)
-
     if not note_store.unsettled(db, anchors.revision(db)):
         return
     with _writing(db):
         now = _now(db)
         orphans = {agent.agent_id for agent in agents.on_demand(db) if agent.status != "active"}
-        for note_id, agent_id, holder, is_guess, tried_at, stored in note_store.unsettled(db, now[0]):
+        unsettled = note_store.unsettled(db, now[0])
+        # One time for all of them lets them share an index. A clock that was set back says nothing.
+        times = [each.tried_at for each in unsettled]
+        since = min(times) if times and max(times) <= now[1] else None
+        for note_id, agent_id, holder, is_guess, _, stored in unsettled:
             anchor = Anchor(*json.loads(stored))
             if holder is None:
-                is_set_back = tried_at > now[1]
-                changed = None if agent_id or is_set_back else partial(changed_since, tried_at)
-                agent_id, is_guess = _locate(project, db, anchor, changed)
+                agent_id, is_guess = _locate(project, db, anchor, indexes, None if agent_id else since)
             elif exact := anchors.in_place(db, anchor):
                 agent_id, is_guess = agent_id if exact == holder else exact, False
             elif anchor.is_on_demand and holder in orphans:
-                changed = None if tried_at > now[1] else partial(changed_since, tried_at)
-                agent_id = _pin(project, db, anchor, changed, holder) or agent_id
+                agent_id = _pin(project, db, anchor, since, holder) or agent_id
             note_store.attach(db, note_id, Attachment(agent_id, is_guess, *now))
 
 
@@ -219,7 +225,7 @@ def _pin(
     project: Project,
     db: sqlite3.Connection,
     anchor: Anchor,
-    changed: Callable[[], list[str]] | None,
+    since: float | None,
     agent_id: str | None = None,
 ) -> str | None:
     """Give the noted variable or text file an agent, if it can be found."""
@@ -227,7 +233,9 @@ def _pin(
 
     if not anchor.is_on_demand and not fqns.is_file(anchor.fqn):
         anchor = anchor._replace(node_type="variable")
-    among = {agent.file_path for agent in agents.with_ids(db, changed())} if changed else None
+    among = (
+        None if since is None else {each.file_path for each in agents.with_ids(db, agents.ids_updated_since(db, since))}
+    )
     node = pinning.find(project, db, anchor, among)
     return pinning.give_agent(db, node, agent_id).agent_id if node else None
 

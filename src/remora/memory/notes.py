@@ -18,6 +18,7 @@ from remora.base.sqlite import transaction
 from remora.base.wording import printable
 from remora.memory import anchors, note_files, replacements
 from remora.memory.anchors import Anchor
+from remora.memory.clues import Indexes
 from remora.memory.note_files import MAX_TEXT, SUFFIX, NoteFile, private_dir
 from remora.memory.note_index import index, sync
 from remora.memory.obstacles import Obstacles
@@ -247,7 +248,7 @@ def _anchor(
 
 def _store(project: Project, db: sqlite3.Connection, path: Path, note: NoteFile, agent: Agent) -> None:
     note_files.write(project, path, note)
-    index(project, db, path.stem, path, agent_id=agent.agent_id)
+    index(project, db, path.stem, path, Indexes(db), agent_id=agent.agent_id)
 
 
 def confirm(project: Project, db: sqlite3.Connection, note: Note) -> Note:

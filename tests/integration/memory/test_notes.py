@@ -332,3 +332,28 @@ def test_a_guard_covers_what_is_in_a_file_whose_name_reads_like_an_fqn(repo):
     repo.write("v1.2::odd.py", EDITED)
     assert seen(repo) == [("v1.2::odd.py", "stale")]
     assert "odd.py::total" not in repo.run("agents").stdout
+
+
+def test_finding_stale_notes_costs_notes_plus_agents_and_not_their_product(scratch):
+    def steps(files, noted):
+        repo = Repo(scratch / f"{files}-{noted}")
+        body = "def f{0}(order):\n    return order.field_{0} * rate_{0}(order.lines){1}\n"
+
+        def write(extra):
+            for file in range(files):
+                repo.write(f"m{file}.py", "".join(body.format(f"{file}_{n}", extra) for n in range(30)))
+
+        write("")
+        for n in range(noted):
+            notes.add(repo.project, f"f0_{n}", "why", share=True)
+        write(" + 1")
+        shutil.rmtree(repo.project.state_dir)
+        repo.apply()
+        counted = []
+        with repo.registry() as db:
+            db.set_progress_handler(lambda: counted.append(1), 100)
+            memory.sync(repo.project, db)
+            assert [(note.stale, note.removed) for note in memory.select(db)] == [(True, False)] * noted
+        return len(counted)
+
+    assert steps(12, 6) - steps(12, 1) < 1.5 * (steps(2, 6) - steps(2, 1))

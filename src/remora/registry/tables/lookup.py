@@ -146,55 +146,45 @@ def record_births(db: sqlite3.Connection, head: str | None, born: Iterable[tuple
     db.executemany("INSERT INTO births VALUES (?, ?, ?, ?, ?)", rows)
 
 
-class Clues(NamedTuple):
-    """What is known of some code that is being looked for among the active agents."""
-
-    node_types: list[str]
-    places: list[str]
-    tail: str
-    """How its fqn would end after a move."""
+class Searchable(NamedTuple):
+    agent_id: str
+    fqn: str
     hash: str
     name: str
-    path: str
-    words: list[str]
-    members: list[str]
-    """The names and hashes of what was nested in it."""
+    file_path: str
 
 
-def ids_fitting(db: sqlite3.Connection, clues: Clues, among: Sequence[str] | None, per_clue: int) -> set[str]:
-    """The agents that fit any one clue best: the same place, hash, name, file, long words or members."""
-    values = {key: each if isinstance(each, str) else json.dumps(each) for key, each in clues._asdict().items()}
-    values |= {f"w{n}": word for n, word in enumerate(clues.words)} | {"among": json.dumps(among)}
-    live = f"status = 'active' AND NOT {ON_DEMAND}" + (
-        "" if among is None else " AND agent_id IN (SELECT value FROM json_each(:among))"
+def searchable(db: sqlite3.Connection, node_types: list[str], since: float | None) -> Iterator[tuple[Searchable, str]]:
+    """The active agents of these types, or those updated `since` a time, by fqn and each with its fingerprint."""
+    rows = db.execute(
+        f"SELECT {', '.join(Searchable._fields)}, fingerprint FROM agents CROSS JOIN agent_code USING (agent_id) "
+        f"WHERE +status = 'active' AND NOT {ON_DEMAND} AND node_type IN (SELECT value FROM json_each(?)) "
+        "AND updated_at >= ? ORDER BY fqn",
+        (json.dumps(node_types), since or 0),
     )
-    pool = f"{live} AND node_type IN (SELECT value FROM json_each(:node_types))"
-    shared_words = " + ".join(f"(instr(fingerprint, :w{n}) > 0)" for n in range(len(clues.words)))
-    by_words = f"SELECT agent_id FROM agents CROSS JOIN agent_code USING (agent_id) WHERE {pool}"
-    members = "(SELECT value FROM json_each(:members))"
-    queries = [
-        f"SELECT agent_id FROM agents WHERE {pool} AND fqn IN (SELECT value FROM json_each(:places))",
-        f"SELECT agent_id FROM agents WHERE {pool} AND hash = :hash ORDER BY name != :name, file_path != :path, fqn",
-        f"{by_words} AND name = :name ORDER BY substr('/' || fqn, -length(:tail)) != :tail, {shared_words} DESC, fqn",
-        f"{by_words} AND file_path = :path ORDER BY {shared_words} DESC, fqn",
-        f"{by_words} ORDER BY {shared_words} DESC, length(fingerprint), fqn",
-    ]
-    if clues.members:
-        queries.append(
-            f"SELECT parent_id FROM agents WHERE {live} AND (name IN {members} OR hash IN {members}) "
-            f"GROUP BY 1 ORDER BY sum((name IN {members}) + (hash IN {members})) DESC, min(fqn)"
-        )
-    return {row[0] for query in queries for row in db.execute(f"{query} LIMIT {per_clue}", values)}
+    return ((Searchable(*row[:-1]), row[-1]) for row in rows)
+
+
+def members(db: sqlite3.Connection, node_types: list[str], since: float | None) -> list[tuple[str, str, str]]:
+    """The parent's id, the name and the hash of each active definition whose parent has one of these types."""
+    rows = db.execute(
+        "SELECT a.parent_id, a.name, a.hash FROM agents a CROSS JOIN agents parent ON parent.agent_id = a.parent_id "
+        "WHERE +a.status = 'active' AND a.node_type != 'variable' AND a.updated_at >= ? "
+        "AND parent.node_type IN (SELECT value FROM json_each(?))",
+        (since or 0, json.dumps(node_types)),
+    )
+    return [tuple(row) for row in rows]
 
 
 def nodes_of(db: sqlite3.Connection, path: str, fqn: str, node_type: str) -> list[CSTNode]:
     """The active code at this fqn and all that is nested in it, as the registry has them."""
     rows = db.execute(
         "SELECT a.node_type, a.name, a.fqn, a.file_path, a.start_line, a.end_line, parent.fqn, a.hash, signature, "
-        "fingerprint, '', '', NULL, a.language, a.kind FROM agents a JOIN agent_code USING (agent_id) "
-        "LEFT JOIN agents parent ON parent.agent_id = a.parent_id "
+        "fingerprint, '', '', NULL, a.language, a.kind FROM agents a INDEXED BY agents_by_fqn "
+        "JOIN agent_code USING (agent_id) LEFT JOIN agents parent ON parent.agent_id = a.parent_id "
         "WHERE a.file_path = ?1 AND a.status = 'active' AND a.node_type != 'variable' "
-        "AND (a.fqn = ?2 OR substr(a.fqn, 1, length(?3)) = ?3) ORDER BY a.fqn",
+        "AND a.fqn >= ?2 AND a.fqn < ?3 || char(1114111) AND (a.fqn = ?2 OR substr(a.fqn, 1, length(?3)) = ?3) "
+        "ORDER BY a.fqn",
         (path, fqn, fqns.prefix(fqn, node_type)),
     )
     return [CSTNode(*row) for row in rows]
