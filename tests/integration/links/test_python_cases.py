@@ -247,3 +247,17 @@ def test_reading_a_property_calls_its_getter(repo, member, getter, read):
     user = f"from oven import Oven\ndef f(oven: Oven): {read}\ndef g(oven: Oven): oven.heat = Oven.heat"
     files = {"oven.py": f"{start}class Oven:\n {member}", "app.py": user}
     check(repo, {}, files, [], {f"oven.py::Oven.{getter}": ["app.py::f"]})
+
+
+@pytest.mark.parametrize(
+    ("module", "code"),
+    [
+        ("money/rates.py", "from money.rates import vat"),
+        ("money/rates.py", "from money import rates"),
+        ("src/money/tax/rates.py", "import money.tax.rates"),
+        ("shop/tax/rates.py", "from shop.tax import rates"),
+        ("shop/tax/rates.py", "from shop.tax.rates import vat"),
+    ],
+)
+def test_a_namespace_package_that_went_with_its_last_module(repo, module, code):
+    check(repo, {"shop/__init__.py": "", module: "def vat(): ...", "main.py": code}, {module: None}, ["main.py"])

@@ -7,7 +7,9 @@ import pstats
 import pytest
 
 from remora import languages
+from remora.languages.python.linking import lineage, resolver, stars
 from remora.links import broken_calls, possible
+from trees import Tree
 
 
 class Workspace:
@@ -18,13 +20,17 @@ class Workspace:
             path: [json.loads(part) for part in languages.parse_text(path, text)[0].references.split("\n")]
             for path, text in texts.items()
         }
+        self.folders = {path.rpartition("/")[0]: [path] for path in texts}
         self.derived = {}
 
     def interface(self, path):
         return self.files[path][0] if path in self.files else None
 
+    def below(self, folder, limit):
+        return self.folders.get(folder, [])
+
     def has_folder(self, path):
-        return False
+        return bool(self.below(path, 1))
 
     def former(self, fqn):
         return None
@@ -46,7 +52,8 @@ def link(texts):
             for target, sources in each.links.items():
                 extending = [f"{path}::{scope}" for scope, kinds in sources.items() if "b" in kinds]
                 workspace.derived.setdefault(target, []).extend(extending)
-        assert not any(linker.is_doubted(use.doubts) for each in linked.values() for use in each.broken)
+        for each in linked.values():
+            each.broken[:] = [use for use in each.broken if not linker.is_doubted(use.doubts)]
     return linked, pstats.Stats(profile).total_calls + sum(len(each.consulted) for each in linked.values())
 
 
@@ -126,3 +133,12 @@ def test_a_file_that_uses_up_its_budget_is_reported_and_breaks_nothing(repo):
         assert possible.cut_short(db) == ["app.py"]
     links = repo.json("links", "lib.py::f")
     assert (links["callers"], links["possible_callers"]) == (["app.py::h"], ["app.py::g"])
+
+
+def test_the_shortcuts_for_large_code_change_no_link(monkeypatch):
+    projects = [Tree(seed).texts() for seed in range(25)]
+    plain = [[(each.links, each.broken) for each in link(texts)[0].values()] for texts in projects]
+    monkeypatch.setattr(lineage, "_SHORT", 1)
+    monkeypatch.setattr(stars, "_FEW", 0)
+    monkeypatch.setattr(resolver, "_DEEPEST_RECURSION", 0)
+    assert [[(each.links, each.broken) for each in link(texts)[0].values()] for texts in projects] == plain

@@ -43,6 +43,7 @@ def install_hook(repo, *args):
     [
         ("main.py", "from rates import vat\n", "rates.py"),
         ("main.py", "import rates\n", "rates.py"),
+        ("main.py", "from money.rates import vat\n", "money/rates.py"),
         ("main.py", "from rates import vat\n", "rates/__init__.py"),
         ("pkg/main.py", "from .rates import vat\n", "pkg/rates.py"),
         ("pkg/main.py", "from pkg import rates\n", "pkg/rates.py"),

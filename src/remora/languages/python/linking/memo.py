@@ -20,7 +20,7 @@ class Memo:
         self.consulted: set[str] = set()
         self.steps = 0
         self._answers: dict[tuple[Any, ...], tuple[Any, set[str]]] = {}
-        self._open: set[tuple[Any, ...]] = set()
+        self.open: set[tuple[Any, ...]] = set()
         self._cycles = self._limit = 0
 
     def forget(self) -> None:
@@ -50,17 +50,19 @@ class Memo:
         if known := self._answers.get(question):
             self.consulted |= known[1]
             return known[0]
-        self.spend(1)
-        if question in self._open:
+        self.steps += 1
+        if self.steps > self._limit:
+            raise OverBudgetError
+        if question in self.open:
             self._cycles += 1
             return None
         outer, cycles = self.consulted, self._cycles
         own = self.consulted = set()
-        self._open.add(question)
+        self.open.add(question)
         try:
             answer = question[0](*question[1:])
         finally:
-            self._open.discard(question)
+            self.open.discard(question)
             if len(own) > _MOST_CONSULTED or ANY_CHANGE in own:
                 own = {ANY_CHANGE}
             outer |= own

@@ -2,7 +2,7 @@
 
 import posixpath
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import reduce
 
 from remora.languages.python.linking.changes import SEARCH_PATH, modules_below, place_of, top_level_input
@@ -57,13 +57,15 @@ class Modules:
         elif parts[0] in sys.stdlib_module_names:
             return Value(EXTERNAL, "", dotted)
         else:
-            found = self._memo.ask(self._top_level, folder, parts.pop(0), is_test, searches)
-        for part in parts:
+            found = self._memo.ask(self._top_level, folder, parts[0], is_test, searches)
+            if found is None and parts[0].lower() not in self.search_path.settings(folder).get("requires", ()):
+                return self._removed_below(self.search_path.roots(folder, parts[0]), parts)
+            del parts[0]
+        for number, part in enumerate(parts):
             if found is None or found.kind != MODULE:
                 break
-            is_sure = found.is_sure
-            found = self.submodule(found, part) or self.removed(found, part)
-            found = found if is_sure or not found else found._replace(is_sure=False)
+            package, found = found, self.submodule(found, part) or self.removed(found, part, *parts[number + 1 :])
+            found = found if package.is_sure or not found else found._replace(is_sure=False)
         return found
 
     def submodule(self, package: Value, name: str) -> Value | None:
@@ -71,14 +73,18 @@ class Modules:
         found = [(self._at(place), is_sure) for place, is_sure in self._places(package, name)]
         return _first([each if is_sure else each._replace(is_sure=False) for each, is_sure in found if each])
 
-    def removed(self, package: Value, name: str) -> Value | None:
+    def removed(self, package: Value, *names: str) -> Value | None:
         """A `MISSING` value for a submodule that the package is known to have had, or else None."""
         interface = self._workspace.interface(package.path) if package.path else None
         if interface and interface.get("hosts"):
             return None
-        return next(
-            filter(None, (self._removed(place) for place, is_sure in self._places(package, name) if is_sure)), None
-        )
+        folders = [posixpath.dirname(place) for place, is_sure in self._places(package, names[0]) if is_sure]
+        return self._removed_below(folders, names)
+
+    def _removed_below(self, folders: list[str], names: Sequence[str]) -> Value | None:
+        """A namespace package leaves no trace of itself, so the names after the first are tried too."""
+        places = (posixpath.join(each, *names[: n + 1]) for n in range(len(names)) for each in folders)
+        return next(filter(None, map(self._removed, places)), None)
 
     def _places(self, package: Value, name: str) -> list[tuple[str, bool]]:
         """Where a submodule would be, each with whether that folder is surely part of the package."""
@@ -132,7 +138,7 @@ class Modules:
         if found:
             return _first(found)
         roots += pythonpath + search_path.installed_roots(folder, name)
-        return next(filter(None, (self._removed(posixpath.join(root, name)) for root in roots)), None)
+        return self._removed_below(roots, [name])
 
     def _is_first(self, modules: list[Value], folder: str, pythonpath: list[str], is_test: bool) -> bool:
         """Whether the first of these namesakes comes first however the code is run."""

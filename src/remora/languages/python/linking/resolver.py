@@ -32,6 +32,7 @@ _PLAIN_DECORATORS = {
 }
 _CONTEXT_DECORATORS = {"contextlib.contextmanager", "contextlib.asynccontextmanager"}
 _PROPERTIES = {"builtins.property", "functools.cached_property"}
+_DEEPEST_RECURSION = 30
 _DATACLASS = "dataclasses.dataclass"
 _MODULE_ATTRIBUTES = {*dir(type(builtins)), *"__file__ __path__ __name__ __spec__ __package__ __loader__".split()}  # noqa: SIM905
 
@@ -55,7 +56,7 @@ class Resolver:
         self.modules = Modules(workspace, self.memo, changed)
         self.stars = Stars(workspace, self.memo, self.modules)
         self.members = Members(self.memo)
-        self._met: set[tuple[str, str]] = set()
+        self._prepared: set[tuple[str, str]] = set()
 
     def value(self, path: str, chain: str) -> Value | None:
         """What a chain in the file at `path` stands for, or None if that is unknown.
@@ -213,8 +214,6 @@ class Resolver:
         return Value(COROUTINE, "", "", subject=found) if function.is_async else found
 
     def lineage(self, value: Value) -> Lineage:
-        if not self.memo.has_answer(self._lineage, value.path, value.name):
-            self._prepare_ancestors(value.path, value.name)
         found: Lineage | None = self.memo.ask(self._lineage, value.path, value.name)
         return found or UNKNOWN
 
@@ -225,9 +224,9 @@ class Resolver:
             line: dict[tuple[str, str], None] = {}
             while (path, name) not in line and not self.memo.has_answer(self._lineage, path, name):
                 line[path, name] = None
-                if (path, name) not in self._met:
+                if (path, name) not in self._prepared:
                     # A class is worked out once, which is not charged to the file that happens to ask first.
-                    self._met.add((path, name))
+                    self._prepared.add((path, name))
                     self.memo.start_chain()
                 self.memo.spend(1)
                 chains = self._interface(path)["classes"][name].get("bases", [""])
@@ -242,6 +241,8 @@ class Resolver:
 
     def _lineage(self, path: str, name: str) -> Lineage:
         self.memo.consulted.add(short_name(name))
+        if len(self.memo.open) > _DEEPEST_RECURSION and (path, name) not in self._prepared:
+            self._prepare_ancestors(path, name)
         described = self._interface(path)["classes"][name]
         decorators = [self._external(path, chain) for chain in described.get("decorators", ())]
         own = Ancestor(path, name, described, _DATACLASS in decorators)
@@ -347,4 +348,4 @@ class Resolver:
         """Whether the instance is known not to be a descriptor, so that reading it from a class gives the object."""
         self.memo.consulted.add("__get__")
         lineage = self.lineage(instance)
-        return not lineage.outside and not self.members.find(lineage.order, "__get__").holder
+        return not lineage.outside and not self.members.find(lineage.order, "__get__")[0]

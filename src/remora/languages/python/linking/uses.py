@@ -27,7 +27,7 @@ from remora.languages.python.linking.model import (
     short_name,
 )
 from remora.languages.python.linking.resolver import Resolver
-from remora.languages.python.references import called_name, is_call
+from remora.languages.python.references import called_name
 
 _LETTERS = {"import": "i", "base": "b", "use": "u"}
 _MOST_CLASSES = 20
@@ -104,17 +104,20 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
     for name, sites in references.get("unknown", {}).items():
         leave(name, sites)
     for chain, hows in references.get("uses", {}).items():
-        calls = {how: sites for how, sites in hows.items() if is_call(how)}
+        calls = hows.keys() - _LETTERS.keys()
         resolver.memo.start_chain()
         try:
             value, passed = walk(chain)
-            if calls and value is None and _is_in_library(resolver, chain, bound):
+            if value is None and "import" in hows and " " in chain and walk(chain.partition(" ")[0])[0] is None:
+                # `from money import rates`, where the namespace package went with its last module.
+                value = resolver.modules.imported(path, chain[1:].replace(" ", "."))
+            if value is None and (_is_in_library(resolver, chain, bound) if calls else not passed):
                 continue
             is_bare = value is not None and value.path == path and chain.partition(" ")[0] == value.name
             for how, sites in hows.items():
                 targets, failure = _judge(resolver, is_bare, how, value, once_bound) if value else ([], None)
                 if targets or (value and value.kind == EXTERNAL):
-                    calls.pop(how, None)
+                    calls.discard(how)
                 if not (targets or passed or failure or is_bare):
                     continue
                 names = [scopes[number] for number in sites[::2]]
@@ -132,8 +135,8 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
             linked = linked._replace(is_cut_short=True)
         # After `from x import f as g`, a call of `g` is one of `f`.
         if calls and (name := called_name(bound.get(chain, "")) or called_name(chain)):
-            for sites in calls.values():
-                leave(name, sites)
+            for how in sorted(calls):
+                leave(name, hows[how])
     # A removed module is reported where it is imported, and where it is used only if this file never imports it.
     imported = {
         value.path for chain, (value, _) in walked.items() if value and value.kind == MISSING and chain[0] == "@"
@@ -234,7 +237,7 @@ def _is_plain_base(name: str) -> bool:
 def _generated_parameters(resolver: Resolver, value: Value) -> str | None:
     """The parameters of a class with no written `__init__`: a dataclass's fields, or "". None if they are unknown."""
     lineage = resolver.lineage(value)
-    holder = resolver.members.find(lineage.order, "__init__").holder
+    holder = resolver.members.find(lineage.order, "__init__")[0]
     if lineage.outside or (holder and "__init__" in holder.described.get("members", ())):
         return None
     if holder is None:
@@ -285,6 +288,6 @@ def _has_naming_member(resolver: Resolver, ancestor: Ancestor) -> bool:
     resolver.memo.consulted.update(("__set_name__", MADE_MEMBERS))
     made = (resolver.value(ancestor.path, chain) for chain in members.values() if chain.endswith("()"))
     return any(
-        each and each.kind == INSTANCE and resolver.members.find(resolver.lineage(each).order, "__set_name__").holder
+        each and each.kind == INSTANCE and resolver.members.find(resolver.lineage(each).order, "__set_name__")[0]
         for each in made
     )
