@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from remora.checkers.running import Error
@@ -18,18 +18,31 @@ class Owned(NamedTuple):
     error: Error
 
 
-def new_errors(before: Sequence[Owned], now: Sequence[Owned], renamed: Collection[str]) -> list[Owned]:
-    """`renamed` has the words in which the old and the new places of agents differ."""
+def new_errors(
+    before: Sequence[Owned], now: Sequence[Owned], renamed: Collection[str], came_or_went: Mapping[str, str]
+) -> list[Owned]:
+    """`renamed` has the words in which the old and the new places of agents differ.
 
-    def loosely(text: str) -> tuple[str, ...]:
-        return tuple(word for word in _WORD.findall(_MEASURES.sub("", text)) if word not in renamed)
+    `came_or_went` has the place of each owner that only one side has. It may be a rename or a move that no agent
+    followed, so an error passes between two of those if its line of code does too.
+    """
+    strangers = {*renamed, *(word for place in came_or_went.values() for word in _WORD.findall(place))}
+
+    def exactly(each: Owned) -> tuple[str, str]:
+        return each.error.message, each.error.code
+
+    def loosely(each: Owned, ignored: Collection[str]) -> list[tuple[str, ...]]:
+        texts = (_MEASURES.sub("", each.error.message), each.error.code)
+        return [tuple(word for word in _WORD.findall(text) if word not in ignored) for text in texts]
 
     # The closest likeness goes first, so that of two equal messages the one on the new line is reported.
-    keys: list[Callable[[Error], Hashable]] = [
-        lambda error: (error.message, error.code),
-        lambda error: (loosely(error.message), loosely(error.code)),
-        lambda error: error.message,
-        lambda error: loosely(error.message),
+    keys: list[Callable[[Owned], Hashable]] = [
+        lambda each: (each.owner, *exactly(each)),
+        lambda each: (each.owner, *loosely(each, renamed)),
+        lambda each: (each.owner, each.error.message),
+        lambda each: (each.owner, loosely(each, renamed)[0]),
+        lambda each: exactly(each) if each.owner in came_or_went else each,
+        lambda each: (*loosely(each, strangers),) if each.owner in came_or_went else each,
     ]
     for key in keys:
         before, now = _unmatched(before, now, key), _unmatched(now, before, key)
@@ -40,11 +53,11 @@ def differing_words(old_fqn: str, new_fqn: str) -> set[str]:
     return set(_WORD.findall(old_fqn)) ^ set(_WORD.findall(new_fqn))
 
 
-def _unmatched(these: Sequence[Owned], others: Sequence[Owned], key: Callable[[Error], Hashable]) -> list[Owned]:
-    spare = Counter((each.owner, key(each.error)) for each in others)
+def _unmatched(these: Sequence[Owned], others: Sequence[Owned], key: Callable[[Owned], Hashable]) -> list[Owned]:
+    spare = Counter(map(key, others))
     left = []
     for each in these:
-        likeness = (each.owner, key(each.error))
+        likeness = key(each)
         spare[likeness] -= 1
         if spare[likeness] < 0:
             left.append(each)

@@ -5,8 +5,8 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
-from pathlib import Path
 
+from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.checkers import in_copy, kept, matching, running
 from remora.checkers.matching import Owned
@@ -32,14 +32,7 @@ def introduced_errors(
         errors = [error for error in now.errors if not error.is_warning] or (now.errors if now.status else [])
         new = _owned(db, errors)
         if new and commit:
-            with replay.rewound(judged, db, commit) as (earlier, actions):
-                # These actions lead from the present to the past.
-                moves = [each for each in actions if each.old_fqn and each.action == "update"]
-                moved = {each.old_fqn or "": each.fqn for each in moves if each.node_type == "file"}
-                before = kept.result(project, words, commit, partial(_at_base, project, words, commit, moved))
-                renamed = {word for each in moves for word in matching.differing_words(each.fqn, each.old_fqn or "")}
-                old = _owned(earlier, before.errors)
-            new = _without_moved_files(judged.root, old, matching.new_errors(old, new, renamed))
+            before, new = _compared(project, judged, db, commit, words, new)
             if now.status and not before.status and not new:
                 raise RemoraError("It passed before the change and fails now, with no new error that Remora can read.")
     except RemoraError as error:
@@ -47,6 +40,24 @@ def introduced_errors(
     old_errors, warnings = len(errors) - len(new), len(now.errors) - len(errors)
     run: CheckerRun = {"command": command, "old_errors": old_errors, "warnings": warnings, "failure": None}
     return _findings(db, command, new), run
+
+
+def _compared(
+    project: Project, judged: Project, db: sqlite3.Connection, commit: str, words: Sequence[str], now: list[Owned]
+) -> tuple[Run, list[Owned]]:
+    """The run at the base, and the errors that it does not account for."""
+    with replay.rewound(judged, db, commit) as (earlier, actions):
+        # These actions lead from the present to the past.
+        moves = [(each.fqn, each.old_fqn) for each in actions if each.old_fqn and each.action == "update"]
+        moved = {new: old for old, new in moves if fqns.is_file(old)}
+        before = kept.result(project, words, commit, partial(_at_base, project, words, commit, moved))
+        old = _owned(earlier, before.errors)
+    renamed = {word for places in moves for word in matching.differing_words(*places)}
+    came_or_went = {each.agent_id: each.fqn for each in actions if each.action != "update"}
+    # A file without agents has gone if the disk lacks it. One that had no errors may as well be new.
+    went = {owner for owner, error in old if owner == error.path and not os.path.lexists(judged.root / owner)}
+    came = {owner for owner, error in now if owner == error.path} - {owner for owner, _ in old}
+    return before, matching.new_errors(old, now, renamed, came_or_went | {path: path for path in went | came})
 
 
 def _at_base(project: Project, words: Sequence[str], commit: str, moved: dict[str, str]) -> Run:
@@ -76,13 +87,6 @@ def _owned(db: sqlite3.Connection, errors: Iterable[Error]) -> list[Owned]:
         return owners.get(error.line) or owners.get(None) or error.path
 
     return [Owned(owner(error), error) for error in errors]
-
-
-def _without_moved_files(root: Path, before: list[Owned], new: list[Owned]) -> list[Owned]:
-    """No agent follows a file that Remora does not read. Its error is old if a file that has gone had the same."""
-    gone = [Owned("", old) for owner, old in before if owner == old.path and not os.path.lexists(root / old.path)]
-    pooled = [Owned("" if owner == error.path else owner, error) for owner, error in new]
-    return [Owned(owner or error.path, error) for owner, error in matching.new_errors(gone, pooled, ())]
 
 
 def _findings(db: sqlite3.Connection, command: str, new: list[Owned]) -> list[Finding]:

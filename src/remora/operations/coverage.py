@@ -118,7 +118,7 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
 
 
 def _checked(coverage: Coverage) -> str:
-    ran = " and ".join(f"`{run['command']}`" for run in coverage["checkers"] if not run["failure"])
+    ran = ", ".join(f"`{run['command']}`" for run in coverage["checkers"] if not run["failure"])
     limits = [f"calls in {', '.join(map(str.title, coverage['without_links']))}"] if coverage["without_links"] else []
     if not {"typescript", "javascript"}.isdisjoint(coverage["languages"]):
         limits.append("arguments in TypeScript or JavaScript")

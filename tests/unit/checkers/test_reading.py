@@ -78,9 +78,17 @@ def owned(owner, message, line=1, code="x"):
 )
 def test_which_messages_are_the_same(old, new, is_same):
     renamed = differing_words("shop.py::Cart", "shop/models.py::Basket")
-    assert new_errors([owned("f", old)], [owned("f", new)], renamed) == ([] if is_same else [owned("f", new)])
+    assert new_errors([owned("f", old)], [owned("f", new)], renamed, {}) == ([] if is_same else [owned("f", new)])
 
 
 def test_of_two_equal_errors_the_one_on_the_new_line_is_new():
     added, old = owned("f", "wrong", 2, "g('b')"), owned("f", "wrong", 3, "g('a')")
-    assert new_errors([owned("f", "wrong", 2, "g('a')")], [added, old], ()) == [added]
+    assert new_errors([owned("f", "wrong", 2, "g('a')")], [added, old], (), {}) == [added]
+
+
+def test_an_error_follows_its_line_where_no_agent_did():
+    places = {"gone": "shop.py::total", "came": "store.py::gross"}
+    old = owned("gone", '"total" is wrong', code="total(1)")
+    same, other = (owned("came", '"gross" is wrong', code=code) for code in ("gross(1)", "gross(2)"))
+    elsewhere = same._replace(owner="stayed")
+    assert new_errors([old], [elsewhere, other, same, same], (), places) == [elsewhere, other, same]
