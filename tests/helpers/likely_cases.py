@@ -201,11 +201,21 @@ CASES = {
     ),
     "a setting": (
         {
-            "app/settings.py": "SITE_ROOT = '/'\n",
+            "app/settings.py": "SITE_ROOT = '/'\nfrom local import *\n",
             "v.py": "from django.conf import settings\n\ndef f():\n    return settings.SITE_ROOT\n",
         },
         [("app/settings.py", "SITE_ROOT", "SITE_URL")],
         ["v.py::f"],
+    ),
+    "a setting that now comes with a star import": (
+        {"app/settings.py": "SITE_ROOT = '/'\n", "app/base.py": "\n", "v.py": "print(settings.SITE_ROOT)\n"},
+        [("app/settings.py", "SITE_ROOT = '/'", "from .base import *"), ("app/base.py", "\n", "SITE_ROOT = '/'\n")],
+        [],
+    ),
+    "a receiver whose type is an alias": (
+        {"users.py": USER + "Me = Annotated[User, 1]\n\ndef may(me: Me):\n    return me.is_superuser\n"},
+        [("users.py", "is_superuser:", "is_admin:")],
+        ["users.py::may"],
     ),
     "a template's filter": (
         {

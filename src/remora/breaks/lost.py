@@ -11,7 +11,6 @@ from remora.breaks.common import is_common
 from remora.breaks.model import Sighting, Surroundings
 from remora.breaks.search import MOST_FILES, Found, name_of
 from remora.languages.seam import Mention, Role
-from remora.registry.tables import agents
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.noticed import Noticed
 
@@ -45,8 +44,10 @@ class Lost:
     @cached_property
     def namesakes(self) -> list[Agent]:
         """The definitions that have the name now, in its family of languages."""
-        named = agents.with_name(self.around.db, self.name)
-        return [each for each in named if each.status == "active" and self.is_kin(each.file_path)]
+        return [each for each in self.around.named(self.name) if self.is_kin(each.file_path)]
+
+    def classes_named(self, name: str) -> list[Agent]:
+        return [each for each in self.around.named(name) if each.node_type == "class" and self.is_kin(each.file_path)]
 
     @cached_property
     def is_kept_as_string(self) -> bool:

@@ -13,7 +13,7 @@ from remora.registry.tables import agents, sources
 
 _METHODS = ("method", "wrapper")
 _MOST_FILES_LEFT = 25
-"""A name that more files still use is more likely a library's than forgotten in them all."""
+"""A one-word name that more files still use is more likely a library's than forgotten in them all."""
 
 
 def judge(lost: Lost) -> Verdict:
@@ -80,7 +80,7 @@ def _has_other_owners(lost: Lost, uses: list[tuple[str, Mention]], family: set[s
     """Whether something else that is no class's declaration has this name: a library, a module or a literal."""
     is_script = languages.of(lost.home).family == "typescript"
     return (
-        len({path for path, _ in uses}) > _MOST_FILES_LEFT
+        (len({path for path, _ in uses}) > _MOST_FILES_LEFT and not _is_compound(lost.name))
         or any(each.package and _is_others(lost, each, family) and each.role == "member" for _, each in uses)
         or (not lost.is_renamed and any(each.role == "store" and each.owner not in family for _, each in uses))
         or (is_script and any(lost.is_kin(path) for path, _ in lost.having("entry")))
@@ -92,14 +92,16 @@ def _is_others(lost: Lost, mention: Mention, family: set[str]) -> bool:
     """Whether its receiver is known to be something else. A type that another language declares may be a copy."""
     if mention.package and mention.package not in lost.around.packages:
         return True
-    return bool(mention.owner) and mention.owner not in family and mention.role != "declaration"
+    # A name that is no class may be an alias of this one.
+    return mention.owner not in family and mention.role != "declaration" and bool(lost.classes_named(mention.owner))
 
 
 def _is_certain(lost: Lost, path: str, mention: Mention, family: set[str]) -> bool:
     if not lost.is_kin(path) or _is_others(lost, mention, family):
         return False
-    has_one_class = sum(each.status == "active" for each in agents.with_name(lost.around.db, mention.owner)) == 1
-    return (mention.owner in family and has_one_class) or lost.was_user(path, mention.line)
+    return (mention.owner in family and len(lost.classes_named(mention.owner)) == 1) or lost.was_user(
+        path, mention.line
+    )
 
 
 def _overrides(lost: Lost, descendants: set[str]) -> Iterator[Sighting]:

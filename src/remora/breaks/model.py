@@ -34,6 +34,12 @@ class Surroundings:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self._agents: dict[str, list[Agent]] = {}
+        self._named: dict[str, list[Agent]] = {"": []}
+
+    def named(self, name: str) -> list[Agent]:
+        if name not in self._named:
+            self._named[name] = [each for each in agents.with_name(self.db, name) if each.status == "active"]
+        return self._named[name]
 
     def enclosing(self, path: str, line: int) -> Agent | None:
         if path not in self._agents:

@@ -80,7 +80,7 @@ class SignatureChange:
         if is_common(name) or uses_member(sources.fingerprint_of(self._db, self._function.agent_id), name):
             return set()
         own = {self._function.fqn, *(override.fqn for override, _ in self._overrides)}
-        namesakes = [each for each in agents.with_name(self._db, name) if each.status == "active"]
+        namesakes = self._around.named(name)
         has_strangers = any(
             each.fqn not in own and languages.named(each.language).family == family for each in namesakes
         )

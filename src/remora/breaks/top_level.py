@@ -49,6 +49,10 @@ def judge_global(lost: Lost) -> Verdict:
         return Verdict(is_undone=True)
     if any(path == home and each.text == "import" for path, each in lost.having("binding")):
         return Verdict(is_undone=True)
+    if any(path == home for path, _ in lost.having("wildcard")):
+        is_defined = any(path != home and not each.text for path, each in lost.having("binding"))
+        if is_defined or lost.is_common or lost.change.sort == "import":
+            return Verdict(is_unsure=any(lost.having("member", "string")))
     sightings = [lost.sighting(path, each) for path, each in lost.having("string") if _names_global(lost, each.text)]
     if lost.change.sort == "import":
         patched = [(path, each) for path, each in lost.having("member") if _is_through_module(lost, each)]

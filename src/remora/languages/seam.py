@@ -182,6 +182,7 @@ class Linking(Protocol):
 
 Role = Literal[
     "binding",  # A global or a local is defined or imported.
+    "wildcard",  # An import of everything may bring it in.
     "declaration",  # A class or a type has it as a member.
     "fixture",  # A test fixture is defined.
     "entry",  # It is a key in a literal or in a settings file: `{"name": 1}`.

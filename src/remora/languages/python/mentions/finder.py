@@ -39,6 +39,8 @@ def _at(node: ast.AST, context: Context, names: Collection[str]) -> Iterator[Men
             yield _definition(node, name, context)
             if _is_fixture(node):
                 yield Mention(name, node.lineno, "fixture")
+        case ast.alias(name="*"):
+            yield from (Mention(name, node.lineno, "wildcard") for name in names)
         case ast.alias() if (name := node.asname or node.name.partition(".")[0]) in names:
             yield Mention(name, node.lineno, "binding", "import")
         case ast.arg(arg=name) if name in names:
