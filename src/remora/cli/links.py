@@ -45,7 +45,7 @@ def _links(args: Args) -> None:
         for kind, fqns in found.items():
             yield from fqns if kind == "not_followed" else _section(kind.replace("_", " ").capitalize(), fqns)
         if not any(found.values()):
-            yield "No links."
+            yield "No links are known. Uses that spell no call, such as reading a property, are not listed."
 
     output.show(args.json, links(project_of(args), args.ref), view)
 

@@ -1,7 +1,10 @@
 """Possible callers, and what `links` and `impact` say that they could not see."""
 
+from pathlib import Path
+
 import pytest
 
+from remora import registry
 from remora.languages.typescript.linking.resolver import Resolver
 from remora.links import possible
 from remora.operations import agents, browsing, links
@@ -137,3 +140,13 @@ def test_many_barrels_over_one_wide_barrel_read_it_once(repo, monkeypatch):
     write_barrels(repo, 60, lambda number: "wide")
     assert len(links.links(repo.project, "far")["callers"]) == 60
     assert reads.count("leaf59.ts") <= 2
+
+
+def test_an_upgrade_finds_them_in_files_that_have_not_changed(repo):
+    repo.write("cart.py", FILES["cart.py"])
+    repo.apply()
+    with repo.registry() as db:
+        db.execute("DROP TABLE link_unresolved")
+        db.executescript(Path(registry.__file__).with_name("migrations").joinpath("0002_unresolved.sql").read_text())
+    assert not repo.apply().events
+    assert links.links(repo.project, "Cart.total")["possible_callers"] == ["cart.py::unsure"]
