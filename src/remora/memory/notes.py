@@ -144,15 +144,17 @@ def is_elsewhere(project: Project, db: sqlite3.Connection, note: Note) -> bool:
     if note.shared or not note.removed:
         return False
     agent = agents.get_agent(db, note.agent_id or "")
-    if agent is None:
-        return True  # This work tree has never had it.
+    head = git.head(project.root)
     # Asking git is too slow for every hook, so an answer holds until HEAD or the agent changes.
-    key, question = f"elsewhere {note.note_id}", f"{git.head(project.root)} {note.agent_id} {agent.updated_at}"
+    key, question = f"elsewhere {note.note_id}", f"{head} {note.agent_id} {agent and agent.updated_at}"
     asked, _, answer = (get_meta(db, key) or "").partition("=")
     if asked != question:
         from remora.reconcile import replay
 
-        answer = "yes" if replay.is_on_another_branch(project, note.file_path, note.fqn) else ""
+        if agent:
+            answer = "yes" if replay.is_on_another_branch(project, note.file_path, note.fqn) else ""
+        else:  # This registry has never seen it, but may have been made after it was deleted.
+            answer = "" if head and replay.has_code(project, head, note.file_path, note.fqn) else "yes"
         set_meta(db, key, f"{question}={answer}")
     return bool(answer)
 

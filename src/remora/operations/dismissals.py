@@ -22,7 +22,12 @@ def dismiss(project: Project, id_or_ref: str) -> list[FindingJson]:
         # `check --base` also shows what the baseline hides.
         known = {each.finding_id: (each, "") for each in findings.current(project, db) + findings.in_baseline(db)}
         if id_or_ref not in known:
-            elsewhere = dismissing.remembered(db)
+            # What an earlier `check --base` showed may be mended by now, so it answers only to its id.
+            elsewhere = [
+                (finding, origin)
+                for finding, origin in dismissing.remembered(db)
+                if origin != dismissing.BASE or finding.finding_id == id_or_ref
+            ]
             if head := git.head(project.root):
                 # Only the past shows that a module or a method was there before the first scan.
                 elsewhere += [(finding, dismissing.BASE) for finding in survey_since(project, db, head).shown]

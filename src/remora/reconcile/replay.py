@@ -91,16 +91,20 @@ def content_at(project: Project, commit: str, path: str) -> bytes | None:
     return git.run(project.root, "cat-file", "blob", listed[2].decode()) if listed[1:2] == [b"blob"] else None
 
 
+def has_code(project: Project, commit: str, path: str, fqn: str) -> bool:
+    if (content := content_at(project, commit, path)) is None:
+        return False
+    nodes = [node for found in parse_many([(path, content)]) for node in found]
+    variables = [] if nodes[0].error else languages.named(nodes[0].language).reader.variables(nodes[0])
+    return any(node.fqn == fqn for node in nodes + variables)
+
+
 def is_on_another_branch(project: Project, path: str, fqn: str) -> bool:
     """Whether a recent branch, or the stash, added this code after it parted from HEAD, which lacks it."""
     root = project.root
 
     def has(commit: str) -> bool:
-        if (content := content_at(project, commit, path)) is None:
-            return False
-        nodes = [node for found in parse_many([(path, content)]) for node in found]
-        variables = [] if nodes[0].error else languages.named(nodes[0].language).reader.variables(nodes[0])
-        return any(node.fqn == fqn for node in nodes + variables)
+        return has_code(project, commit, path, fqn)
 
     if git.head(root) is None or has("HEAD"):
         return False

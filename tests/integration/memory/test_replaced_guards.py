@@ -133,6 +133,9 @@ def test_what_replaces_a_script(path):
         ("total", "", "function f() { let total = 0; for (const x of y) { total += x; } }", False),
         ("total", "", "describe(() => { function total() {} }); order.total = 3; // total = 4", False),
         ("total", "", "{ const total = 3; } total.label = 'total';", False),
+        ("total", "", "function f(a = total) { total = a; }", True),
+        ("total", "", "const f = (total = 1, { total: b }) => { total = b; };", False),
+        ("RATE", "var RATE = 3;", "var RATE = 3; RATE = 4;", True),
         ("RATE", "", "var RATE = 4;", True),
         ("RATE", "", "RATE = 4;", True),
         ("tax", "", "exports.tax = 0;", True),
@@ -162,7 +165,8 @@ def test_what_replaces_a_script(path):
 def test_overloads_and_merged_declarations_replace_nothing():
     assert found("a.py", "@overload\ndef f(a: int): ...\n@overload\ndef f(a: str): ...\ndef f(a): pass\n", "f") == []
     script = "export function f(a: number): void;\nexport function f(a: any) {\n}\nnamespace f { export const a = 1 }\n"
-    assert found("a.ts", script, "f") == []
+    assert found("a.ts", script, "f") == found("a.ts", script + "type T = (f: number) => void;\n", "f") == []
+    assert found("a.js", "function f() {\n  let f = 1;\n  f = 2;\n}\n", "f") == []
 
 
 def messages(repo, base=None):
@@ -204,6 +208,10 @@ def test_a_released_guard_fails_only_on_what_surely_replaces_its_code(repo):
     file = Path(notes.guard(repo.project, "a.py:2", "audited")["note_file"])
     file.write_text(re.sub(r"rebound:\n(  - .*\n)+", "", file.read_text()))
     assert "rebound" not in file.read_text() and messages(repo) == []
-    for added in ("def total(items): return 0\n", "total = lambda items: 0\n", "from b import total\n", "del total\n"):
+    for added in ("def total(items): return 0\n", "total = lambda items: 0\n", "from b import total\n"):
         repo.write("a.py", wrapped + added)
         assert len(messages(repo)) == 1, added
+    repo.write("a.py", PY + "SUM = total([1])\ndel total\n")
+    assert messages(repo) == []
+    repo.write("a.py", PY + "del total\n")
+    assert len(messages(repo)) == 1

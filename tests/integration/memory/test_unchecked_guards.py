@@ -171,7 +171,7 @@ def test_dismissing_it_lets_no_later_edit_through(repo):
     assert len(check(repo.project)) == 1
 
 
-def test_a_private_guard_fails_in_a_new_worktree_whose_file_does_not_parse(repo, tmp_path):
+def test_a_private_guard_fails_in_a_new_worktree_that_breaks_or_deletes_its_code(repo, tmp_path):
     repo.write("cart.py", CODE)
     notes.guard(repo.project, "total", "audited")
     repo.commit()
@@ -179,6 +179,8 @@ def test_a_private_guard_fails_in_a_new_worktree_whose_file_does_not_parse(repo,
     other = Repo(tmp_path.resolve() / "other")
     other.write("cart.py", CODE + "def half(")
     assert "does not parse" in check(other.project)[0]["message"]
+    other.write("cart.py", "RATE = 3\n")
+    assert "was removed" in check(other.project)[0]["message"]
 
 
 def test_refresh_rewrites_the_place_and_confirms_nothing(repo):

@@ -46,7 +46,9 @@ class File:
                     is_sure = site.holder is scope and (
                         site.block is scope.body or bool(own and site.block is own.block)
                     )
-                    yield _rebinding(site, names, is_sure=is_sure and site.line > code.end_line)
+                    # A helper is often deleted once it has been used.
+                    is_tidying = isinstance(site.statement, ast.Delete) and own and self._is_used(name, own, site)
+                    yield _rebinding(site, names, is_sure=is_sure and site.line > code.end_line and not is_tidying)
             if own is None:  # It is a variable.
                 break
             scope = own.statement
@@ -54,6 +56,9 @@ class File:
             if len(site.target) > 1 and self._sets_attribute(site, names, own):
                 is_sure = site.block is self._tree.body and site.target == names[: len(site.target)]
                 yield _rebinding(site, names, is_sure=is_sure)
+
+    def _is_used(self, name: str, own: _Site, before: _Site) -> bool:
+        return any(name in line for line in self._lines[own.statement.end_lineno : before.line - 1])
 
     def _sets_attribute(self, site: _Site, names: list[str], own: _Site | None) -> bool:
         *owners, attribute = site.target

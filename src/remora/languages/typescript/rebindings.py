@@ -21,6 +21,7 @@ _VAR_SCOPES = (*_FUNCTIONS, *_FUNCTION_VALUES, "class_body", "object", "internal
 _BLOCK_SCOPES = (*_VAR_SCOPES, "statement_block", "for_statement", "switch_body")
 _WRAPPERS = ("parenthesized_expression", "as_expression", "non_null_expression")
 _PATTERNS = ("array_pattern", "object_pattern", "rest_pattern")
+_PARAMETERS = ("required_parameter", "optional_parameter", "assignment_pattern")
 _BRANCHES = ("if_statement", "try_statement", "switch_statement")
 _DEFINERS = re.compile(r"(?:Object|Reflect)\.(?:assign|defineProperty|defineProperties|set|deleteProperty)")
 _NO_OWNERS = ("module", "exports", "prototype", "window", "globalThis")
@@ -42,32 +43,30 @@ class File:
 
     def rebindings(self, names: list[str], code: Placed) -> Iterator[Rebinding]:
         with timed():
-            sites = {(site.node.id, *site.target): site for site in self._sites([*names, "exports"])}.values()
-            around = [site for site in sites if _holds(site.node, code)]
-            for depth, name in enumerate(names, 1):
-                # The innermost comes last, and the outer ones are those of the other depths.
-                own = [site for site in around if site.target[-1:] == [name]][names[: depth - 1].count(name) :][:1]
-                scope = (own and own[0].scope) or self._valid.tree.root_node
-                local = {site.scope for site in sites if site.target == [names[0]] and site not in around}
+            sites = list({(site.node.id, *site.target): site for site in self._sites([*names, "exports"])}.values())
+            owns = _own_sites(sites, names, code)
+            scopes = [(own and own.scope) or self._valid.tree.root_node for own in owns]
+            local = {site.scope for site in sites if site.target == names[:1]} - {scopes[0]}
+            for depth, (own, scope) in enumerate(zip(owns, scopes, strict=True), 1):
                 for site in sites:
-                    if site in around:
+                    if site in owns:
                         continue
                     if site.scope:
-                        replaces = (site.target, site.scope) == ([name], scope) and _clashes(site, own)
+                        replaces = (site.target, site.scope) == ([names[depth - 1]], scope) and _clashes(site, own)
                     else:
-                        is_local = any(each in local and not _holds(each, code) for each in _ancestors(site.node))
+                        is_local = site.target[:1] == names[:1] and not local.isdisjoint(_ancestors(site.node))
                         replaces = not is_local and self._assigns(site, names[:depth], own, code)
                     if replaces:
                         yield self._rebinding(site, own, names)
 
-    def _assigns(self, site: _Site, names: list[str], own: list[_Site], code: Placed) -> bool:
+    def _assigns(self, site: _Site, names: list[str], own: _Site | None, code: Placed) -> bool:
         right = site.node.child_by_field_name("right")
         value = self._text(right) if right else ""
         if not site.target:  # `module.exports = ...` drops all that was exported before.
-            is_exported = bool(own) and self._text(own[0].node).startswith(("exports.", "module.exports"))
+            is_exported = own is not None and self._text(own.node).startswith(("exports.", "module.exports"))
             return is_exported and site.node.start_point.row >= code.end_line
-        if site.target == ["this", names[-1]] and own and (body := own[0].scope) and body.type == "class_body":
-            is_method = own[0].node.type == "method_definition" and not _modifiers(own[0].node)
+        if site.target == ["this", names[-1]] and own and (body := own.scope) and body.type == "class_body":
+            is_method = own.node.type == "method_definition" and not _modifiers(own.node)
             is_inside = next((each for each in _ancestors(site.node) if each.type == "class_body"), None) == body
             return is_method and is_inside and not value.startswith(f"this.{names[-1]}.bind(")
         if code.node_type == "class" and names[-1] == code.name and site.target[:-1] == names:
@@ -76,9 +75,9 @@ class File:
         is_export = len(names) == 1 and value == names[0]  # `exports.total = total`
         return site.target == names and not is_export
 
-    def _rebinding(self, site: _Site, own: list[_Site], names: list[str]) -> Rebinding:
+    def _rebinding(self, site: _Site, own: _Site | None, names: list[str]) -> Rebinding:
         line = site.node.start_point.row + 1
-        if own and own[0].node.type == site.node.type and _branching(site.node) & _branching(own[0].node):
+        if own and own.node.type == site.node.type and _branching(site.node) & _branching(own.node):
             return Rebinding(line, TWIN, False)
         code = tokens.walk([site.node], self._valid.dialect, self._data, ())[0]
         return Rebinding(line, digest_of(code, names), False)
@@ -109,8 +108,10 @@ class File:
             return self._defined_by_call(parent, name)
         if whole:
             return None
-        if parent.type in ("formal_parameters", "required_parameter", "optional_parameter", "assignment_pattern"):
-            return _Site([name], node, _scope(node, (*_FUNCTIONS, *_FUNCTION_VALUES, "program")))
+        is_parameter = parent.type in _PARAMETERS and node in map(parent.child_by_field_name, ("pattern", "left"))
+        if is_parameter or parent.type == "formal_parameters":
+            holder = _scope(node, ("formal_parameters", "program"))
+            return _Site([name], node, holder.parent) if holder.parent else None
         if parent.child_by_field_name("parameter") == node:
             return _Site([name], node, parent)
         is_name = parent.type in _NAMED and node in map(parent.child_by_field_name, ("name", "key", "property"))
@@ -148,6 +149,15 @@ class File:
         return text_of(node, self._data)
 
 
+def _own_sites(sites: list[_Site], names: list[str], code: Placed) -> list[_Site | None]:
+    """What binds each of the names in the first place. In `Cart.prototype.add = ...`, nothing there binds `Cart`."""
+    around = [site for site in sites if _holds(site.node, code)]
+    owns: list[_Site | None] = []
+    for name in names:
+        owns.append(next((site for site in around if site.target[-1:] == [name] and site not in owns), None))
+    return owns
+
+
 def _continues(parent: Node, child: Node) -> bool:
     """Whether `parent` is more of the chain or the pattern that `child` is in."""
     if parent.type == "subscript_expression":
@@ -157,27 +167,28 @@ def _continues(parent: Node, child: Node) -> bool:
     return parent.type in ("member_expression", *_WRAPPERS, *_PATTERNS)
 
 
-def _clashes(site: _Site, own: list[_Site]) -> bool:
+def _clashes(site: _Site, own: _Site | None) -> bool:
     """Whether this declaration, in the same scope as the definition's own, may win over that."""
     if not own:
         return False
-    mine, other = own[0].node, site.node
+    mine, other = own.node, site.node
     modifiers = _modifiers(mine) ^ _modifiers(other)
     if "static" in modifiers or modifiers == {"get", "set"} or "internal_module" in (mine.type, other.type):
         return False
     if other.type == "variable_declarator" and not other.child_by_field_name("value"):
         return False
     # A function is hoisted and a field hides a method, so those lose to another kind wherever that stands.
-    return other.start_byte > mine.start_byte or other.type != mine.type or bool(_branching(mine))
+    is_other_kind = own.scope is not None and other.type != mine.type
+    return other.start_byte > mine.start_byte or is_other_kind or bool(_branching(mine))
 
 
 def _modifiers(node: Node) -> set[str]:
     return {word for child in node.children for word in child.type.split() if word in ("static", "get", "set")}
 
 
-def _holds(node: Node | None, code: Placed) -> bool:
+def _holds(node: Node, code: Placed) -> bool:
     """Decorators, overloads and `export` may come before a definition's own node, but nothing comes after it."""
-    return node is not None and node.start_point.row < code.end_line <= node.end_point.row + 1
+    return node.start_point.row < code.end_line <= node.end_point.row + 1
 
 
 def _ancestors(node: Node) -> Iterator[Node]:
