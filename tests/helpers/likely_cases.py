@@ -208,8 +208,8 @@ CASES = {
         ["v.py::f"],
     ),
     "a setting that now comes with a star import": (
-        {"app/settings.py": "SITE_ROOT = '/'\n", "app/base.py": "\n", "v.py": "print(settings.SITE_ROOT)\n"},
-        [("app/settings.py", "SITE_ROOT = '/'", "from .base import *"), ("app/base.py", "\n", "SITE_ROOT = '/'\n")],
+        {"app/settings.py": "SITE_ROOT = '/'\n", "app/base.py": "pass\n", "v.py": "print(settings.SITE_ROOT)\n"},
+        [("app/settings.py", "SITE_ROOT = '/'", "from .base import *"), ("app/base.py", "pass", "SITE_ROOT = 1")],
         [],
     ),
     "a receiver whose type is an alias": (
