@@ -100,6 +100,15 @@ def star_package_with_stars_throughout(count):
     return star_package(count, "from .base import *", "from pkg import *")
 
 
+def chain_of_stars(count):
+    return {"m0.py": "def f(): ..."} | {f"m{n}.py": f"from m{n - 1} import *\nprint(f())" for n in range(1, count)}
+
+
+def many_namesakes(count):
+    files = {"own.py": "def f(): ...", "lib/other.py": "", "run.py": "import own, other\nown.f(), own.g(), other.f()"}
+    return {f"p{n}/{name}": text for n in range(count) for name, text in files.items()}
+
+
 @pytest.mark.parametrize(
     ("make", "size", "target"),
     [
@@ -107,6 +116,8 @@ def star_package_with_stars_throughout(count):
         (deep_hierarchy, 40, "::C0.root"),
         (deep_hierarchy_with_wrong_calls, 40, "::C0.root"),
         (deep_hierarchy_of_files, 80, "::C0.root"),
+        (chain_of_stars, 20, "::f"),
+        (many_namesakes, 20, "::f"),
         (star_package, 30, "::f7"),
         (star_package_with_stars_throughout, 30, "::f7"),
     ],

@@ -170,12 +170,12 @@ def _fields(scope: Scope, node: ast.ClassDef) -> list[str] | None:
     options = [each.arg for call in node.decorator_list if isinstance(call, ast.Call) for each in call.keywords]
     if {"init", "kw_only", None} & set(options):
         return None
-    fields = [""]
+    fields, body = [""], set(node.body)
     for each in scope.code.constructs:
         if type(each) is not ast.AnnAssign or type(each.target) is not ast.Name:
             continue
         kind = str(each.annotation.value) if type(each.annotation) is ast.Constant else last_name(each.annotation)
-        if "KW_ONLY" in kind or each not in node.body:
+        if "KW_ONLY" in kind or each not in body:
             return None
         has_default = each.value is not None or len(scope.sources.get(each.target.id, ())) > 1
         if isinstance(each.value, ast.Call):

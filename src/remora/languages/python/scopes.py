@@ -11,6 +11,8 @@ A global that is imported in several ways has their chains with `|` between, and
 """
 
 import ast
+from bisect import bisect_right
+from operator import itemgetter
 from typing import Any
 
 from remora.languages.python.signatures import last_name
@@ -25,6 +27,7 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 Source = str | tuple[ast.expr, str]
 """What a name is bound to: a chain, or an expression and the steps that follow it."""
+_Span = tuple[tuple[int, int], tuple[int, int]]
 
 
 class Scope:
@@ -43,6 +46,7 @@ class Scope:
         self._declared: dict[str, tuple[ast.expr, bool]] = {}
         self._inner: dict[str, list[ast.expr]] = {}
         """The lambdas and comprehensions that bind each name for themselves."""
+        self._spans: dict[str, list[_Span]] = {}
         self._globals: list[str] = []
         self._chains: dict[str, str] = {}
         self.plain_locals: set[str] = set()
@@ -220,7 +224,7 @@ class Scope:
             else:
                 return ""
         name = node.id
-        if name in self._inner and any(_holds(each, node) for each in self._inner[name]):
+        if name in self._inner and self._is_inner(node):
             return ""
         if self.is_function:
             root = self._chains.get(name)
@@ -235,6 +239,14 @@ class Scope:
             return ""
         root += steps
         return root if len(root) < 2 * _LONGEST_CHAIN or root.count(" ") < _LONGEST_CHAIN else ""
+
+    def _is_inner(self, node: ast.Name) -> bool:
+        """Whether the name stands in a lambda or comprehension that binds it."""
+        if node.id not in self._spans:
+            self._spans[node.id] = _outermost(self._inner[node.id])
+        spans, place = self._spans[node.id], (node.lineno, node.col_offset)
+        count = bisect_right(spans, place, key=itemgetter(0))
+        return count > 0 and place <= spans[count - 1][1]
 
     def meaning(self, name: str, line: int, depth: int) -> str:
         if self.parent is None:
@@ -303,9 +315,12 @@ def is_none(node: ast.expr | None) -> bool:
     return node is None or (type(node) is ast.Constant and node.value is None)
 
 
-def _holds(outer: ast.expr, node: ast.expr) -> bool:
-    start, end = (outer.lineno, outer.col_offset), (outer.end_lineno or 0, outer.end_col_offset or 0)
-    return start <= (node.lineno, node.col_offset) <= end
+def _outermost(nodes: list[ast.expr]) -> list[_Span]:
+    spans: list[_Span] = []
+    for start, end in sorted(((n.lineno, n.col_offset), (n.end_lineno or 0, n.end_col_offset or 0)) for n in nodes):
+        if not spans or end > spans[-1][1]:
+            spans.append((start, end))
+    return spans
 
 
 def _parse_annotation(text: object) -> ast.expr | None:

@@ -18,7 +18,7 @@ MADE_MEMBERS = "(made members)"
 """Among them when a member that a class's body makes by a call has changed."""
 ANY_CHANGE = "//(any)"
 SEARCH_PATH = "//(search path)"
-"""What settings files and `conftest.py` files say about where imports lead."""
+"""What settings files, `setup.py` and `conftest.py` say about where imports lead."""
 _SWEEPING = ("stars", "open", "lazy", "hosts", "searches")
 
 
@@ -87,6 +87,8 @@ def changed_inputs(workspace: Workspace, before: Mapping[str, Interface | None])
                 note(SEARCH_PATH, EVERYTHING)
             continue
         if path.endswith("conftest.py") and (old or {}).get("searches") != (new or {}).get("searches"):
+            note(SEARCH_PATH, EVERYTHING)
+        if path.rpartition("/")[2] == "setup.py" and (old is None or new is None):
             note(SEARCH_PATH, EVERYTHING)
         if old is not None and new is not None:
             if old != new:

@@ -2,6 +2,7 @@
 
 import posixpath
 import sys
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from functools import reduce
 
@@ -35,11 +36,15 @@ class Modules:
         return bool(name) and not self.search_path.homes(name)
 
     def namesakes(self, module: Value) -> list[Value]:
-        """The other modules that the same absolute import would name, if another folder were searched first."""
+        """The project's other modules that the same import would name, if another folder were searched first."""
         root = next(each for each in above(posixpath.dirname(module.name)) if not self.search_path.is_package(each))
         dotted = module.name[len(root) :].lstrip("/")
         self._memo.consulted.add(top_level_input(name := dotted.partition("/")[0]))
-        others = (self._at(posixpath.join(each, dotted)) for each in self.search_path.homes(name) if each != root)
+        homes, top = self.search_path.homes(name), ("/" + root).removesuffix("/src")[1:]
+        # "0" is the character after "/".
+        homes = homes[bisect_left(homes, top) : bisect_left(homes, top + "0")] if top else homes
+        self._memo.spend(len(homes))
+        others = (self._at(posixpath.join(each, dotted)) for each in homes if each != root)
         return [each for each in others if each and each.path]
 
     def _imported(self, folder: str, dotted: str, is_test: bool, searches: str) -> Value | None:
@@ -98,7 +103,7 @@ class Modules:
         folder, _, own = package.name.rpartition("/")
         if package.path and own == posixpath.basename(folder) and not self.search_path.is_project(folder):
             # `billing` is `billing/billing.py` to a script beside it, and the folder to code that is imported.
-            self._memo.consulted.update((f"/{folder}/{name}", f"/{folder}/setup", SEARCH_PATH))
+            self._memo.consulted.update((f"/{folder}/{name}", SEARCH_PATH))
             places += [] if self.search_path.is_package(folder) else [(f"{folder}/{name}", True)]
         return places
 
@@ -152,24 +157,32 @@ class Modules:
 
     def _added(self, name: str, words: list[str], usual: Value | None) -> Value | None:
         """The module in a folder that code adds to `sys.path` with these words. Only running it would prove which."""
-        others = [each for each in self._among(self.search_path.homes(name), name) if each != usual]
-        named = [each for each in others if posixpath.basename(posixpath.dirname(each.name)).lower() in words]
-        found = _first(named) if len(named) == 1 else usual if any(each.path for each in others) else None
+        by_folder: dict[str, list[Value]] = self._memo.ask(self._by_folder_name, name)
+        named = [each for word in set(words) for each in by_folder.get(word, ())[:3] if each != usual]
+        has_namesake = len(by_folder) > 1 or any(each != [usual] for each in by_folder.values())
+        found = named[0] if len(named) == 1 else usual if has_namesake else None
         return found and found._replace(is_sure=False)
+
+    def _by_folder_name(self, name: str) -> dict[str, list[Value]]:
+        found: dict[str, list[Value]] = {}
+        for each in self._among(self.search_path.homes(name), name):
+            if each.path:
+                found.setdefault(posixpath.basename(posixpath.dirname(each.name)).lower(), []).append(each)
+        return found
 
     def _of_other_projects(self, folder: str, name: str, known: set[str]) -> list[Value]:
         """The module in the repository's other projects. Unless one is declared, a release of it may be meant."""
-        installed, others = [], []
-        for root in self.search_path.homes(name):
-            self._memo.consulted.update("/" + posixpath.join(each, "setup") for each in above(root))
-            place, project = posixpath.join(root, name), self.search_path.project_of(root)
-            if project is not None and place not in known and (found := self._at(place)):
-                if self.search_path.is_installed(project, folder):
-                    installed.append(found)
-                else:
-                    others.append(found._replace(is_sure=False))
-        found_all = installed or others
-        return found_all if sum(bool(each.path) for each in found_all) < 2 else []
+        offers = [each for each in self._memo.ask(self._offers, name) if each[1].name not in known]
+        self._memo.spend(len(offers))
+        found = [module for project, module in offers if self.search_path.is_installed(project, folder)]
+        found = found or [module._replace(is_sure=False) for _, module in offers]
+        return found if sum(bool(each.path) for each in found) < 2 else []
+
+    def _offers(self, name: str) -> list[tuple[str, Value]]:
+        """Each project that has a top-level module of this name, with that module."""
+        modules = self._among(self.search_path.homes(name), name)
+        offers = ((self.search_path.project_of(posixpath.dirname(each.name)), each) for each in modules)
+        return [(project, module) for project, module in offers if project is not None]
 
 
 def _first(found: list[Value]) -> Value | None:

@@ -39,27 +39,40 @@ class Stars:
     def __init__(self, workspace: Workspace, memo: Memo, modules: Modules) -> None:
         self._workspace, self._memo, self._modules = workspace, memo, modules
         self._barrels: dict[str, _Barrel] = {}
+        self._found: dict[tuple[str, str], Starred] = {}
         self._listed: dict[str, Container[str]] = {}
 
     def find(self, path: str, name: str) -> Starred:
+        """For a name that the file does not define itself."""
         definers: dict[str, Value] = {}
-        packages, is_open = [], False
+        packages: list[Value] = []
+        is_open = may_circle = False
         waiting, seen = [path], {path}
         for importer in waiting:
+            if known := self._found.get((importer, name)):
+                definers.update((each.path, each) for each in known.definers)
+                packages += known.packages
+                is_open |= known.is_open
+                continue
             barrel = self._barrel(importer)
             self._memo.spend(1 + len(barrel.others))
             is_open |= barrel.is_open
             for each in barrel.modules if barrel.definers is None else barrel.definers.get(name, ()):
-                if each.path != path and self._defines(each, name) and self._exports(each, name):
+                if self._defines(each, name) and self._exports(each, name):
                     definers[each.path] = each
             for alike in barrel.others:
                 module = next((each for each in alike if not self._defines(each, name)), None)
+                may_circle |= module is not None and module.path in seen
                 if module and module.path not in seen and self._exports(module, name):
                     seen.add(module.path)
                     waiting.append(module.path)
-                    packages.append(module)
+                    packages += [module] if module.path.endswith("__init__.py") else []
                     is_open |= not {"open", "lazy"}.isdisjoint(self._interface(module.path))
-        return Starred(list(definers.values()), packages, is_open)
+        found = Starred(list(definers.values()), packages, is_open)
+        # What is found in a circle of imports depends on where it is entered.
+        if not may_circle:
+            self._found[path, name] = found
+        return found
 
     def behind(self, path: str) -> list[str]:
         """The file, and every file that its star imports lead to."""

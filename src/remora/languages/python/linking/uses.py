@@ -208,7 +208,7 @@ def _judge(
         if is_checked and (found := mismatch(function.parameters, how, callee.subject is not None)):
             return targets, Failure("arguments", callee.fqn, short_name(callee.name), callee.overridable, found)
     elif kind == CLASS:
-        fields = _generated_parameters(resolver, value)
+        fields = resolver.memo.ask(_generated_parameters, resolver, Value(*value[:3]))
         # A class without a constructor that is called through `cls` or `type[...]` only stands for its subclasses.
         if fields is not None and (fields or value.is_exact) and (found := mismatch(fields, how, False)):
             overridable = value.overridable if value.is_exact else (*value.overridable, (value.fqn, "__init__"))
