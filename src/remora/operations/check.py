@@ -9,7 +9,7 @@ from remora.base.sqlite import transaction
 from remora.breaks import likely
 from remora.links import broken_calls
 from remora.memory import dismissing, findings
-from remora.memory.findings import FindingJson
+from remora.memory.findings import Finding, FindingJson
 from remora.operations import coverage
 from remora.operations.access import caught_up
 from remora.operations.coverage import Coverage
@@ -44,7 +44,7 @@ def examine(
     with caught_up(project) as real, as_staged(project, real) if staged else nullcontext((project, real)) as (tree, db):
         checked = since(tree, db, commit) if staged or base is not None else _now(project, db, commit)
         if db is not real:
-            checked["coverage"]["skipped"] += never_added(real, db)
+            _explain_staged(checked, real, db)
         for command in commands:
             from remora.operations.checker_errors import introduced_errors
 
@@ -63,14 +63,24 @@ def examine(
 def since(project: Project, db: sqlite3.Connection, commit: str | None) -> Checked:
     """What is new since a commit, without any checker."""
     with replayed(project, db, commit) as (later, sifted, changed):
-        covered = coverage.of(project, later, changed, len(sifted.dismissed))
+        covered = coverage.of(project, later, commit, changed, len(sifted.dismissed))
     return {"findings": [finding.to_json() for finding in sifted.shown], "coverage": covered}
+
+
+def _explain_staged(checked: Checked, real: sqlite3.Connection, staged: sqlite3.Connection) -> None:
+    missing = never_added(real, staged)
+    checked["coverage"]["skipped"] += [{"path": path, "reason": "not added to git"} for path in sorted(missing)]
+    for finding in checked["findings"]:
+        if finding["target_path"] in missing:
+            finding["message"] += f". Run `git add` on {finding['target_path']}"
+    # So that `remora dismiss` knows their ids.
+    dismissing.remember(real, dismissing.BASE, [Finding(**each) for each in checked["findings"]])
 
 
 def _now(project: Project, db: sqlite3.Connection, head: str | None) -> Checked:
     _notice_uncommitted(project, db, head)
     sifted = findings.survey(project, db)
-    covered = coverage.of(project, db, _changed(project, db, head), len(sifted.dismissed))
+    covered = coverage.of(project, db, head, _changed(project, db, head), len(sifted.dismissed))
     return {"findings": [finding.to_json() for finding in sifted.shown], "coverage": covered}
 
 

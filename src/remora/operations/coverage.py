@@ -10,9 +10,11 @@ from remora.base.nodes import Skipped
 from remora.base.wording import counted
 from remora.breaks import likely
 from remora.links import broken_calls, possible
-from remora.project import Project
+from remora.project import Project, git
 from remora.registry.tables import files
 from remora.registry.tables.agents import Agent
+
+_PROSE = (".md", ".rst")
 
 
 class Unresolved(TypedDict):
@@ -41,15 +43,19 @@ class Coverage(TypedDict):
     """Files whose linking used up its budget of work."""
     not_looked_for: list[str]
     """Renamed or removed names that are too common to look for."""
-    languages: list[str]
+    removed_files: list[str]
+    """Templates, data and other files without agents that were moved or deleted."""
+    changed_languages: list[str]
     without_links: list[str]
-    """Those of `languages` in which no call is checked."""
+    """The project's languages in which no call is checked."""
     checkers: list[CheckerRun]
     checkers_left_out: str | None
     """Why the `checkers` setting was not followed."""
 
 
-def of(project: Project, db: sqlite3.Connection, changed: Sequence[Agent], dismissed: int) -> Coverage:
+def of(
+    project: Project, db: sqlite3.Connection, commit: str | None, changed: Sequence[Agent], dismissed: int
+) -> Coverage:
     """`changed` has the changed agents as they were, since it is the old name that a forgotten caller uses."""
     skipped = files.skipped(db)
     read = Counter(languages.of(path).name for path in files.load(db, None) if not files.is_within(path, skipped))
@@ -67,11 +73,18 @@ def of(project: Project, db: sqlite3.Connection, changed: Sequence[Agent], dismi
         ],
         "cut_short": possible.cut_short(db),
         "not_looked_for": likely.not_looked_for(project, db),
-        "languages": sorted(read),
+        "removed_files": _removed_files(project, commit) if commit else [],
+        "changed_languages": sorted({agent.language for agent in changed} - {languages.TEXT.name}),
         "without_links": sorted(name for name in read if not languages.named(name).has_links),
         "checkers": [],
         "checkers_left_out": _why_left_out(project),
     }
+
+
+def _removed_files(project: Project, commit: str) -> list[str]:
+    options = ("--name-only", "--relative", "--no-renames", "--diff-filter=D", "-z")
+    paths = git.run(project.root, "diff-index", *options, commit).decode(errors="replace").split("\0")[:-1]
+    return [path for path in paths if not languages.is_source(path) and not path.endswith(_PROSE)]
 
 
 def _why_left_out(project: Project) -> str | None:
@@ -92,24 +105,25 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
         rest = len(every) - len(every[:most])
         return "; ".join(every[:most]) + (f"; and {rest:,} more" if rest else "")
 
-    said = [_checked(coverage)]
-    if skipped := coverage["skipped"]:
+    # What is left out on purpose is no gap, and is listed only on request.
+    skipped = [each for each in coverage["skipped"] if most is None or "`track_anyway`" not in each["reason"]]
+    said = [
+        " ".join([_checked(coverage, len(coverage["skipped"]) - len(skipped)), *_hidden(coverage), *_limits(coverage)])
+    ]
+    if skipped:
         places = listed(f"{each['path']} ({each['reason']})" for each in skipped)
         said.append(f"Skipped {counted(len(skipped), 'path')}: {places}.")
-    hidden = [f"{counted(coverage['baseline'], 'broken call')} in the baseline"] if coverage["baseline"] else []
-    hidden += [counted(coverage["dismissed"], "dismissed finding")] if coverage["dismissed"] else []
-    for run in coverage["checkers"]:
-        left_out = {"old error": run["old_errors"], "warning": run["warnings"]}
-        hidden += [f"{counted(number, noun)} of `{run['command']}`" for noun, number in left_out.items() if number]
-    if hidden:
-        said.append(f"Hidden: {'; '.join(hidden)}.")
     if unresolved := coverage["unresolved"]:
         names = listed(
             f"{each['fqn']} ({counted(len(each['possible_callers']), 'possible caller')})" for each in unresolved
         )
         said.append(f"Changed, with unresolved callers that were not checked: {names}.")
-    if coverage["not_looked_for"]:
-        said.append(f"Renamed or removed, but too common a name to look for: {listed(coverage['not_looked_for'])}.")
+    if names := listed(coverage["not_looked_for"]):
+        said.append(
+            f"Renamed or removed, and may have more uses, since the name is common or defined elsewhere: {names}."
+        )
+    if coverage["removed_files"]:
+        said.append(f"Moved or deleted, and Remora does not follow their uses: {listed(coverage['removed_files'])}.")
     if coverage["cut_short"]:
         said.append(f"Linked only in part, since the work budget ran out: {listed(coverage['cut_short'])}.")
     if coverage["checkers_left_out"]:
@@ -117,10 +131,25 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
     return said
 
 
-def _checked(coverage: Coverage) -> str:
+def _checked(coverage: Coverage, foreign: int) -> str:
     ran = ", ".join(f"`{run['command']}`" for run in coverage["checkers"] if not run["failure"])
+    left_out = f" (not {counted(foreign, 'vendored or built path')})" if foreign else ""
+    return f"Checked {counted(coverage['files'], 'file')}{left_out}{f', and ran {ran}' if ran else ''}."
+
+
+def _hidden(coverage: Coverage) -> list[str]:
+    hidden = [f"{counted(coverage['baseline'], 'broken call')} in the baseline"] if coverage["baseline"] else []
+    hidden += [counted(coverage["dismissed"], "dismissed finding")] if coverage["dismissed"] else []
+    for run in coverage["checkers"]:
+        left_out = {"old error": run["old_errors"], "warning": run["warnings"]}
+        hidden += [f"{counted(number, noun)} of `{run['command']}`" for noun, number in left_out.items() if number]
+    return [f"Hidden: {'; '.join(hidden)}."] if hidden else []
+
+
+def _limits(coverage: Coverage) -> list[str]:
     limits = [f"calls in {', '.join(map(str.title, coverage['without_links']))}"] if coverage["without_links"] else []
-    if not {"typescript", "javascript"}.isdisjoint(coverage["languages"]):
+    if coverage["checkers"] or not coverage["changed_languages"]:
+        return [f"Remora itself checks no {limits[0]}."] if limits else []
+    if not {"typescript", "javascript"}.isdisjoint(coverage["changed_languages"]):
         limits.append("arguments in TypeScript or JavaScript")
-    said = f"Checked {counted(coverage['files'], 'file')}{f', and ran {ran}' if ran else ''}."
-    return f"{said} Remora itself checks no {', and no '.join(limits)}." if limits else said
+    return [f"Remora itself checks no {', no '.join(['types or results', *limits])}; `check --with` runs a checker."]

@@ -48,7 +48,7 @@ def review(project: Project, base: str) -> Review:
     commit = replay.merge_base(project, base)
     with caught_up(project) as db:
         with replayed(project, db, commit) as (later, sifted, changed):
-            covered = coverage.of(project, later, changed, len(sifted.dismissed))
+            covered = coverage.of(project, later, commit, changed, len(sifted.dismissed))
         findings = [each.to_json() for each in sifted.shown]
         # A dismissal hides the finding, but not what became of the guard.
         failing = {each.note_id for each in sifted.shown + sifted.dismissed if each.kind == "guard" and each.note_id}

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from remora import languages
-from remora.base.nodes import Skipped
 from remora.memory import note_files, notes
 from remora.project import Project, copies, git
 from remora.reconcile import replay
@@ -32,10 +31,10 @@ def as_staged(project: Project, db: sqlite3.Connection) -> Iterator[tuple[Projec
             yield staged, copy
 
 
-def never_added(db: sqlite3.Connection, staged: sqlite3.Connection) -> list[Skipped]:
+def never_added(db: sqlite3.Connection, staged: sqlite3.Connection) -> set[str]:
     """The source files that only the work tree has. Not every use of one can be seen, so each is worth a word."""
     paths = files.load(db, None).keys() - files.load(staged, None).keys()
-    return [{"path": path, "reason": "not added to git"} for path in sorted(paths) if languages.is_source(path)]
+    return set(filter(languages.is_source, paths))
 
 
 def _lend_new_notes(project: Project, staged: Project) -> None:

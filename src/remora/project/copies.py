@@ -60,6 +60,8 @@ def _copy(project: Project, index: Path, commit: str | None) -> Iterator[Path]:
         (copy / ".git/commondir").write_bytes(os.fsencode(git.common_dir(top) or top))
         for file in (_git_dir(project) / "HEAD", *_git_dir(project).glob("sharedindex.*")):
             shutil.copy(file, copy / ".git")
+        if (_git_dir(project) / "reftable").is_dir():
+            (copy / ".git/reftable").mkdir()
         with suppress(FileNotFoundError):
             shutil.copy(index, copy / ".git/index")
         _check_out(copy, commit, commit or git.head(top))
@@ -68,8 +70,9 @@ def _copy(project: Project, index: Path, commit: str | None) -> Iterator[Path]:
         for entry in _listed(copy, "ls-files", "-t", "--stage"):
             if entry.startswith(("S ", "H 160000")):
                 absent.append(entry.partition("\t")[2])
-        for path in sorted(absent):
-            _supply(top / path, top, copy, project.state_dir)
+        installed = [project.root / name for name in (".venv", "venv", "node_modules")]  # Ignored or not.
+        for source in installed + [top / path for path in sorted(absent)]:
+            _supply(source, top, copy, project.state_dir)
         root = copy / project.root.relative_to(top)
         root.mkdir(parents=True, exist_ok=True)
         yield root

@@ -54,7 +54,9 @@ async def test_every_tool_and_its_errors(shop, tmp_path):
             assert result.is_error and said in result.content[0].text
         assert not (tmp_path / ".remora").exists()
         shop.write("cart.py", "def total(items):\n    return 1\n")
-        assert [each["kind"] for each in (await call(client, "check"))["findings"]] == ["broken-call", "stale-note"]
+        checked = await call(client, "check")
+        assert [each["kind"] for each in checked["findings"]] == ["broken-call", "stale-note"]
+        assert checked["coverage"].startswith("Checked ")
 
 
 async def test_a_path_chooses_the_worktree_and_long_answers_say_that_they_are_cut(shop):

@@ -77,12 +77,12 @@ def test_mypy_is_quiet_through_a_rename_and_a_move_and_leaves_nothing(repo, tmp_
 def test_an_editable_install_does_not_lead_the_base_to_the_work_tree(repo):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.root / ".venv"], check=True)
     (next(repo.root.glob(".venv/lib/*/site-packages")) / "shop.pth").write_text(f"{repo.root / 'src'}\n")
-    repo.write(".gitignore", ".venv\n")
     repo.write("src/shop.py", "IS_BAD = False\n")
     repo.write("use.py", "import shop\n")
-    repo.commit()
+    repo.git("add", "src", "use.py")
+    repo.git("commit", "-m", "The environment is not even ignored")
     repo.write("src/shop.py", "IS_BAD = True\n")
-    assert new(repo, """python -c 'import shop; shop.IS_BAD and print("use.py:1: bad")'""") == [("use.py", 1)]
+    assert new(repo, """.venv/bin/python -c 'import shop; shop.IS_BAD and print("use.py:1: bad")'""") == [("use.py", 1)]
 
 
 def test_an_error_mended_in_one_function_does_not_excuse_one_in_another(repo):

@@ -17,9 +17,11 @@ def test_one_line_when_all_is_well(repo):
     repo.commit()
     assert repo.run("check").stderr == "Nothing found. Checked 2 files.\n"
     repo.write("main.go", "package main\n")
+    repo.write("jquery.min.js", "")
     done = repo.run("check", "--json")
     assert done.stdout == "[]\n"
-    assert done.stderr == "Nothing found. Checked 3 files. Remora itself checks no calls in Go.\n"
+    (line,) = done.stderr.splitlines()
+    assert line.endswith("Checked 3 files (not 1 vendored or built path). Remora itself checks no calls in Go.")
 
 
 @pytest.mark.parametrize("options", [{}, {"base": "HEAD"}, {"staged": True}])
@@ -28,17 +30,19 @@ def test_every_gap_is_named(repo, options):
     repo.write("b.py", ALERTS)
     repo.write("old.py", "def f(): pass\nf(1)\n")
     repo.write("template.py", "def {{ name }}(:\n")
+    repo.write("page.html", "<p>\n")
     repo.commit()
     repo.apply()
+    repo.git("mv", "page.html", "index.html")
     repo.write("a.py", CHANNEL.replace("text)", "text, urgent)"))
     repo.git("add", "a.py")
     repo.write("untracked.txt", "")
     coverage = examine(repo.project, **options)["coverage"]
     assert coverage["unresolved"] == [{"fqn": "a.py::Channel.notify", "possible_callers": ["b.py::alert"]}]
-    checked, skipped, hidden, unresolved = sentences(coverage)
-    assert checked == "Checked 3 files."
+    checked, skipped, unresolved, removed = sentences(coverage)
+    assert checked.startswith("Checked 3 files. Hidden: 1 broken call in the baseline. Remora itself checks no types")
+    assert removed.endswith(": page.html.")
     assert f"template.py ({coverage['skipped'][0]['reason']})" in skipped
-    assert hidden == "Hidden: 1 broken call in the baseline."
     assert "a.py::Channel.notify (1 possible caller)" in unresolved
 
 

@@ -110,7 +110,7 @@ def test_as_a_git_hook_in_partial_commits_of_a_subfolder_project(repo):
     api.write("prices.py", PRICES)
     api.write("shop.py", SHOP)
     repo.git("add", "api/shop.py")
-    assert "prices" in refusal(repo)
+    assert "Run `git add` on prices.py" in refusal(repo)
     repo.commit()
     api.write("prices.py", NO_TAX)
     assert "no longer takes" in refusal(repo, "-a")
@@ -142,3 +142,15 @@ def test_filters_and_hooks_do_not_run(shop):
 
 def test_without_git(tmp_path):
     assert "Drop --staged" in Repo(tmp_path / "plain").run("check", "--staged", status=1).stderr
+
+
+def test_in_a_sparse_checkout(shop):
+    shop.write("far/rates.py", "def vat(): pass\n")
+    shop.write("main.py", "from far.rates import vat\n")
+    shop.commit()
+    shop.apply()
+    shop.git("sparse-checkout", "set", "--sparse-index", "near")
+    shop.write("prices.py", NO_TAX)
+    shop.git("add", "prices.py")
+    shop.write("prices.py", PRICES)
+    assert staged(shop) == BROKEN
