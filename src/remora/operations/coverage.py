@@ -113,6 +113,8 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
     if skipped:
         places = listed(f"{each['path']} ({each['reason']})" for each in skipped)
         said.append(f"Skipped {counted(len(skipped), 'path')}: {places}.")
+    if coverage["dismissed"]:
+        said.append(f"Not shown: {counted(coverage['dismissed'], 'dismissed finding')}.")
     if unresolved := coverage["unresolved"]:
         names = listed(
             f"{each['fqn']} ({counted(len(each['possible_callers']), 'possible caller')})" for each in unresolved
@@ -139,7 +141,6 @@ def _checked(coverage: Coverage, foreign: int) -> str:
 
 def _hidden(coverage: Coverage) -> list[str]:
     hidden = [f"{counted(coverage['baseline'], 'broken call')} in the baseline"] if coverage["baseline"] else []
-    hidden += [counted(coverage["dismissed"], "dismissed finding")] if coverage["dismissed"] else []
     for run in coverage["checkers"]:
         left_out = {"old error": run["old_errors"], "warning": run["warnings"]}
         hidden += [f"{counted(number, noun)} of `{run['command']}`" for noun, number in left_out.items() if number]
