@@ -7,6 +7,7 @@ and `git add` just after a save. What tells them apart is that git can only writ
 import hashlib
 import os
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from remora.base.regular_files import read_or_empty
@@ -17,7 +18,7 @@ _LOG_TAIL_BYTES = 8192
 
 
 def is_by_git(root: Path, paths: Iterable[str]) -> bool:
-    """Whether git made the latest change to `paths`. Git is run only if its index was written just after that."""
+    """Whether git made the change to `paths`. Git is run only if its index was written just after them."""
     folder = git.git_dir(root)
     if folder is None:
         return False
@@ -26,7 +27,7 @@ def is_by_git(root: Path, paths: Iterable[str]) -> bool:
         if not times or not 0 <= _written_at(folder / "index") - max(times.values()) < _SLOWEST_CHECKOUT_NS:
             return False
         operated, has_moved_head = _last_operation(folder)
-        if has_moved_head and operated >= max(times.values()):
+        if has_moved_head and any(0 <= operated - time < _SLOWEST_CHECKOUT_NS for time in times.values()):
             return True
         present = [path for path in times if os.path.lexists(root / path)]
         if not present:
@@ -48,8 +49,12 @@ def _last_operation(folder: Path) -> tuple[int, bool]:
         return merged, False
     with open(log, "rb") as lines:
         lines.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
-        entry, _, message = lines.read().rstrip(b"\n").rpartition(b"\n")[2].partition(b"\t")
-    if message.startswith(b"commit") or merged > logged:
+        entries = [line.partition(b"\t") for line in lines.read().splitlines()]
+    commits = [*takewhile(lambda each: each[2].startswith(b"commit"), reversed(entries))]
+    entry, _, message = entries[-len(commits) - 1] if len(entries) > len(commits) else (b"", b"", b"")
+    if commits:  # The log's time is then a commit's. But only a checkout writes the file HEAD.
+        logged = _written_at(folder / "HEAD") if message.startswith(b"checkout") else 0
+    if merged > logged:
         return merged, False
     return logged, len(set(entry.split()[:2])) == 2
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from remora.project import git
 
-NOT_CHECKED_OUT = "not checked out (a sparse checkout, or skip-worktree), so it was not seen"
+NOT_CHECKED_OUT = "not checked out, by a sparse checkout or skip-worktree, and so not seen"
 
 
 def absent(root: Path, is_wanted: Callable[[str], bool]) -> set[str]:

@@ -75,6 +75,7 @@ def test_a_save_stays_a_save_when_git_looks_at_it(branched, before, commands):
     [
         (":", "git checkout side; git status"),
         (":", "git checkout less"),
+        (":", "git checkout side; echo >> b.py; git commit -am x"),
         (":", "git checkout side -- a.py"),
         ("git gc -q", "git restore --source side --staged --worktree a.py"),
         (EDIT, "git restore a.py; git status"),
