@@ -326,6 +326,45 @@ CASES = {
         [("a.ts", "grandTotal", "sumUp"), ("a.ts", "lineItems", "rowList")],
         ["b.js::a", "b.js::b"],
     ),
+    "an attribute that a constructor sets, in JavaScript": (
+        {
+            "a.js": "export class Cart {\n  constructor(n) {\n    let x = n\n    this.lineItems = []\n  }\n}\n",
+            "b.js": "function b(cart) {\n  return cart.lineItems.length\n}\n",
+        },
+        [("a.js", "lineItems", "rowList")],
+        ["b.js::b"],
+    ),
+    "a component's prop": (
+        {
+            "a.tsx": "interface Props { isLoading: boolean }\nexport const Panel = (p: Props) => <i {...p} />\n",
+            "b.tsx": "import { Panel } from './a'\nimport { Button } from 'kit'\n"
+            "const Own = () => <Panel isLoading />\nconst Other = () => <Button isLoading />\n",
+        },
+        [("a.tsx", "isLoading", "isBusy")],
+        ["b.tsx::Own"],
+    ),
+    "a function in pages and components": (
+        {
+            "money.js": "export function formatMoney(cents) {\n  return cents / 100\n}\n",
+            "a.html": '<a onclick="formatMoney(1)">',
+            "prose.html": "<p>See formatMoney.</p>",
+            "A.vue": "<script setup>\nimport { formatMoney } from '@/money'\n</script>\n",
+            "Library.vue": "<script setup>\nimport { formatMoney } from 'accounting'\nformatMoney(1)\n</script>\n",
+            "Own.svelte": "<script>\nconst formatMoney = String\n</script>\n{formatMoney(1)}\n",
+        },
+        [("money.js", "formatMoney", "asMoney")],
+        ["a.html", "A.vue"],
+    ),
+    "a route's endpoint": (
+        {
+            "views.py": "@bp.route('/')\ndef order_list():\n    return render(1)\n\n"
+            "def back():\n    return url_for('.order_list')\n",
+            "other.py": "def back():\n    return reverse('order_list')\n",
+            "templates/a.html": "<a href=\"{{ url_for('shop.order_list') }}\">",
+        },
+        [("views.py", "def order_list", "def orders")],
+        ["views.py::back", "templates/a.html"],
+    ),
     "Go": (
         {
             "cart/a.go": "package cart\n\ntype Cart struct {\n\tLineItems []int\n}\n\n"

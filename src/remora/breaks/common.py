@@ -45,3 +45,7 @@ def is_common(name: str) -> bool:
     """Whatever its case: `toString` is as common as `to_string`."""
     plain = name.replace("_", "").lower()
     return len(plain) < _SHORTEST or plain in _COMMON
+
+
+def is_compound(name: str) -> bool:
+    return "_" in name.strip("_") or not (name[1:].islower() or name.isupper())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from remora import languages
 from remora.base import fqns
 from remora.breaks import dotted
+from remora.breaks.common import is_compound
 from remora.breaks.lost import Lost
 from remora.breaks.model import Sighting, Verdict
 from remora.breaks.noticing import uses_member
@@ -33,7 +34,8 @@ def judge(lost: Lost) -> Verdict:
     if is_inherited or declarers & set(map(fqns.last_name, lost.around.ancestors(lost.owner))):
         return Verdict()
     if declarers & family:
-        return Verdict(list(_overrides(lost, descendants)), is_unsure=True)
+        has_uses = any(not lost.around.is_proven(path, lost.name) for path, _ in _uses(lost))
+        return Verdict(list(_overrides(lost, descendants)), is_unsure=lost.is_common or has_uses)
 
     uses = list(_uses(lost))
     is_shared = bool(declarers) or lost.change.sort == "wrapper" or _has_other_owners(lost, uses, family)
@@ -60,27 +62,30 @@ def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
     for path, each in lost.having("member", "store", "inherited", "name", "field", "key", "entry", "declaration"):
         language = languages.of(path)
         if lost.is_kin(path):
-            counts = {"name": bool(each.owner), "field": is_field, "key": is_data and not is_a_key}
+            is_its_field = is_field and (not each.text or _is_own_component(lost, each))
+            counts = {"name": bool(each.owner), "field": is_its_field, "key": is_data and not is_a_key}
             is_use = counts.get(each.role, each.role in ("member", "store", "inherited"))
             is_use = is_use and not (each.role == "name" and any(m.role == "binding" for m in lost.found[path]))
         elif language is languages.TEXT and each.role == "member":
             is_use = True
         else:
             # Another language sees an object only as data, and a one-word name there is too easily its own.
-            is_use = is_data and not is_a_key and each.role not in ("name", "inherited") and _is_compound(lost.name)
+            is_use = is_data and not is_a_key and each.role not in ("name", "inherited") and is_compound(lost.name)
         if is_use:
             yield path, each
 
 
-def _is_compound(name: str) -> bool:
-    return "_" in name.strip("_") or not (name[1:].islower() or name.isupper())
+def _is_own_component(lost: Lost, mention: Mention) -> bool:
+    """Whether it is a prop of a component whose file no longer declares the name."""
+    homes = {each.file_path for each in lost.around.named(mention.text)} if mention.role == "field" else set()
+    return homes == {lost.home} and all(path != lost.home for path, _ in lost.having("declaration"))
 
 
 def _has_other_owners(lost: Lost, uses: list[tuple[str, Mention]], family: set[str]) -> bool:
     """Whether something else that is no class's declaration has this name: a library, a module or a literal."""
     is_script = languages.of(lost.home).family == "typescript"
     return (
-        (len({path for path, _ in uses}) > _MOST_FILES_LEFT and not _is_compound(lost.name))
+        (len({path for path, _ in uses}) > _MOST_FILES_LEFT and not is_compound(lost.name))
         or any(each.package and _is_others(lost, each, family) and each.role == "member" for _, each in uses)
         or (not lost.is_renamed and any(each.role == "store" and each.owner not in family for _, each in uses))
         or (is_script and any(lost.is_kin(path) for path, _ in lost.having("entry")))
@@ -99,9 +104,8 @@ def _is_others(lost: Lost, mention: Mention, family: set[str]) -> bool:
 def _is_certain(lost: Lost, path: str, mention: Mention, family: set[str]) -> bool:
     if not lost.is_kin(path) or _is_others(lost, mention, family):
         return False
-    return (mention.owner in family and len(lost.classes_named(mention.owner)) == 1) or lost.was_user(
-        path, mention.line
-    )
+    is_typed = mention.owner in family and len(lost.classes_named(mention.owner)) == 1
+    return is_typed or _is_own_component(lost, mention) or lost.was_user(path, mention.line)
 
 
 def _overrides(lost: Lost, descendants: set[str]) -> Iterator[Sighting]:

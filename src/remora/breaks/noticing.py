@@ -99,8 +99,8 @@ class _Change:
         words: dict[str, set[str]] = {}
         for old, node in self._changed:
             if node and node.hash != old.hash:
-                gone = _words(old.fingerprint) - _words(node.fingerprint) if old.node_type in ("class", "file") else ()
-                words.setdefault(old.file_path, set()).update(gone)
+                declared = _words if old.node_type in ("class", "file") else _set_on_this
+                words.setdefault(old.file_path, set()).update(declared(old.fingerprint) - declared(node.fingerprint))
             elif node is None and self.now(old.file_path):
                 words.setdefault(old.file_path, set())
         for path, gone in words.items():
@@ -154,3 +154,7 @@ def uses_member(fingerprint: str, name: str) -> bool:
 
 def _words(fingerprint: str) -> set[str]:
     return set(re.findall(r"\w+", fingerprint))
+
+
+def _set_on_this(fingerprint: str) -> set[str]:
+    return set(re.findall(r"\bthis\.(\w+)=(?!=)", fingerprint.replace(TOKEN_SEPARATOR, "")))

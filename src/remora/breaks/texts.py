@@ -5,6 +5,9 @@ from collections.abc import Collection, Iterator
 
 from remora.languages.seam import Mention
 
+SCRIPT = "script"
+"""The `text` of a mention in the JavaScript of a page or a component."""
+
 _TEMPLATE = re.compile(
     r"\.(?:html?|jinja2?|j2|tm?pl|gohtml|mako|hbs|mustache|ejs|njk|liquid|mjml|jsp|ftl)\Z|(?:^|/)templates/[^\0]*\.\w+\Z"
 )
@@ -23,6 +26,8 @@ _TEMPLATE_COMMENT = re.compile(
 )
 _LINE_COMMENT = re.compile(r"(?m)(?:^|\s)[#;].*|<!--[^\0]*?(?:-->|\Z)")
 _QUOTED = re.compile(r"'[^'\n]*'|\"[^\"\n]*\"")
+_ENDPOINT = re.compile(r"""url_for\( *['"][\w.]{0,100}?(\w{1,100})['"]""")
+"""It names a function as a filter does, and is rewritten as one."""
 _PATH = re.compile(r"[\w./:-]+")
 
 
@@ -34,10 +39,11 @@ def find(path: str, text: str, names: Collection[str]) -> list[Mention]:
     is_template = bool(_TEMPLATE.search(path) or _COMPONENT.search(path))
     text = _blanked(_TEMPLATE_COMMENT if is_template else _LINE_COMMENT, text)
     if _TEMPLATE.search(path):
-        code = _blanked(_QUOTED, _only(_EXPRESSION, text))
-        return [each for name in names for each in _in_template(code, name)]
-    reader = _in_template if is_template else _in_settings
-    return [each for name in names for each in reader(text, name)]
+        code = _blanked(_QUOTED, _ENDPOINT.sub(r"|\1", _only(_EXPRESSION, text)))
+        return [each for name in names for each in (*_in_template(code, name), *_in_script(text, name, r"\("))]
+    if is_template:
+        return [each for name in names for each in (*_in_template(text, name), *_in_script(text, name, ""))]
+    return [each for name in names for each in _in_settings(text, name)]
 
 
 def _in_template(code: str, name: str) -> Iterator[Mention]:
@@ -45,6 +51,16 @@ def _in_template(code: str, name: str) -> Iterator[Mention]:
     for number, line in enumerate(code.split("\n"), 1):
         for found in use.finditer(line) if name in line else ():
             yield Mention(name, number, "name") if found[2] else Mention(name, number, "member", found[1])
+
+
+def _in_script(text: str, name: str, after: str) -> Iterator[Mention]:
+    """The uses of a JavaScript global in a page or a component, unless the file or a library defines it."""
+    word = re.escape(name)
+    library = r"""[^;'"]{0,500}\bfrom ['"]@?\w"""
+    if not re.search(rf"\b(?:function|const|let|var|class) {word}\b|\b{word}\b{library}", text):
+        for number, line in enumerate(text.split("\n"), 1):
+            if name in line and re.search(rf"(?<![\w.$-]){word}\b{after}", line):
+                yield Mention(name, number, "name", SCRIPT)
 
 
 def _in_settings(text: str, name: str) -> Iterator[Mention]:

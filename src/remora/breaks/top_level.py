@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from remora import languages
 from remora.base import fqns
-from remora.breaks import dotted
+from remora.breaks import dotted, texts
+from remora.breaks.common import is_compound
 from remora.breaks.lost import Lost
 from remora.breaks.model import Sighting, Verdict
 from remora.languages.seam import Mention
@@ -72,10 +73,14 @@ def _is_proven(lost: Lost, path: str) -> bool:
 def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
     bound_in = {path for path, _ in lost.having("binding", "declaration")}
     for path, each in lost.having("name", "member"):
-        if not lost.is_kin(path):
-            # A template's filter or tag.
-            is_use = languages.of(path) is languages.TEXT and each.role == "name" and lost.change.sort == "decorated"
-            is_use = is_use and not lost.is_kept_as_string
+        is_text = languages.of(path) is languages.TEXT
+        if is_text and each.text == texts.SCRIPT:
+            is_use = languages.of(lost.home).family == "typescript" and is_compound(lost.name)
+        elif each.role == "name" and (is_text or (each.text and lost.is_kin(path))):
+            # A template's filter or tag, or a route's endpoint.
+            is_use = lost.change.sort == "decorated" and not lost.is_kept_as_string
+        elif not lost.is_kin(path):
+            is_use = False
         elif each.role == "member":
             is_use = _is_through_module(lost, each) and lost.home not in bound_in
         else:

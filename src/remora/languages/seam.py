@@ -204,7 +204,7 @@ class Mention(NamedTuple):
     line: int
     role: Role
     text: str = ""
-    """A string's value, or the last word of a member's receiver."""
+    """A string's value, the last word of a member's receiver, or the component that is given a prop."""
     owner: str = ""
     """The name of the class that it is a member of, where the file itself shows that."""
     package: str = ""

@@ -68,7 +68,10 @@ def _in_code(name: str, node: Node, parent: Node, data: bytes, has_implicit_this
         yield Mention(name, line, "declaration", owner=_type_around(parent, data))
     elif _binds(parent, field, above):
         yield Mention(name, line, "binding")
-    elif parent.type != "jsx_attribute":
+    elif parent.type == "jsx_attribute":
+        if component := parent.parent and parent.parent.child_by_field_name("name"):
+            yield Mention(name, line, "field", text_of(component, data))
+    else:
         owner = _type_around(node, data) if has_implicit_this else ""
         yield _called(Mention(name, line, "name", owner=owner), node, data)
     if any(each.type in _IMPORTS for each in _around(node)):
@@ -185,7 +188,7 @@ def other_names(
     with suppress(SourceError):
         for each in find(path, source(), words):
             if each.role == "declaration" and each.owner:
-                yield each.owner, each.name, "field"
+                yield each.owner, each.name, "attribute" if each.text else "field"
             elif each.role == "binding" and not each.text and not languages.of(path).has_links:
                 yield "", each.name, "variable"
 

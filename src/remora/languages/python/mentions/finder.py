@@ -126,6 +126,8 @@ def _in_string(name: str, text: str, node: ast.Constant, context: Context) -> Me
     parent, line = context.parents[node], node.lineno
     if isinstance(parent, ast.Expr) or text.split() != [text]:
         return None
+    if isinstance(parent, ast.Call) and last_name(parent) == "url_for" and text.rpartition(".")[2] == name:
+        return Mention(name, line, "name", text)
     if text == name:
         match parent:
             case ast.Call(args=[receiver, second, *_]) if second is node and last_name(parent) in _BY_NAME:
