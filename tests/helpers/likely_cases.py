@@ -18,6 +18,7 @@ class Check(models.Model):
 REPLY = "class Reply:\n    def __init__(self, code):\n        self.status_code = code\n"
 RETRY = "def should_retry(reply):\n    return reply.status_code in (429, 503)\n"
 USER = "from pydantic import BaseModel\n\nclass User(BaseModel):\n    email: str\n    is_superuser: bool = False\n"
+NEW_USER = "\nclass NewUser(User):\n    password: str\n\ndef add(user: NewUser):\n    return user.is_superuser\n"
 CONFTEST = "import pytest\n\n@pytest.fixture\ndef live_server():\n    return {'port': 0, 'requests': []}\n"
 SENDER = """
 class Sender:
@@ -364,6 +365,51 @@ CASES = {
         },
         [("views.py", "def order_list", "def orders")],
         ["views.py::back", "templates/a.html"],
+    ),
+    "an export keeps the old name": (
+        {"a.ts": "export function isLoggedIn() {\n  return token() !== null\n}\n"},
+        [("a.ts", "export function isLoggedIn", "export { hasToken as isLoggedIn }\nfunction hasToken")],
+        [],
+    ),
+    "an entry point with the name of its package": (
+        {"app/__init__.py": "", "app/main.py": "app = make()\n", "pyproject.toml": 'entry = "app.main:app"\n'},
+        [("app/main.py", "app", "api")],
+        ["pyproject.toml"],
+    ),
+    "a common method of a class with no base": (
+        {"base.py": "import lib\n@lib.registered" + SENDER.replace("deliver", "push")},
+        [("base.py", "def push", "def enter")],
+        ["base.py::Sender.greet"],
+    ),
+    "a common method that a library's base may have": (
+        {"base.py": "import lib\n" + SENDER.replace("deliver", "push").replace("Sender", "Sender(lib.Base)")},
+        [("base.py", "def push", "def enter")],
+        [],
+    ),
+    "a base still calls the name that an override keeps": (
+        {"base.py": SENDER, "mail.py": MAIL + "\n    def again(self):\n        return self.deliver('')\n"},
+        [("base.py", "def deliver", "def post_it")],
+        ["base.py::Sender.greet", "mail.py::Mail.deliver"],
+    ),
+    "an override is renamed without its base": (
+        {"base.py": SENDER, "mail.py": MAIL},
+        [("mail.py", "deliver", "post_it")],
+        ["mail.py::Mail.post_it"],
+    ),
+    "an override becomes a helper": (
+        {"base.py": SENDER, "mail.py": MAIL + "\n    def again(self):\n        return self.deliver('')\n"},
+        [("mail.py", "deliver", "post_it")],
+        [],
+    ),
+    "a class drops its base": (
+        {"users.py": USER + NEW_USER},
+        [("users.py", "NewUser(User)", "NewUser(BaseModel)")],
+        ["users.py::add"],
+    ),
+    "a class takes a subclass of its base": (
+        {"users.py": USER + NEW_USER},
+        [("users.py", "class NewUser(User)", "class Guest(User): ...\n\nclass NewUser(Guest)")],
+        [],
     ),
     "Go": (
         {

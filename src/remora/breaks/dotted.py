@@ -18,10 +18,10 @@ def last_part(path: str) -> str:
     return parts(path)[-1]
 
 
-def before(text: str, name: str) -> list[str]:
-    """The names that lead to `name` in a dotted string. None if it is not one, or starts with the name."""
+def before(text: str, name: str) -> list[list[str]]:
+    """The names that lead to each `name` in a dotted string: `app.main:app` has two."""
     names = re.split(r"\.|::?", text) if re.fullmatch(r"[\w.:]+", text) else []
-    return names[: names.index(name)] if name in names else []
+    return [names[:at] for at, each in enumerate(names) if each == name]
 
 
 def is_module(names: list[str], path: str) -> bool:
@@ -35,7 +35,7 @@ def spelled(text: str, path: str) -> str | None:
         written = text.partition(":")[0].removeprefix("./")
         return written if f"/{path}".endswith(f"/{written}") and PurePosixPath(written).suffix else None
     name = last_part(path)
-    names = [*before(text, name), name]
     # One name alone could be anything, unless a colon shows it to be an entry point's module.
-    is_clear = len(names) > 1 or text.startswith(f"{name}:") or (len(parts(path)) == 1 and text.startswith(f"{name}."))
-    return "/".join(names) if is_clear and is_module(names, path) and path.endswith(".py") else None
+    is_clear = text.startswith(f"{name}:") or (len(parts(path)) == 1 and text.startswith(f"{name}."))
+    found = [[*names, name] for names in before(text, name) if (names or is_clear) and path.endswith(".py")]
+    return next(("/".join(names) for names in reversed(found) if is_module(names, path)), None)

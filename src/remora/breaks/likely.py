@@ -90,7 +90,7 @@ def _verdicts(project: Project, around: Surroundings) -> dict[Noticed, Verdict]:
                 owners[each] = subject.fqn
     search.extend(project, db, list(owners), unsearched)
     wanted = {each: function.files_to_read() for each, function in functions.items()}
-    wanted |= {each: _files_of(each, fqns.path_of(owner)) for each, owner in owners.items()}
+    wanted |= {each: _files_of(each, owner, around) for each, owner in owners.items()}
     found = search.mentions(project, db, wanted)
     verdicts = {each: function.judge(found[each]) for each, function in functions.items()}
     verdicts |= {each: _judge(Lost(each, owner, found[each], around)) for each, owner in owners.items()}
@@ -99,9 +99,10 @@ def _verdicts(project: Project, around: Surroundings) -> dict[Noticed, Verdict]:
     return verdicts
 
 
-def _files_of(change: Noticed, home: str) -> set[str]:
+def _files_of(change: Noticed, owner: str, around: Surroundings) -> set[str]:
     named = change.files if change.files and len(change.files) <= search.MOST_FILES else ()
-    return {*named, *map(fqns.path_of, change.users), *([home] if change.sort != "file" else [])}
+    homes = [] if change.sort == "file" else [owner, *around.ancestors(owner)]
+    return {*named, *map(fqns.path_of, [*change.users, *homes])}
 
 
 def _judge(lost: Lost) -> Verdict:

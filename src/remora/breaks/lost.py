@@ -34,6 +34,10 @@ class Lost:
         return fqns.path_of(self.owner)
 
     @property
+    def is_method(self) -> bool:
+        return self.change.sort in ("method", "wrapper")
+
+    @property
     def is_renamed(self) -> bool:
         return self.change.successor is not None and fqns.last_name(self.change.successor) != self.name
 

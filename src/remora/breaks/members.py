@@ -4,15 +4,12 @@ from collections.abc import Iterator
 
 from remora import languages
 from remora.base import fqns
-from remora.breaks import dotted
+from remora.breaks import dotted, overrides
 from remora.breaks.common import is_compound
 from remora.breaks.lost import Lost
-from remora.breaks.model import Sighting, Verdict
-from remora.breaks.noticing import uses_member
+from remora.breaks.model import Verdict
 from remora.languages.seam import Mention
-from remora.registry.tables import agents, sources
 
-_METHODS = ("method", "wrapper")
 _MOST_FILES_LEFT = 25
 """A one-word name that more files still use is more likely a library's than forgotten in them all."""
 
@@ -26,31 +23,33 @@ def judge(lost: Lost) -> Verdict:
     if not any(lost.found.values()):
         return Verdict(is_unsure=lost.is_common)
 
-    descendants = lost.around.descendants(lost.owner)
+    descendants, ancestors = lost.around.descendants(lost.owner), lost.around.ancestors(lost.owner)
     family = {own_name, *map(fqns.last_name, descendants)}
     declarers = {each.owner for _, each in declared}
     declarers |= {fqns.last_name(fqns.parent(each.fqn)) for each in lost.namesakes}
     is_inherited = any(each.owner == own_name for _, each in lost.having("inherited"))
-    if is_inherited or declarers & set(map(fqns.last_name, lost.around.ancestors(lost.owner))):
-        return Verdict()
-    if declarers & family:
-        has_uses = any(not lost.around.is_proven(path, lost.name) for path, _ in _uses(lost))
-        return Verdict(list(_overrides(lost, descendants)), is_unsure=lost.is_common or has_uses)
+    if is_inherited or declarers & set(map(fqns.last_name, ancestors)):
+        return Verdict(list(overrides.renamed_alone(lost, ancestors)))
 
-    uses = list(_uses(lost))
+    uses = [(path, each) for path, each in _uses(lost) if not lost.around.is_proven(path, lost.name)]
     is_shared = bool(declarers) or lost.change.sort == "wrapper" or _has_other_owners(lost, uses, family)
     is_unsure = is_shared or lost.is_common
     # A library's base class may well have a member with a common name.
-    is_vague = lost.is_common and (lost.change.sort in _METHODS or not lost.is_renamed)
+    is_vague = lost.is_common and (lost.around.has_outside_base(lost.owner) if lost.is_method else not lost.is_renamed)
+    if keepers := {each for each in descendants if fqns.last_name(each) in declarers}:
+        family -= set(map(fqns.last_name, keepers.union(*map(lost.around.descendants, keepers))))
+        # A base may drop what it leaves to its subclasses.
+        is_vague = is_vague or not lost.is_renamed
     sightings = [
         lost.sighting(path, each)
         for path, each in uses
         if (_is_certain(lost, path, each, family) and not is_vague) or not (is_unsure or _is_others(lost, each, family))
-        if not lost.around.is_proven(path, lost.name)
     ]
-    named = [each for each in lost.having("string") if dotted.before(each[1].text, lost.name)[-1:] == [own_name]]
-    sightings += [lost.sighting(*each) for each in named if not is_vague]
-    return Verdict(sightings, is_unsure and (lost.is_common or len(sightings) < len(uses)))
+    is_unsure = is_unsure and (lost.is_common or len(sightings) < len(uses))
+    for path, each in lost.having("string"):
+        if not is_vague and any(names[-1:] == [own_name] for names in dotted.before(each.text, lost.name)):
+            sightings.append(lost.sighting(path, each))
+    return Verdict([*sightings, *overrides.left_behind(lost, descendants)], is_unsure)
 
 
 def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
@@ -106,17 +105,3 @@ def _is_certain(lost: Lost, path: str, mention: Mention, family: set[str]) -> bo
         return False
     is_typed = mention.owner in family and len(lost.classes_named(mention.owner)) == 1
     return is_typed or _is_own_component(lost, mention) or lost.was_user(path, mention.line)
-
-
-def _overrides(lost: Lost, descendants: set[str]) -> Iterator[Sighting]:
-    """The methods that keep the old name of the one that they overrode, and so are no longer called in its place."""
-    if lost.change.sort not in _METHODS or not lost.is_renamed or not lost.change.successor:
-        return
-    new_name = fqns.last_name(lost.change.successor)
-    for each in lost.namesakes:
-        subclass = fqns.parent(each.fqn)
-        if subclass not in descendants or agents.active_at(lost.around.db, fqns.child(subclass, new_name)):
-            continue
-        # One that calls the renamed method knows of it.
-        if not uses_member(sources.fingerprint_of(lost.around.db, each.agent_id), new_name):
-            yield Sighting(each.file_path, each.start_line, f"no longer overrides anything: {lost.fate}")

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from remora import languages
 from remora.base import fqns
 from remora.base.nodes import is_on_demand
 from remora.breaks import dotted
-from remora.registry.tables import agents, broken_call_store, link_store
+from remora.registry.tables import agents, broken_call_store, link_store, sources
 from remora.registry.tables.agents import Agent
 
 
@@ -56,7 +57,7 @@ class Surroundings:
         """The places of this name that the agent has a resolved link to."""
         path, scope = fqns.split(user.fqn)
         targets = link_store.outgoing(self.db, path)
-        return [target for target, sources in targets if scope in sources and fqns.last_name(target) == name]
+        return [target for target, users in targets if scope in users and fqns.last_name(target) == name]
 
     def descendants(self, fqn: str) -> set[str]:
         found: set[str] = set()
@@ -66,12 +67,23 @@ class Surroundings:
             found |= latest
         return found - {fqn}
 
+    def bases(self, fqn: str) -> set[str]:
+        path, scope = fqns.split(fqn)
+        return {target for target, users in link_store.outgoing(self.db, path) if "b" in users.get(scope, "")}
+
+    def has_outside_base(self, fqn: str) -> bool:
+        """Whether the class may inherit from one that is not in the project."""
+        language = languages.of(fqns.path_of(fqn))
+        return not language.has_links or any(
+            language.mentions.count_bases(sources.signature_of(self.db, each.agent_id)) > len(self.bases(each.fqn))
+            for each in agents.active_among(self.db, {fqn, *self.ancestors(fqn)})
+        )
+
     def ancestors(self, fqn: str) -> set[str]:
         found: set[str] = set()
         pending = [fqn]
         while pending:
-            path, scope = fqns.split(pending.pop())
-            bases = {target for target, sources in link_store.outgoing(self.db, path) if "b" in sources.get(scope, "")}
+            bases = self.bases(pending.pop())
             pending += bases - found
             found |= bases
         return found - {fqn}

@@ -13,6 +13,7 @@ from functools import partial
 from remora import languages
 from remora.base import fqns
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, is_on_demand
+from remora.breaks.model import Surroundings
 from remora.identity import Known
 from remora.languages.seam import Interface
 from remora.registry.plan import Step
@@ -89,6 +90,8 @@ class _Change:
                 if not (node is None and "super" in _words(code)) and not language.testing.is_test(old):
                     sort = "wrapper" if uses_member(code, old.name) else language.mentions.sort_of(old)
                     yield from self._lost(old.fqn, sort, self.now(old.fqn))
+            if node and old.node_type == "class" and _words(old.signature) - _words(node.signature):
+                yield from self._once_inherited(old, node)
             if node and old.node_type in ("function", "method") and old.signature not in ("", node.signature):
                 before, after, mentions = old.signature, node.signature, language.mentions
                 if mentions.may_break_uses(before, after) or mentions.may_break_overrides(before, after):
@@ -119,6 +122,21 @@ class _Change:
                 if len(lost) == 1 and scope:
                     lost[0].successor = self._only_new_name(self.now(owner) or owner, set(sorts))
                 yield from lost
+
+    def _once_inherited(self, old: Known, node: CSTNode) -> Iterator[Noticed]:
+        """The members that a class got from a base that it has dropped."""
+        around, kept = Surroundings(self._db), _words(node.signature)
+        dropped = {each for each in around.bases(old.fqn) if fqns.last_name(self.now(each) or each) not in kept}
+        places = filter(None, map(self.now, dropped.union(*map(around.ancestors, dropped))))
+        sorts: dict[str, str] = {}
+        for base in agents.active_among(self._db, places):
+            path, scope = fqns.split(base.fqn)
+            stored = self._interface(path) or json.loads(link_store.interface(self._db, path) or "{}")
+            declared = languages.of(path).mentions.other_names(path, stored, str, ())
+            sorts |= {name: sort for place, name, sort in declared if place == scope}
+            sorts |= {each.name: "method" for each in agents.children_of(self._db, base)}
+        for name, sort in sorts.items():
+            yield from self._lost(fqns.child(old.fqn, name), sort, None)
 
     def _lost(self, fqn: str, sort: str, successor: str | None) -> Iterator[Noticed]:
         name, owner = fqns.last_name(fqn), self.now(fqns.parent(fqn))

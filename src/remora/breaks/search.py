@@ -42,8 +42,11 @@ def name_of(change: Noticed) -> str:
 
 def extend(project: Project, db: sqlite3.Connection, changes: Sequence[Noticed], changed: Collection[str]) -> None:
     """Add to each lost name's `files` those that have it: of the whole project for a new one, else of `changed`."""
-    if known := [each for each in changes if each.files is not None]:
-        _search(known, ((path, sources.of_file(db, path)) for path in changed))
+    # A name that turns up in another language after the change is that language's own.
+    for family in {languages.of(path).family for path in changed}:
+        if known := [each for each in changes if each.files is not None and _family_of(each) == family]:
+            among = (path for path in changed if languages.of(path).family == family)
+            _search(known, ((path, sources.of_file(db, path)) for path in among))
     if new := [each for each in changes if each.files is None]:
         listed = worktree.list_files(project, None, _Texts()).files
         _search(new, ((path, _read(project, path)) for path in listed if _is_text(path)))
@@ -66,10 +69,21 @@ def mentions(project: Project, db: sqlite3.Connection, wanted: Mapping[Noticed, 
         for change in changes:
             change.files = change.files or {}
             change.files[path] = [versions[path], list(map(list, by_name.get(name_of(change), ())))]
+            if (
+                name_of(change) not in by_name
+                and languages.of(path).family != _family_of(change)
+                and not _is_text(path)
+            ):
+                del change.files[path]
+                paths[change].remove(path)
     return {
         change: {path: [Mention(*each) for each in (change.files or {})[path][1]] for path in among & versions.keys()}
         for change, among in paths.items()
     }
+
+
+def _family_of(change: Noticed) -> str:
+    return languages.of(fqns.path_of(change.fqn)).family
 
 
 def _search(changes: Sequence[Noticed], among: Iterator[tuple[str, str]]) -> None:

@@ -1,5 +1,6 @@
 """The uses of a fixture, a global or a whole file that is gone from its place."""
 
+import json
 import posixpath
 from collections.abc import Iterator
 
@@ -10,7 +11,7 @@ from remora.breaks.common import is_compound
 from remora.breaks.lost import Lost
 from remora.breaks.model import Sighting, Verdict
 from remora.languages.seam import Mention
-from remora.registry.tables import agents, files
+from remora.registry.tables import agents, files, link_store
 
 _PLUGINS_FIXTURES = (
     *("admin_client", "admin_user", "anyio_backend", "browser", "caplog", "client", "context", "db", "event_loop"),
@@ -50,11 +51,18 @@ def judge_global(lost: Lost) -> Verdict:
         return Verdict(is_undone=True)
     if any(path == home and each.text == "import" for path, each in lost.having("binding")):
         return Verdict(is_undone=True)
+    interface = json.loads(link_store.interface(lost.around.db, home) or "{}")
+    if languages.of(home).mentions.may_have(interface, "", lost.name):
+        return Verdict(is_undone=True)
     if any(path == home for path, _ in lost.having("wildcard")):
         is_defined = any(path != home and not each.text for path, each in lost.having("binding"))
         if is_defined or lost.is_common or lost.change.sort == "import":
             return Verdict(is_unsure=any(lost.having("member", "string")))
-    sightings = [lost.sighting(path, each) for path, each in lost.having("string") if _names_global(lost, each.text)]
+    sightings = [
+        lost.sighting(path, each)
+        for path, each in lost.having("string")
+        if any(_leads_to_global(lost, names) for names in dotted.before(each.text, lost.name))
+    ]
     if lost.change.sort == "import":
         patched = [(path, each) for path, each in lost.having("member") if _is_through_module(lost, each)]
         return Verdict(sightings + [lost.sighting(*each) for each in patched if not _is_proven(lost, each[0])])
@@ -97,8 +105,8 @@ def _is_through_module(lost: Lost, mention: Mention) -> bool:
     return mention.text in names and not is_library and not mention.owner and _is_only_module(lost, [mention.text])
 
 
-def _names_global(lost: Lost, text: str) -> bool:
-    names, home = dotted.before(text, lost.name), lost.home
+def _leads_to_global(lost: Lost, names: list[str]) -> bool:
+    home = lost.home
     if lost.change.sort == "class" and dotted.parts(home)[-2:] == [*names, "models"]:
         return not lost.namesakes  # Django's `"app.Model"`.
     is_clear = len(names) > 1 or lost.change.sort != "import" or len(dotted.parts(home)) == 1

@@ -237,6 +237,9 @@ class Mentions(Protocol):
     def may_have(self, interface: Interface, scope: str, name: str) -> bool:
         """Whether the interface shows that the file, or this class in it, has the name or may make it up."""
 
+    def count_bases(self, signature: str) -> int:
+        """How many classes this one may get members from. Too many does less harm than too few."""
+
     def may_break_uses(self, before: str, after: str) -> bool:
         """Whether `wrong_use` could find anything. Like those below, it is given `CSTNode.signature`s."""
 

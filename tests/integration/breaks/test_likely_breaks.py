@@ -2,7 +2,7 @@
 
 import pytest
 
-from likely_cases import CASES, RENAME_ATTRIBUTE, REPLY, RETRY
+from likely_cases import CASES, NEW_USER, RENAME_ATTRIBUTE, REPLY, RETRY, USER
 from remora.breaks import likely, search
 from remora.registry.tables import noticed
 
@@ -128,3 +128,14 @@ def test_only_a_change_with_no_use_left_is_forgotten(renamed, monkeypatch):
     assert warned(renamed) == []
     with renamed.registry() as db:
         assert not noticed.has_any(db)
+
+
+def test_a_name_that_one_language_gave_up_is_free_for_another(repo):
+    types = "export interface User {\n  is_superuser: boolean\n}\n"
+    start(repo, {"users.py": USER + NEW_USER, "types.ts": types})
+    for old, new in (("is_superuser", "is_admin"), ("is_admin", "is_superuser")):
+        for path in ("types.ts", "users.py"):
+            edit(repo, (path, old, new))
+            warnings(repo)
+    edit(repo, ("users.py", "is_superuser", "is_admin"))
+    assert warned(repo) == ["types.ts::User"]

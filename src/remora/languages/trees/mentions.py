@@ -74,7 +74,7 @@ def _in_code(name: str, node: Node, parent: Node, data: bytes, has_implicit_this
     else:
         owner = _type_around(node, data) if has_implicit_this else ""
         yield _called(Mention(name, line, "name", owner=owner), node, data)
-    if any(each.type in _IMPORTS for each in _around(node)):
+    if any(each.type in _IMPORTS for each in _around(node)) or (parent.type, field) == ("export_specifier", "alias"):
         yield Mention(name, line, "binding", "import")
 
 
@@ -195,6 +195,10 @@ def other_names(
 
 def may_have(interface: Interface, scope: str, name: str) -> bool:
     return False
+
+
+def count_bases(signature: str) -> int:
+    return signature.count("extends")
 
 
 def may_break_uses(before: str, after: str) -> bool:

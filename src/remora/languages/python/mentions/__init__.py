@@ -1,6 +1,6 @@
 """Python's `Mentions`."""
 
-from remora.languages.python.mentions.declared import may_have, other_names
+from remora.languages.python.mentions.declared import count_bases, may_have, other_names
 from remora.languages.python.mentions.finder import find
 from remora.languages.python.mentions.fitting import (
     may_break_overrides,
@@ -11,6 +11,7 @@ from remora.languages.python.mentions.fitting import (
 )
 
 __all__ = [
+    "count_bases",
     "find",
     "may_break_overrides",
     "may_break_uses",

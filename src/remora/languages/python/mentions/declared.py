@@ -1,8 +1,11 @@
-"""The names that a file declares, read from its interface."""
+"""The names that a file declares, read from its interface and its classes' signatures."""
 
+import json
 from collections.abc import Callable, Collection, Iterator
 
 from remora.languages.seam import Interface
+
+_WITHOUT_MEMBERS = ("object", "ABC", "Generic", "Protocol")
 
 
 def other_names(
@@ -28,3 +31,8 @@ def may_have(interface: Interface, scope: str, name: str) -> bool:
     described = interface.get("classes", {}).get(scope, {})
     members = described.get("members", ())
     return name in members or name in described.get("attributes", ()) or "__getattr__" in members
+
+
+def count_bases(signature: str) -> int:
+    bases = json.loads(signature or "{}").get("bases", ())
+    return sum(each.partition("[")[0].rpartition(".")[2] not in _WITHOUT_MEMBERS for each in bases)
