@@ -57,6 +57,10 @@ def program(word: str, root: Path, env: Mapping[str, str]) -> Path | None:
 
 def _as_it_was(word: str, root: Path, copy: Path, moved: Mapping[str, str], lent: set[str]) -> str:
     """A word may name a file or folder that the copy lacks. Give its old path, or else copy it and add it to `lent`."""
+    # The path within `--config=ruff.toml`, or within Go's `./cart/...`.
+    if (parts := re.fullmatch(r"(-[\w-]+=)(.+)()|()(.+)(/\.\.\.)", word)) is not None:
+        start, inner, end = (each for each in parts.groups() if each is not None)
+        return start + _as_it_was(inner, root, copy, moved, lent) + end
     place = Path(os.path.normpath(root / word))
     if not (place.is_relative_to(root) and os.path.exists(place)):
         return word
@@ -65,7 +69,8 @@ def _as_it_was(word: str, root: Path, copy: Path, moved: Mapping[str, str], lent
         return word
     for new, old in moved.items():
         if new == path or (new.startswith(f"{path}/") and old.endswith(new[len(path) :])):
-            return "./" + old.removesuffix(new[len(path) :])
+            # A program or a Go package needs the dot, and `mypy -p` refuses it.
+            return ("./" if "/" in word else "") + old.removesuffix(new[len(path) :])
     for file in filter(Path.is_file, [place, *place.rglob("*")]):
         path = file.relative_to(root).as_posix()
         (copy / path).parent.mkdir(parents=True, exist_ok=True)

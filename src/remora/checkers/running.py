@@ -22,6 +22,7 @@ _WORST_USUAL_STATUS = {"mypy": 1, "pyright": 1, "basedpyright": 1, "ty": 1, "ruf
 _KNOWN_TOOLS = (*_WORST_USUAL_STATUS, "tsc", "go", "cargo")
 _CACHES = {"MYPY_CACHE_DIR": ".mypy_cache", "RUFF_CACHE_DIR": ".ruff_cache", "CARGO_TARGET_DIR": "target"}
 _SHELL_WORDS = {"&&", "||", "|", ";", ">", "2>&1"}
+_JSON_MESSAGE = re.compile(r'"message": ?"')
 _FILE_NAME = re.compile(r"[^\s:]+\.[A-Za-z]\w*")
 
 
@@ -69,7 +70,9 @@ def environment(project: Project) -> dict[str, str]:
         if not (project.root / folder).exists():
             env.setdefault(name, str(project.state_dir / "checkers" / folder))
     # `mypy --pretty` would wrap a message in a place that depends on its line's number.
-    return env | {"NO_COLOR": "1", "MYPY_FORCE_TERMINAL_WIDTH": "10000"}
+    env["MYPY_FORCE_TERMINAL_WIDTH"] = "10000"
+    # Ruff's settings, or a CI job, may ask for a form that is not understood here.
+    return env | {"NO_COLOR": "1", "RUFF_OUTPUT_FORMAT": "concise"}
 
 
 def with_caches_in(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
@@ -119,7 +122,8 @@ def run(project: Project, words: Sequence[str], root: Path, env: Mapping[str, st
         raise RemoraError(f"It stopped before it had checked everything ({shortened(fault, 200)}). {said}")
     if not 0 <= status <= worst:
         raise RemoraError(f"It failed, with {f'status {status}' if status > 0 else f'signal {-status}'}. {said}")
-    if status and not errors:
+    # `go vet -json` and `ruff --exit-zero` succeed whatever they find.
+    if not errors and (status or _JSON_MESSAGE.search(output)):
         raise RemoraError(f"It ended with status {status}, and Remora understood no `path:line: message`. {said}")
     return Run(status, errors)
 

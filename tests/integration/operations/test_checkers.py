@@ -108,6 +108,24 @@ def test_paths_in_the_command_of_a_project_in_a_subfolder(repo):
     assert shown.startswith("::error file=api/added.py,line=1,title=checker::")
 
 
+def test_ruff_with_new_settings_that_ask_for_another_form(repo):
+    repo.write("a.py", OLD)
+    repo.commit()
+    repo.write("lint.toml", 'output-format = "grouped"\n')
+    repo.write("b.py", "import os\n")
+    assert new(repo, f"{RUFF} --config=lint.toml") == [("b.py", 1)]
+
+
+@pytest.mark.parametrize(("word", "then"), [("new", "old"), ("./new/...", "./old/..."), ("--in=new", "--in=old")])
+def test_a_moved_folder_is_named_as_it_was(repo, word, then):
+    repo.write("old/prices.py", OLD)
+    repo.write("a.py", "")
+    repo.commit()
+    repo.git("mv", "old", "new")
+    code = f"import sys; assert sys.argv[1] in {(word, then)}; print('a.py:1: bad', sys.argv[1] == {then!r})"
+    assert new(repo, f"{python(code)} {word}") == [("a.py", 1)]
+
+
 def test_the_base_has_what_is_ignored_and_cannot_write_to_it(repo):
     repo.write(".gitignore", "node_modules\nout\n")
     repo.write("lib/index.js", "old")
@@ -182,6 +200,7 @@ def test_warnings_count_only_where_they_fail_the_checker(repo):
         ("mypy . && ruff check", "No shell"),
         (f"{RUFF} typo.py", "No such file"),
         (f"{RUFF} --no-such-flag", "--no-such-flag"),
+        (python("""print('[{"file": "a.py", "message": "wrong"}]')"""), "understood no"),
         (python("print('all wrong'); exit(1)"), "all wrong"),
         (python("print('a.py:1: old', flush=True); 1 / 0"), "ZeroDivisionError"),
         (python("import os; print('a.py:1: old', flush=True); os.kill(os.getpid(), 9)"), "signal 9"),
