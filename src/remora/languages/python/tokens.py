@@ -50,6 +50,13 @@ class Code:
     """A module's body."""
 
 
+class Folded(ast.expr):
+    """Stands for a run of items in a huge literal, and has what a walk over them found. See `folding`."""
+
+    tokens: tuple[str, ...] = ()
+    uses: tuple[ast.expr, ...] = ()
+
+
 def module_code(module: ast.Module) -> Code:
     code = Code(statements=module.body)
     _walk(module.body, code, "")
@@ -58,9 +65,13 @@ def module_code(module: ast.Module) -> Code:
 
 def tokens_of(parts: list[Any]) -> list[str]:
     """Of expressions and statements. A part that is a string is a token already."""
+    return code_of(parts).tokens
+
+
+def code_of(parts: list[Any]) -> Code:
     code = Code()
     _walk(parts, code, "")
-    return code.tokens
+    return code
 
 
 def definition_code(parts: list[Definition], class_name: str | None) -> Code:
@@ -169,6 +180,9 @@ def _walk(parts: list[Any], code: Code, name: str) -> bool:
             code.imports.append(node)
             code.tokens += _import(node)
             bound |= any((alias.asname or alias.name.partition(".")[0]) == name for alias in node.names)
+        elif kind is Folded:
+            code.tokens += node.tokens
+            code.uses += node.uses
         elif isinstance(node, Definition):
             code.definitions.append(node)
         else:
@@ -372,7 +386,6 @@ _SHAPES: dict[str, Callable[[Any], tuple[Any, ...] | list[Any]]] = {
     "FormattedValue": _field,
     "Interpolation": _field,
     "arguments": _parameters,
-    "Folded": lambda n: n.tokens,
     "_Default": lambda n: ("=", n.parameter, n.value),
     "TypeVar": lambda n: ("[T", n.name, n.bound, getattr(n, "default_value", None)),
     "TypeVarTuple": lambda n: ("[*T", n.name, getattr(n, "default_value", None)),
