@@ -135,6 +135,7 @@ def test_a_namespace_package_that_holds_its_namesake(repo, namesake, code):
             "import redis\nredis.connect(1)",
             False,
         ),
+        ("acme", {"pyproject.toml": "project.dependencies = ['redis']"}, "from redis import Sentinel", False),
         ("acme", {"main.py": "import acme.cache"}, "from acme.redis import Sentinel", True),
         ("scripts", {}, "import redis\nredis.connect(1)", True),
     ],

@@ -53,12 +53,8 @@ class _Linker:
         broken = []
         for scope, line, how, failure in failures:
             namespace = self._guessed_root(path, imported, fqns.path_of(failure.target))
-            if (
-                not namespace
-                or self._once_worked(failure)
-                or failure.kind != "export"
-                or not self._resolver.modules.search_path.is_inside_sources(namespace)
-            ):
+            is_guess = namespace and failure.kind == "export" and not self._once_worked(failure)
+            if not (is_guess and self._may_be_library(namespace, failure.target)):
                 broken.append(self._described(path, scope, line, how, failure, namespace))
         return Linked(links, broken, consulted, unresolved, is_cut_short)
 
@@ -73,6 +69,12 @@ class _Linker:
             if root and target.startswith(root + "/") and name in imported and not search_path.is_package(root):
                 return "" if search_path.is_declared(root) or name == posixpath.basename(root) else root
         return ""
+
+    def _may_be_library(self, namespace: str, target: str) -> bool:
+        search_path = self._resolver.modules.search_path
+        name = place_of(fqns.path_of(target)).removeprefix(namespace + "/").partition("/")[0]
+        is_required = name.lower() in search_path.settings(namespace).get("requires", ())
+        return is_required or search_path.is_inside_sources(namespace)
 
     def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
         if EVERYTHING in words or HIERARCHY in words:
