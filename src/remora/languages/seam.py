@@ -132,7 +132,10 @@ class BrokenUse(NamedTuple):
 
 class Linked(NamedTuple):
     links: dict[str, dict[str, str]]
-    """By target fqn and then by scope, the kinds of link: c(all), b(ase), i(mport) and u(se)."""
+    """By target fqn and then by scope, the kinds of link: c(all), b(ase), i(mport) and u(se).
+
+    A call or a use also has n(ot checked) if the arguments that reach the target could not be compared with it.
+    """
     broken: list[BrokenUse]
     """By line."""
     consulted: set[str]

@@ -1,17 +1,19 @@
 """What links cannot show, as sentences, so that a short list of callers or tests does not pass for a whole one."""
 
+import json
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Collection, Sequence
+from functools import cache
 
 from remora import languages
 from remora.base import fqns
 from remora.base.wording import counted
 from remora.links import possible
-from remora.registry.tables import agents, files, link_store
+from remora.registry.tables import files, link_store, sources
 from remora.registry.tables.agents import Agent
 
 _MAX_NAMED = 3
+_PROPERTIES = ("property", ".setter", ".deleter")
 
 
 def around(db: sqlite3.Connection, subjects: Collection[Agent]) -> list[str]:
@@ -28,10 +30,13 @@ def around(db: sqlite3.Connection, subjects: Collection[Agent]) -> list[str]:
         found.append(f"Uses in skipped files are missing or out of date: {some(skipped)}.")
     if cut_short := [path for path in possible.cut_short(db) if languages.of(path).family in families]:
         found.append(f"Linking reached its limit of work, and left uses unresolved, in: {some(cut_short)}.")
-    methods = [agent for agent in subjects if agent.node_type == "method" and not possible.is_constructor(agent)]
+    methods = list(filter(may_override, subjects))
     if special := [each.fqn for each in methods if each.language == "python" and _is_special(each)]:
         found.append(f"Python itself calls special methods, which leaves no link: {some(special)}.")
-    if overridden := sorted(set(_overridden_with_callers(db, methods))):
+    if properties := [each.fqn for each in methods if _is_property(db, each)]:
+        found.append(f"Uses of a property through an object of unknown type are not listed: {some(properties)}.")
+    own = {method.fqn for method in methods}
+    if overridden := sorted({base for bases in called_bases(db, own).values() for base in bases} - own):
         found.append(f"A call of a base's method may reach an override, and is linked to the base: {some(overridden)}.")
     return found
 
@@ -73,20 +78,49 @@ def _is_special(method: Agent) -> bool:
     return languages.named(method.language).features.is_special(method.name)
 
 
-def _overridden_with_callers(db: sqlite3.Connection, methods: Collection[Agent]) -> Iterator[str]:
-    outgoing = cache(partial(link_store.outgoing, db))
+def _is_property(db: sqlite3.Connection, method: Agent) -> bool:
+    described = json.loads(sources.signature_of(db, method.agent_id) or "{}")
+    is_decorated = any(str(name).lower().endswith(_PROPERTIES) for name in described.get("decorators", ()))
+    return is_decorated or not {"%get", "%set"}.isdisjoint(described.get("header", "").split())
+
+
+def may_override(agent: Agent) -> bool:
+    return agent.node_type == "method" and not possible.is_constructor(agent)
+
+
+def called_bases(db: sqlite3.Connection, methods: Collection[str]) -> dict[str, dict[str, list[str]]]:
+    """For each of these fqns, the methods that it overrides and that have callers, with those callers."""
 
     @cache
-    def ancestors(owner: str) -> list[str]:
-        found = [owner]
-        for each in found:
-            path, scope = fqns.split(each)
-            found += [base for base, kinds in outgoing(path) if "b" in kinds.get(scope, "") and base not in found]
-        return found[1:]
+    def bases_in(path: str) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for base, kinds_by_scope in link_store.outgoing(db, path):
+            for scope in (scope for scope, kinds in kinds_by_scope.items() if "b" in kinds):
+                found.setdefault(fqns.join(path, scope), []).append(base)
+        return found
 
-    own = {method.fqn for method in methods}
-    places = {fqns.child(base, each.name) for each in methods for base in ancestors(fqns.parent(each.fqn))}
-    for target, source, kinds in link_store.incoming(db, agents.ids_at(db, places - own)):
+    # Each place is visited once, so that the methods of a deep hierarchy do not each walk to its top.
+    overridden: dict[str, list[str]] = {}
+    waiting = list(methods)
+    for method in waiting:
+        if method not in overridden:
+            bases = bases_in(fqns.path_of(method)).get(fqns.parent(method), ())
+            overridden[method] = [fqns.child(base, fqns.last_name(method)) for base in bases]
+            waiting += overridden[method]
+    callers: dict[str, list[str]] = {}
+    for target, source, kinds in link_store.incoming(db, overridden):
         # A call from an override, as by `super()`, goes to the base for certain.
         if "c" in kinds and fqns.last_name(source) != fqns.last_name(target):
-            yield target
+            callers.setdefault(target, []).append(source)
+    overriders: dict[str, list[str]] = {}
+    for method, places in overridden.items():
+        for place in places:
+            overriders.setdefault(place, []).append(method)
+    found: dict[str, dict[str, list[str]]] = {}
+    for base, its_callers in callers.items():
+        below = list(overriders.get(base, ()))
+        for method in below:
+            if base not in found.setdefault(method, {}):
+                found[method][base] = its_callers
+                below += overriders.get(method, ())
+    return {method: found[method] for method in methods if method in found}

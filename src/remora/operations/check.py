@@ -18,7 +18,6 @@ from remora.operations.staged import as_staged, never_added
 from remora.project import Project, git
 from remora.reconcile import replay
 from remora.registry.tables import agents, broken_call_store, history
-from remora.registry.tables.agents import Agent
 from remora.registry.tables.meta import get_meta, set_meta
 
 
@@ -84,13 +83,12 @@ def _now(project: Project, db: sqlite3.Connection, head: str | None) -> Checked:
     return {"findings": [finding.to_json() for finding in sifted.shown], "coverage": covered}
 
 
-def _changed(project: Project, db: sqlite3.Connection, head: str | None) -> list[Agent]:
-    """The agents that have changed since HEAD, as they were. Without a commit, those changed since the first scan."""
+def _changed(project: Project, db: sqlite3.Connection, head: str | None) -> coverage.Changes:
+    """What has changed since HEAD, or without a commit since the first scan."""
     if head is None:
-        return agents.with_ids(db, [agent_id for agent_id, *_ in history.latest(db)])
+        return coverage.Changes(agents.with_ids(db, [agent_id for agent_id, *_ in history.latest(db)]), [])
     with replay.rewound(project, db, head) as (earlier, actions):
-        changes = [each for each in actions if each.action != "delete" and each.kinds not in ([], ["shifted"])]
-        return agents.with_ids(earlier, [each.agent_id for each in changes])
+        return coverage.changes_between(earlier, db, actions)
 
 
 def _notice_uncommitted(project: Project, db: sqlite3.Connection, head: str | None) -> None:

@@ -3,15 +3,16 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from remora import languages
 from remora.base.nodes import Skipped
 from remora.base.wording import counted
 from remora.breaks import likely
-from remora.links import broken_calls, possible
+from remora.links import broken_calls, gaps, possible, unchecked
 from remora.project import Project, git
-from remora.registry.tables import files
+from remora.registry.plan import Action
+from remora.registry.tables import agents, files
 from remora.registry.tables.agents import Agent
 
 _PROSE = (".md", ".rst")
@@ -21,6 +22,12 @@ class Unresolved(TypedDict):
     fqn: str
     """Of a changed definition, as it was before the change."""
     possible_callers: list[str]
+
+
+class Unchecked(TypedDict):
+    fqn: str
+    """Of a definition that is now called in another way, as it is now."""
+    users: list[str]
 
 
 class CheckerRun(TypedDict):
@@ -39,6 +46,7 @@ class Coverage(TypedDict):
     """How many broken calls are hidden as old."""
     dismissed: int
     unresolved: list[Unresolved]
+    unchecked: list[Unchecked]
     cut_short: list[str]
     """Files whose linking used up its budget of work."""
     not_looked_for: list[str]
@@ -53,10 +61,22 @@ class Coverage(TypedDict):
     """Why the `checkers` setting was not followed."""
 
 
-def of(
-    project: Project, db: sqlite3.Connection, commit: str | None, changed: Sequence[Agent], dismissed: int
-) -> Coverage:
-    """`changed` has the changed agents as they were, since it is the old name that a forgotten caller uses."""
+class Changes(NamedTuple):
+    agents: list[Agent]
+    """As they were, since it is the old name that a forgotten caller uses."""
+    unchecked: list[Unchecked]
+
+
+def changes_between(earlier: sqlite3.Connection, now: sqlite3.Connection, actions: Sequence[Action]) -> Changes:
+    """`actions` are those that took the registry back to `earlier`."""
+    touched = [each.agent_id for each in actions if each.action != "delete" and each.kinds not in ([], ["shifted"])]
+    changed = agents.with_ids(earlier, touched)
+    users = unchecked.users(earlier, now, changed)
+    return Changes(changed, [{"fqn": fqn, "users": users[fqn]} for fqn in users])
+
+
+def of(project: Project, db: sqlite3.Connection, commit: str | None, changes: Changes, dismissed: int) -> Coverage:
+    changed = changes.agents
     skipped = files.skipped(db)
     read = Counter(languages.of(path).name for path in files.load(db, None) if not files.is_within(path, skipped))
     del read[languages.TEXT.name]
@@ -71,6 +91,7 @@ def of(
             for agent in sorted(changed, key=lambda each: each.fqn)
             if agent.agent_id in callers
         ],
+        "unchecked": changes.unchecked,
         "cut_short": possible.cut_short(db),
         "not_looked_for": likely.not_looked_for(project, db),
         "removed_files": _removed_files(project, commit) if commit else [],
@@ -120,6 +141,8 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
             f"{each['fqn']} ({counted(len(each['possible_callers']), 'possible caller')})" for each in unresolved
         )
         said.append(f"Changed, with unresolved callers that were not checked: {names}.")
+    if names := listed(f"{each['fqn']} (in {gaps.some(each['users'])})" for each in coverage["unchecked"]):
+        said.append(f"Now called in another way, and has uses that could not be compared with it: {names}.")
     if names := listed(coverage["not_looked_for"]):
         said.append(
             f"Renamed or removed, and may have more uses, since the name is common or defined elsewhere: {names}."

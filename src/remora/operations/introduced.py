@@ -9,17 +9,16 @@ from remora.base.regular_files import read_or_empty
 from remora.memory import dismissing, findings, note_findings, notes
 from remora.memory.finding import in_order
 from remora.memory.findings import Finding, Sifted
+from remora.operations import coverage
 from remora.project import Project
-from remora.registry.tables import agents, broken_call_store, dismissals, files
-from remora.registry.tables.agents import Agent
+from remora.registry.tables import broken_call_store, dismissals, files
 
 
 class Replayed(NamedTuple):
     db: sqlite3.Connection
     """A copy of the registry that was taken back to the commit, and then forward again."""
     sifted: Sifted
-    changed: list[Agent]
-    """The agents that have changed since the commit, as they were then."""
+    changes: coverage.Changes
 
 
 class _Then(NamedTuple):
@@ -52,8 +51,7 @@ def replayed(project: Project, db: sqlite3.Connection, commit: str | None) -> It
         broken_call_store.set_baseline(earlier)
         notes.sync(project, earlier)
         before = _noted_code(earlier)
-        touched = [each for each in actions if each.action != "delete" and each.kinds not in ([], ["shifted"])]
-        changed = agents.with_ids(earlier, [action.agent_id for action in touched])
+        changes = coverage.changes_between(earlier, db, actions)
         replay.forward(project, earlier)
         found = [
             finding
@@ -65,7 +63,7 @@ def replayed(project: Project, db: sqlite3.Connection, commit: str | None) -> It
             differing = set(replay.changed_since(project, commit))
             found = sorted(found + [each for each in unseen if each.file_path in differing], key=in_order)
         dismissing.remember(db, dismissing.BASE, found)
-        yield Replayed(earlier, dismissing.sift(earlier, found), changed)
+        yield Replayed(earlier, dismissing.sift(earlier, found), changes)
 
 
 def _noted_code(db: sqlite3.Connection) -> dict[str, _Then]:

@@ -113,6 +113,13 @@ def test_other_ways_to_be_called_unseen_are_named(shop):
     assert unseen(shop, "cart.ts::parse") == ""
 
 
+def test_the_readers_of_a_property_are_not_passed_off_as_all(repo):
+    repo.write("oven.py", "class Oven:\n @property\n def heat(self): ...\n def show(self): return self.heat")
+    repo.write("oven.ts", "export class Oven { get heat() { return 1 } }")
+    for path in ("oven.py", "oven.ts"):
+        assert "Uses of a property" in unseen(repo, f"{path}::Oven.heat")
+
+
 def write_barrels(repo, count, inner):
     for number in range(count):
         repo.write(f"b{number}.ts", f'export * from "./{inner(number)}"\nexport function own{number}() {{}}')

@@ -58,6 +58,37 @@ def test_a_renamed_definition_is_looked_up_by_its_old_name(repo):
     assert "Channel.notify" in sentences(coverage)[-1]
 
 
+SEND = "def send(text):\n    return print(text)\n"
+PAGER = CHANNEL + "class Pager(Channel):\n    def notify(self, page):\n        return len(page) + self.pages\n"
+MODEL = "from pydantic import BaseModel\nclass User(BaseModel):\n    email: str\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "old", "new", "use", "unchecked"),
+    [
+        (SEND, "(text):", "(text, to):", "map(a.send, x)", "a.py::send"),
+        (SEND, "(text):", "(text, to):", "a.send.delay(x)", "a.py::send"),
+        (SEND, "(text):", "(text, to):", "a.send(**x)", "a.py::send"),
+        (SEND, "(text):", "(text, to):", "a.send(x, x).real", None),
+        (SEND, "(text):", "(text, to=None):", "map(a.send, x)", None),
+        (PAGER, "page):", "page, to):", "x.notify(1)", "a.py::Pager.notify"),
+        (PAGER, "notify(self, page", "call(self, page", "x.notify(1)", "a.py::Pager.call"),
+        (PAGER, "(self, ", "(self, to, ", "x.notify(1, 2)", None),
+        (MODEL, "email: str", "email: str\n    age: int", "a.User(email=x)", "a.py::User"),
+        (MODEL, "email: str", "email: bytes", "a.User(email=x)", None),
+    ],
+)
+def test_linked_uses_that_cannot_be_compared_are_named(repo, code, old, new, use, unchecked):
+    repo.write("a.py", code)
+    repo.write("b.py", f"import a\ndef f(x{': a.Channel' if code == PAGER else ''}):\n    return {use}\n")
+    repo.commit()
+    repo.write("a.py", code.replace(old, new))
+    for base in (None, "HEAD"):
+        coverage = examine(repo.project, base)["coverage"]
+        assert coverage["unchecked"] == ([{"fqn": unchecked, "users": ["b.py::f"]}] if unchecked else [])
+        assert (f"{unchecked} (in b.py::f)" in " ".join(sentences(coverage))) == bool(unchecked)
+
+
 def test_without_git_a_change_is_one_since_the_first_scan(tmp_path):
     plain = Repo(tmp_path / "plain")
     plain.write("a.py", CHANNEL)

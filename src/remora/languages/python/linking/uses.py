@@ -55,7 +55,7 @@ class Failure(NamedTuple):
 
 class Resolved(NamedTuple):
     links: dict[str, dict[str, str]]
-    """By target fqn and then by scope, the kinds of link: c(all), b(ase), i(mport) and u(se)."""
+    """By target fqn and then by scope, the kinds of link, as in `seam.Linked`."""
     failures: list[tuple[str, int, str, Failure]]
     """Each with its scope, its line and how the target is used."""
     consulted: set[str]
@@ -85,6 +85,8 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
             if value and value.kind != MISSING:
                 if value.kind in _DEFINITIONS and step not in ("!", "?", "^") and start[-1] != "?":
                     passed = (*passed, (value.fqn, "c" if value.kind == PROPERTY else "u"))
+                    if value.kind == FUNCTION and step != "()":  # As in `send.delay(text)`.
+                        passed = (*passed, (value.fqn, "n"))
                 value = resolver.read(value) if value.kind == PROPERTY else value
                 value = value and resolver.step(value, step)
             elif value and (step in ("!", "?", "()") or (start[0] == "@" and " " not in start)):
@@ -186,6 +188,8 @@ def _judge(
         return [], _missing(resolver, is_bare, how, value, once_bound) if value.is_sure else None
     if kind == PROPERTY:
         return [(value.fqn, "c")], None
+    if kind == FUNCTION and how == "use":
+        return [(value.fqn, "u"), (value.fqn, "n")], None
     if how in _LETTERS:
         is_linked = (kind in _DEFINITIONS and (how != "base" or kind == CLASS)) or (kind == MODULE and how == "import")
         return [(value.fqn, _LETTERS[how])] if is_linked and value.path else [], None
@@ -200,7 +204,8 @@ def _judge(
     if callee and is_function:
         targets.append((callee.fqn, "c"))
     if how == "*" or not value.is_sure or (kind == CLASS and not _is_plainly_built(resolver, value)):
-        return targets, None
+        # Of a call that spells its arguments, a written function's are still compared for a likely break.
+        return targets + [(fqn, "n") for fqn, _ in targets if how == "*" or not is_function], None
     if callee and is_function:
         function = resolver.function(callee)
         # Taken from the class body by its bare name, a class method or a property is not the function.
@@ -209,6 +214,8 @@ def _judge(
             return targets, Failure("arguments", callee.fqn, short_name(callee.name), callee.overridable, found)
     elif kind == CLASS:
         fields = resolver.memo.ask(_generated_parameters, resolver, Value(*value[:3]))
+        if fields is None:
+            targets.append((value.fqn, "n"))
         # A class without a constructor that is called through `cls` or `type[...]` only stands for its subclasses.
         if fields is not None and (fields or value.is_exact) and (found := mismatch(fields, how, False)):
             overridable = value.overridable if value.is_exact else (*value.overridable, (value.fqn, "__init__"))
