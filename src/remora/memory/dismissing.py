@@ -80,7 +80,8 @@ def end_mended(project: Project, db: sqlite3.Connection, held: Iterable[Dismissa
             continue  # A half-typed file hides a finding without mending it.
         elif not dismissal.origin or (dismissal.digest, dismissal.watched) != (digest(db, was), _watched(project, was)):
             ended.append(dismissal.finding_id)
-    if ended or described:
+    # A caller that is reading one state of the registry cannot write, and leaves this to the next.
+    if (ended or described) and not db.in_transaction:
         with transaction(db):
             dismissals.remove(db, ended)
             for finding in described:

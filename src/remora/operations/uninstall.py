@@ -24,6 +24,7 @@ _STATE = (
     "sessions/*.remora",
     "leases/*.lock",
     "notes.lock",
+    *(f"checkers/{name}" for name in (f"{'?' * 32}.*", ".mypy_cache", ".ruff_cache", "target")),
     f"moving/{'?' * 16}",
     "tasks/new.lock",
     *(f"tasks/[0-9][0-9][0-9]*.{suffix}" for suffix in ("json", "lock", "tmp")),

@@ -98,8 +98,8 @@ def test_a_move_keeps_its_agents(repo, daemon):
     assert repo.ids()["[b] é.py::f"] == agent
     (repo.root / "new/deep").mkdir(parents=True)
     (repo.root / "[b] é.py").rename(repo.root / "new/deep/[b] é.py")
-    assert len(daemon.changes(1)) == 1
-    assert repo.ids()["new/deep/[b] é.py::f"] == agent
+    # A pass for the new folder may come before the old name's event, and the next pass then joins the two.
+    daemon.wait_for(lambda: repo.ids().get("new/deep/[b] é.py::f") == agent)
 
 
 def test_folders_are_seen_now_and_on_later_saves(repo, daemon, tmp_path):

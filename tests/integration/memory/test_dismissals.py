@@ -2,6 +2,7 @@ import pytest
 
 from daemons import serving
 from remora.base.errors import RemoraError
+from remora.base.sqlite import reading
 from remora.memory import dismissing, findings
 from remora.memory.findings import Finding
 from remora.operations import dismissals, notes
@@ -47,6 +48,13 @@ def test_a_mend_that_only_the_daemon_saw_counts(shop):
         daemon.wait_for(lambda: daemon.said("is guarded"))
     shop.write("prices.py", NO_TAX)
     assert kinds(shop) == ["broken-call"]
+
+
+def test_a_mend_can_be_seen_from_within_a_read(shop):
+    shop.write("prices.py", PRICES)
+    shop.apply()
+    with shop.registry() as db, reading(db):
+        assert findings.current(shop.project, db) == []
 
 
 def test_a_half_typed_file_is_no_mend(shop):

@@ -266,12 +266,12 @@ def test_a_file_that_is_tracked_although_ignored_can_be_pinned(shop):
     assert state(shop) == ".env.example edited"
 
 
-def test_check_warns_that_a_guarded_file_of_constants_does_not_parse(repo, caplog):
+def test_a_guarded_file_of_constants_that_does_not_parse_fails(repo):
     repo.write("a.py", "A = 1\n")
     notes.guard(repo.project, "a.py", "Audited")
     repo.write("a.py", "A = 2\n(")
-    check(repo.project)
-    assert "a.py does not parse" in caplog.text
+    (finding,) = check(repo.project)
+    assert finding["kind"] == "guard" and "line 2" in finding["message"]
 
 
 def test_pinning_a_type_names_the_constant_that_shares_its_name(repo, caplog):

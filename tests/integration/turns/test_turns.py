@@ -141,7 +141,7 @@ def test_a_role_from_trust_to_finding_through_a_rebuild(repo, monkeypatch):
             ("role", "a.py::f", "todo")
         ]
         repo.write("a.py", CODE.replace("1", "2"))
-        daemon.wait_for(lambda: daemon.said("Cleared: a.py::f"))
+        daemon.wait_for(lambda: daemon.said("Cleared: a.py::f") and len(daemon.said("as todo done")) == 2)
         assert len(daemon.said("remora trust")) == 1
 
         os.rename(repo.root / ".remora", repo.root.parent / "old")
