@@ -61,7 +61,9 @@ def disturbed(db: sqlite3.Connection, guards: Sequence[Note], path: str, before:
                 lines = source.split("\n")[node.start_line - 1 : node.end_line]
                 is_kept = "\n".join(["", *lines, ""]) in f"\n{after}\n" and node.node_type != "file"
             else:
-                same_place = [each for each in new if each.fqn == node.fqn]
+                # A new overload above it shifts its ordinal.
+                place = fqns.without_ordinals(node.fqn)
+                same_place = [each for each in new if fqns.without_ordinals(each.fqn) == place]
                 renamed = [each for each in new if each.fqn not in by_fqn and each.hash == node.hash]
                 kept = [each for each in same_place or renamed if _hashes(each, new) == _hashes(node, old)]
                 is_kept = bool(kept) and not _is_replaced(source, node, new[0].source, kept[0])

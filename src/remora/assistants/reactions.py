@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from remora.assistants import briefing, edits, sessions, unscanned
+from remora.assistants import briefing, destinations, edits, sessions, unscanned
 from remora.assistants.sessions import Session
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
@@ -24,7 +24,7 @@ from remora.memory.obstacles import Obstacles
 from remora.project import STATE_DIR_NAME, Project, find_root, open_project, prepare_state_dir
 from remora.project.settings import Settings
 from remora.registry import database
-from remora.registry.tables import agents
+from remora.registry.tables import agents, files
 from remora.registry.tables.meta import get_meta
 
 Event = Mapping[str, Any]
@@ -147,7 +147,7 @@ def at_stop(event: Event) -> str:
         with suppress(*excused), _visit(root, event) as visit:
             if visit:
                 _take_stock(visit)
-                news[root] = _news(visit, {*visit.session.edited, *_guarded_and_saved(visit)})
+                news[root] = _news(visit, {*visit.session.edited, *_guarded_and_touched(visit)})
     return briefing.of_findings(news, _home(event))
 
 
@@ -160,12 +160,18 @@ def may_have_guards(event: Event) -> bool:
         return True
 
 
-def _guarded_and_saved(visit: _Visit) -> Iterator[str]:
-    """The guarded files that were written during the session, perhaps through the shell."""
-    for path in {guard.file_path for guard in notes.select(visit.db, kind="guard")}:
-        with suppress(OSError):
-            if (visit.project.root / path).lstat().st_ctime > visit.session.started:
-                yield path
+def _guarded_and_touched(visit: _Visit) -> Iterator[str]:
+    """The guarded files that were written, moved or deleted, perhaps through the shell, and where they may be now."""
+    absent, gone = files.not_checked_out(visit.db), []
+    for guard in notes.select(visit.db, kind="guard"):
+        try:
+            if (visit.project.root / guard.file_path).lstat().st_ctime > visit.session.started:
+                yield guard.file_path
+        except OSError:
+            if not guard.removed and not files.is_within(guard.file_path, absent):
+                gone.append(guard)
+                yield guard.file_path
+    yield from destinations.of(visit.project, gone)
 
 
 def _cwd(event: Event) -> Path:
@@ -302,7 +308,11 @@ def _news(visit: _Visit, paths: Collection[str]) -> list[Finding]:
         return []
     # The other side of a call may have been mended where no hook saw it.
     others = {path for key in broken.keys() - known for path in _files(broken[key])} - set(paths)
-    still = _broken(visit) if _catch_up(visit, sorted(others)[:_MAX_RECHECKED]) else broken
+    # Likewise, guarded code that looks removed may have moved.
+    new_guards = [each.note_id for key, each in broken.items() if key not in known and each.note_id]
+    lost = [guard for guard in notes.select(visit.db, note_ids=new_guards) if guard.removed and visit.is_scanned]
+    unseen = {*sorted(others)[:_MAX_RECHECKED], *destinations.of(visit.project, lost)}
+    still = _broken(visit) if _catch_up(visit, unseen) else broken
     if still is None:
         return []
     visit.session.known = list(still)

@@ -4,24 +4,18 @@ A first scan is too slow for a hook. So each event gets a registry in memory, of
 """
 
 import os
-import posixpath
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
-from remora import languages
-from remora.base import fqns
-from remora.base.regular_files import Unreadable, read_or_empty
+from remora.assistants import destinations
+from remora.base.regular_files import Unreadable
 from remora.memory import note_files, note_index, notes
-from remora.memory.notes import Note
-from remora.project import Project, worktree
+from remora.project import Project
 from remora.registry import database
 from remora.registry.tables import files, note_store
-
-_MOST_CANDIDATES = 30
 
 
 def guard_files(project: Project) -> Iterator[tuple[Path, bytes]]:
@@ -56,7 +50,7 @@ def registry(project: Project, also: Collection[str]) -> Iterator[sqlite3.Connec
         _scan(project, db, paths)
         note_index.sync(project, db, only={path.stem for path, _ in found})
         if lost := [guard for guard in notes.select(db) if guard.removed]:
-            _scan(project, db, paths | {*islice(_candidates(project, lost), _MOST_CANDIDATES)})
+            _scan(project, db, paths | destinations.of(project, lost))
             note_store.look_again(db)
             note_index.sync(project, db, only={path.stem for path, _ in found})
         yield db
@@ -73,17 +67,3 @@ def _scan(project: Project, db: sqlite3.Connection, paths: set[str]) -> None:
     texts = [node for path in paths - files.load(db, paths).keys() if (node := read(project, path))]
     simulate(project, db, scan_nodes(db, texts, [node.file_path for node in texts]))
     files.store_skipped(db, scan.skipped)
-
-
-def _candidates(project: Project, lost: Collection[Note]) -> Iterator[str]:
-    """The files to which this code may have moved: first those with its file's name, then those that mention it."""
-    from remora.reconcile.pinned_text import AnyText
-
-    file_names = {posixpath.basename(guard.file_path) for guard in lost}
-    names = {fqns.last_name(guard.fqn).encode() for guard in lost if guard.fqn != guard.file_path}
-    listed = worktree.list_files(project, None, AnyText()).files
-    yield from (path for path in listed if posixpath.basename(path) in file_names)
-    for path in filter(languages.is_source, listed if names else ()):
-        data = read_or_empty(project.root / path)
-        if any(name in data for name in names):
-            yield path

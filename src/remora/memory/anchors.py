@@ -32,6 +32,11 @@ class Anchor(NamedTuple):
         return is_text or self.node_type == "variable"
 
     @property
+    def approved(self) -> tuple[str, str, set[str]]:
+        """What confirming writes, and refreshing the code's place does not."""
+        return self.hash, self.nested_hash, set(self.rebound or ())
+
+    @property
     def file_path(self) -> str:
         return self.fqn if self.node_type == "file" else fqns.path_of(self.fqn)
 

@@ -61,12 +61,14 @@ def is_linked(folder: Path) -> bool:
 
 
 def listed(folder: Path) -> list[os.DirEntry[str]]:
-    """The files in it that should be notes. Raises `Unreadable`."""
+    """The files in it that should be notes, and then those that are astray in its subfolders. Raises `Unreadable`."""
     try:
         if folder.is_symlink() or (is_linked(folder) and folder.exists()):
             raise OSError("it is behind a symbolic link")
         with os.scandir(folder) as listing:
-            return [entry for entry in listing if _is_note(entry.name)]
+            entries = [entry for entry in listing if entry.name[0] != "."]
+        below = [Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False)]
+        return [entry for entry in entries if _is_note(entry.name)] + [each for sub in below for each in listed(sub)]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
@@ -142,7 +144,8 @@ def parse(data: bytes) -> NoteFile:
         return [value.split(" ", 1) for value in fields.get(key, ())[:_MAX_LISTED] if " " in value]
 
     text, source = _text_and_source(parts[2])
-    fqn, kind = first("code"), first("kind", "note").lower()
+    # Only a guard has `rebound`, so one whose `kind` line is damaged does not pass for a note.
+    fqn, kind = first("code"), first("kind", "guard" if "rebound" in fields else "note").lower()
     node_type = first("type", "file" if fqns.is_file(fqn) else "function")
     hashes = (first("hash"), first("hash") and first("nested", first("hash")))
     rebound = [each for each in fields["rebound"] if each != "no"] if "rebound" in fields else None
@@ -166,7 +169,8 @@ def is_plain_note(data: bytes) -> bool:
 
 def remedy(cause: str) -> str:
     """What to do about a file that cannot be used."""
-    return "Save it as UTF-8." if "UTF-8" in cause else "Resolve that." if "conflict" in cause else "Mend that."
+    remedies = {"UTF-8": "Save it as UTF-8.", "conflict": "Resolve that.", "subfolder": "Move it up."}
+    return next((text for word, text in remedies.items() if word in cause), "Mend that.")
 
 
 def _header_lines(header: str) -> Iterator[tuple[str, str, str]]:

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from remora.base import fqns
@@ -52,9 +53,20 @@ def _of_notes(project: Project, db: sqlite3.Connection) -> Iterator[Finding]:
         elif obstacle := obstacles.before(note.file_path, is_lost=note.removed):
             if not obstacle.is_absent:
                 yield _unchecked(project, note, obstacle)
+        elif doubt := _may_be_a_copy(project, note, obstacles):
+            yield doubt
         elif note.stale and not notes.is_elsewhere(project, db, note):
             hiding = obstacles.hiding(note.fqn, note.file_path) if note.removed else None
             yield _unchecked(project, note, hiding) if hiding else _stale(note)
+
+
+def _may_be_a_copy(project: Project, guard: Note, obstacles: Obstacles) -> Finding | None:
+    """Code that was found elsewhere has not surely moved while the file that it came from cannot be read."""
+    if guard.guessed_from is None:
+        return None
+    noted = replace(guard, fqn=guard.guessed_from, file_path=fqns.path_of(guard.guessed_from), line=1)
+    obstacle = obstacles.before(noted.file_path, is_lost=False)
+    return _unchecked(project, noted, obstacle) if obstacle and not obstacle.is_absent else None
 
 
 def _stale(note: Note) -> Finding:
@@ -67,6 +79,8 @@ def _stale(note: Note) -> Finding:
         what, remedy = ("was removed", "rm") if note.removed else ("was edited", "confirm")
         if note.rebindings and not note.is_edited:
             what = f"is replaced on line {note.rebindings[0][0]}"
+        elif note.successor and not note.is_edited:
+            what = f"is replaced: other code is now at {note.successor.fqn}, where it was"
         message = (
             f"{name} is guarded ({_quoted(note)}) and {what}. If that is meant: remora note {remedy} {note.note_id}"
         )

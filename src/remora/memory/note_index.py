@@ -64,7 +64,7 @@ def faults(project: Project, db: sqlite3.Connection) -> Iterator[tuple[str | Non
         data = b""
         try:
             data = note_files.read(project, Path(file.path))
-            reason = "in a merge conflict" if _parsed(file.note_id, data).has_conflict else ""
+            reason = "in a merge conflict" if _parsed(file.note_id, Path(file.path), data).has_conflict else ""
         except FileNotFoundError:
             reason = "" if note_files.ID.fullmatch(file.note_id) else _BADLY_NAMED
         except Unreadable as error:
@@ -73,7 +73,9 @@ def faults(project: Project, db: sqlite3.Connection) -> Iterator[tuple[str | Non
             yield file.note_id, file.path, reason if reason.startswith("cannot") else f"is {reason}"
 
 
-def _parsed(note_id: str, data: bytes) -> NoteFile:
+def _parsed(note_id: str, path: Path, data: bytes) -> NoteFile:
+    if path.parent.name != "notes":
+        raise Unreadable("in a subfolder, where no note is read")
     if not note_files.ID.fullmatch(note_id):
         raise Unreadable(_BADLY_NAMED)
     return note_files.parse(data)
@@ -140,7 +142,7 @@ def index(
                 if known.stamp != stamp:
                     note_store.store_file(db, known._replace(stamp=stamp))
                 return known.problem
-            note = _parsed(note_id, data)
+            note = _parsed(note_id, path, data)
             problem = _flaw(note)
         except FileNotFoundError:
             problem = None

@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TypedDict
 
+from remora.base import fqns
 from remora.base.clock import iso_time
 from remora.base.errors import RemoraError
 from remora.base.nodes import CSTNode, is_on_demand
@@ -82,10 +83,16 @@ class Note:
     is_edited: bool = False
     rebindings: Sequence[tuple[int, str]] = ()
     """For a guard, the line and digest of each unconfirmed statement that binds its code's name again."""
+    successor: Agent | None = None
+    """For a guard whose code was renamed or moved, the other definition that now has its old place."""
+    guessed_from: str | None = None
+    """The noted fqn, if this registry never saw the code there and only found its like elsewhere."""
 
     @property
     def replaced_by(self) -> str:
-        return " ".join(digest for _, digest in self.rebindings)
+        return " ".join(
+            [*(digest for _, digest in self.rebindings), *([self.successor.hash] if self.successor else [])]
+        )
 
     def to_json(self) -> NoteJson:
         return {
@@ -124,8 +131,11 @@ def select(
         removed = row.status != "active"
         is_edited = not removed and code_digest(db, row.agent_id, row.kind) != row.noted_digest
         rebindings = [] if removed else json.loads(row.rebindings)
-        stale = row.kind == "guard" if removed else is_edited or bool(rebindings)
-        found.append(Note(*row[:5], stale, removed, *about, is_edited, rebindings))
+        has_left = not removed and row.fqn != row.noted_fqn
+        successor = replacements.successor(db, row.noted_fqn, row.fqn) if has_left and row.kind == "guard" else None
+        guessed_from = row.noted_fqn if has_left and row.is_guess else None
+        stale = row.kind == "guard" if removed else bool(is_edited or rebindings or successor)
+        found.append(Note(*row[:5], stale, removed, *about, is_edited, rebindings, successor, guessed_from))
     return found
 
 
@@ -182,9 +192,13 @@ def diff(db: sqlite3.Connection, note: Note) -> str:
     before, after = (text.split("\n")[:-1] for text in (anchor.source, now))
     lines = unified_diff(before, after, f"{anchor.fqn} (as noted)", f"{note.fqn} (now)", lineterm="")
     shown = list(lines)
+    if note.rebindings or note.successor:
+        shown = shown or [f"--- {anchor.fqn} (as noted)", f"+++ {note.fqn} (now)"]
+    if note.successor:
+        taken, line = sources.of_agent(db, note.successor.agent_id).split("\n")[:-1], note.successor.start_line
+        shown += [f"@@ -{line - 1},0 +{line},{len(taken)} @@ takes its old place", *(f"+{each}" for each in taken)]
     if note.rebindings:
         in_file = sources.of_file(db, note.file_path).split("\n")
-        shown = shown or [f"--- {anchor.fqn} (as noted)", f"+++ {note.fqn} (now)"]
         for line, _ in note.rebindings:
             shown += [f"@@ -{line - 1},0 +{line} @@ binds the name again", f"+{''.join(in_file[line - 1 : line])}"]
     return "".join(f"{line}\n" for line in shown)
@@ -279,10 +293,13 @@ def confirm(project: Project, db: sqlite3.Connection, note: Note) -> Note:
 def refresh(project: Project, db: sqlite3.Connection, note: Note) -> str | None:
     """Write the place that a note's code has now into its file, which goes on saying what the code was.
 
-    Returns the old place, or None if there was nothing to do. A file in a merge conflict is left for its user.
+    Returns the old place, or None if there was nothing to do. A file in a merge conflict is left for its user, and so
+    is a guard that fails because of what is in the old place.
     """
     agent = agents.get_agent(db, note.agent_id or "")
-    if agent is None or agent.status != "active":
+    if agent is None or agent.status != "active" or note.successor:
+        return None
+    if note.guessed_from and Obstacles(project, db).before(fqns.path_of(note.guessed_from), is_lost=False):
         return None
     path, stored = _read(project, note)
     was = stored.anchor

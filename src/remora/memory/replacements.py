@@ -1,10 +1,11 @@
-"""Guarded code that something else in its file replaces. A guard lists what it has seen of that."""
+"""Guarded code that stays as it is, while something else takes its name. A guard lists what it has seen of that."""
 
 import json
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 
+from remora.base import fqns
 from remora.languages import rebindings
 from remora.languages.rebindings import Rebinding
 from remora.memory.anchors import Anchor
@@ -28,6 +29,14 @@ def unconfirmed(found: Sequence[Rebinding], confirmed: Sequence[str] | None) -> 
         if left[each.digest] < 0:
             new.append(each)
     return new
+
+
+def successor(db: sqlite3.Connection, noted_fqn: str, fqn: str) -> Agent | None:
+    """The definition that has the noted place of code which is now at `fqn`. Users of the old name now get that."""
+    if fqns.without_ordinals(noted_fqn) == fqns.without_ordinals(fqn):
+        return None
+    agent = agents.active_at(db, noted_fqn)
+    return agent if agent and agent.node_type not in ("file", "variable") else None
 
 
 def examine(db: sqlite3.Connection, guards: Sequence[Unexamined]) -> None:

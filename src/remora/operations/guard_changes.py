@@ -1,6 +1,5 @@
 """What a branch did to guards. `check` sees only those that still stand, so the base's files are read from git."""
 
-import json
 import os
 import sqlite3
 from collections.abc import Collection
@@ -8,13 +7,13 @@ from contextlib import suppress
 from typing import Literal, TypedDict
 
 from remora.base.regular_files import Unreadable
-from remora.memory import anchors, lookalikes, note_files, notes
+from remora.memory import anchors, lookalikes, note_files, notes, replacements
 from remora.memory.anchors import Anchor
 from remora.memory.note_files import NoteFile
 from remora.memory.notes import Note
 from remora.project import Project, git
 from remora.reconcile import replay
-from remora.registry.tables import agents, note_store
+from remora.registry.tables import agents
 
 Status = Literal["deleted", "edited", "confirmed", "added"]
 STATUSES: tuple[Status, ...] = ("deleted", "edited", "confirmed", "added")
@@ -37,7 +36,7 @@ def since(
     project: Project, db: sqlite3.Connection, earlier: sqlite3.Connection, commit: str | None, failing: Collection[str]
 ) -> list[GuardChange]:
     """`earlier` is the registry at `commit`, and `failing` has the ids of the guards with a new finding."""
-    base = _guards_at(project, commit) if commit else {}
+    base = guards_at(project, commit) if commit else {}
     present = {note.note_id: note for note in notes.select(db)}
     registries = _Registries(db, earlier)
     found: list[GuardChange] = []
@@ -67,9 +66,9 @@ class _Registries:
         self.db, self.earlier = db, earlier
 
     def anchor_of(self, note: Note) -> Anchor:
-        row = note_store.attached(self.db, note.note_id)
-        assert row
-        return Anchor(*json.loads(row.anchor))
+        anchor = notes.anchor_of(self.db, note)
+        assert anchor
+        return anchor
 
     def holder_at_base(self, anchor: Anchor) -> str | None:
         in_place = agents.active_at(self.earlier, anchor.fqn)
@@ -81,7 +80,8 @@ class _Registries:
         return notes.code_digest(self.earlier, agent_id, "guard") != notes.code_digest(self.db, agent_id, "guard")
 
 
-def _guards_at(project: Project, commit: str) -> dict[str, NoteFile]:
+def guards_at(project: Project, commit: str) -> dict[str, NoteFile]:
+    """The shared guards that a commit has, by id."""
     folder = note_files.shared_folder(project).relative_to(project.root).as_posix()
     blobs = {}
     for entry in os.fsdecode(git.run(project.root, "ls-tree", "-z", commit, "--", f"{folder}/")).split("\0"):
@@ -146,7 +146,10 @@ def _outcome(
     """What became of a guard that stands. None if the branch has nothing to do with it."""
     anchor, has_changed = registries.anchor_of(note), registries.has_changed(note.agent_id)
     is_new = note.shared and old is None
-    is_pinned_anew = old is not None and _noted(old.anchor) != _noted(anchor)
+    is_pinned_anew = old is not None and (
+        old.anchor.approved != anchor.approved
+        or (old.anchor.fqn != anchor.fqn and bool(replacements.successor(registries.db, old.anchor.fqn, note.fqn)))
+    )
     if is_failing or (note.stale and (has_changed or is_new or is_pinned_anew)):
         return "edited", f"Its code {_trouble(note)}, and that is not confirmed."
     if is_new:
@@ -158,14 +161,9 @@ def _outcome(
     return ("edited", "Only its text was changed.") if old and old.text[: note_files.MAX_TEXT] != note.text else None
 
 
-def _noted(anchor: Anchor) -> tuple[str, str, set[str]]:
-    """What confirming writes, and refreshing the code's place does not."""
-    return anchor.hash, anchor.nested_hash, set(anchor.rebound or ())
-
-
 def _trouble(note: Note) -> str:
     if note.removed:
         return "was removed or cannot be read"
     if note.is_edited:
         return "was edited"
-    return "is replaced further down" if note.stale else "cannot be checked"
+    return "is replaced" if note.stale else "cannot be checked"

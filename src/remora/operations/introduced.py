@@ -9,7 +9,7 @@ from remora.base.regular_files import read_or_empty
 from remora.memory import dismissing, findings, note_findings, notes
 from remora.memory.finding import in_order
 from remora.memory.findings import Finding, Sifted
-from remora.operations import coverage
+from remora.operations import coverage, guard_changes
 from remora.project import Project
 from remora.registry.tables import broken_call_store, dismissals, files
 
@@ -53,9 +53,13 @@ def replayed(project: Project, db: sqlite3.Connection, commit: str | None) -> It
         before = _noted_code(earlier)
         changes = coverage.changes_between(earlier, db, actions)
         replay.forward(project, earlier)
+        standing = findings.standing(project, earlier)
+        if commit:
+            for note_id in _pinned_since(project, earlier, commit):
+                before.pop(note_id, None)
         found = [
             finding
-            for finding in findings.standing(project, earlier)
+            for finding in standing
             if not (commit and (then := before.get(finding.note_id or "")))
             or not _is_old(project, earlier, commit, finding, then)
         ]
@@ -76,6 +80,16 @@ def _noted_code(db: sqlite3.Connection) -> dict[str, _Then]:
         )
         for note in every
     }
+
+
+def _pinned_since(project: Project, db: sqlite3.Connection, commit: str) -> Iterator[str]:
+    """The stale shared guards that were added or confirmed after the commit, and so did not fail at it."""
+    stale = [guard for guard in notes.select(db, kind="guard") if guard.shared and guard.stale]
+    base = guard_changes.guards_at(project, commit) if stale else {}
+    for guard in stale:
+        old, anchor = base.get(guard.note_id), notes.anchor_of(db, guard)
+        if not (old and anchor and old.anchor.approved == anchor.approved):
+            yield guard.note_id
 
 
 def _is_old(project: Project, db: sqlite3.Connection, commit: str, finding: Finding, then: _Then) -> bool:

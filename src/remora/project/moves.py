@@ -25,11 +25,12 @@ def follow(project: Project, old_root: Path | None, known_files: Collection[str]
         if 2 * left < len(known_files) or not os.path.isdir(top / str(old)):
             _join(common, own, str(old), take=True)
     # The state folder stays behind when git makes the move, as in a pull, and a worktree has none yet.
-    if own != "." and (stranded := _stranded(top, common, own)):
+    if stranded := _stranded(top, common, own):
         for old, new in _moves_in_git(top, own, stranded):
             other = old if new == own else new
             if folder_of(common, other) in stranded:
-                _join(common, own, other, take=new == own)
+                # The top is never vacant, so a branch that has the old layout would not look there.
+                _join(common, own, other, take=new == own != ".")
 
 
 def forget(project: Project) -> None:
@@ -91,7 +92,7 @@ def _moves_in_git(top: Path, own: str, stranded: set[Path]) -> Iterator[tuple[st
         moves += [(own, other, count) for other, count in _counterparts(own, deleted, added)]
         # A few files that pass from one project to another do not make them one.
         yield from ((old, new) for old, new, count in moves if _count(top, commit.decode(), old) < count)
-    if git.head(top) and not _count(top, "HEAD", own):
+    if git.head(top) and (own == "." or not _count(top, "HEAD", own)):
         deleted = _added_and_deleted(git.run(top, "diff-index", *options, "HEAD", *paths))[1]
         # Git may not have been told of the new files yet.
         listed = git.run(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", f":(literal){own}")
@@ -116,7 +117,7 @@ def _counterparts(own: str, ours: set[str], theirs: set[str]) -> list[tuple[str,
     for path in theirs:
         for folder in git.with_folders([path]) - {path}:
             total[folder] += 1
-            matched[folder] += own + path.removeprefix(folder) in ours
+            matched[folder] += (own + path.removeprefix(folder)).removeprefix("./") in ours
     return [(folder, matched[folder]) for folder, count in total.items() if 2 * matched[folder] > count]
 
 

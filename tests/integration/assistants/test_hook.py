@@ -316,3 +316,28 @@ def test_a_likely_break_is_told_once_as_a_warning(shop):
     edit(shop, CART.replace("def post", "def post_entries"))
     text = edit(shop, CART.replace("def post", "def book_entries"))
     assert "probably broken" in text and "page.html:1: warning" in text and said(shop, "Stop") == ""
+
+
+@pytest.mark.parametrize(
+    ("files", "told"),
+    [
+        ({"cart.py": None}, "was removed"),
+        ({"cart.py": None, "basket.py": CART.replace("+ tax", "- tax")}, "was edited"),
+        ({"cart.py": None, "basket.py": CART}, ""),
+        ({"cart.py": "from sums import total\n", "sums.py": CART}, ""),
+    ],
+)
+def test_a_stop_follows_guarded_code_that_the_shell_moved_or_deleted(shop, files, told):
+    notes.guard(shop.project, "total", "audited")
+    said(shop, "SessionStart")
+    for path, text in files.items():
+        shop.write(path, text) if text else (shop.root / path).unlink()
+    text = said(shop, "Stop")
+    assert told in text and ("audited" in text) == bool(told)
+
+
+def test_a_new_overload_above_a_guarded_method_does_not_ask(shop):
+    shop.write("Cart.java", "class Cart {\n  int sum(int n) { return n * 12; }\n}\n")
+    notes.guard(shop.project, "Cart.sum", "audited")
+    overload = {"old_string": "class Cart {", "new_string": "class Cart {\n  int sum() { return 0; }"}
+    assert not said(shop, "PreToolUse", "Edit", "Cart.java", **overload)

@@ -1,6 +1,7 @@
-"""Guarded code that stays as it is, while something else in its file takes its name."""
+"""Guarded code that stays as it is, while something else takes its name."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from remora import languages
 from remora.languages import rebindings
 from remora.operations import notes
 from remora.operations.check import check
+from remora.operations.review import review
 
 PY = """\
 RATE = 3
@@ -215,3 +217,25 @@ def test_a_released_guard_fails_only_on_what_surely_replaces_its_code(repo):
     assert messages(repo) == []
     repo.write("a.py", PY + "del total\n")
     assert len(messages(repo)) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "new"), [("a.py", PY, "def total(x): return 0\n"), ("a.js", JS, "function total() { 0 }\n")]
+)
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_other_code_in_the_place_that_it_left_fails_until_it_is_confirmed(repo, path, text, new, is_moved):
+    repo.write(path, text)
+    guard = notes.guard(repo.project, "total", "audited", share=True)
+    repo.commit()
+    repo.write(f"old/{path}" if is_moved else path, text if is_moved else text.replace("total", "old_total"))
+    if is_moved:
+        repo.write(path, "")
+    assert messages(repo) == []
+    repo.write(path, (repo.root / path).read_text() + new)
+    assert notes.refresh(repo.project) == []
+    (message,) = messages(repo)
+    assert f"other code is now at {path}::total" in message
+    shutil.rmtree(repo.project.state_dir)
+    assert len(messages(repo, "HEAD")) == len(messages(repo)) == 1
+    assert f"+{new}" in notes.confirm(repo.project, guard["note_id"])[0]["diff"]
+    assert messages(repo) == [] and [each["status"] for each in review(repo.project, "HEAD")["guards"]] == ["confirmed"]

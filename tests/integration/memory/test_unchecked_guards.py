@@ -228,3 +228,35 @@ def test_base_sees_an_edit_that_git_was_told_to_overlook(repo):
     repo.git("update-index", "--assume-unchanged", str(file))
     file.write_text(CODE.replace("sum", "max"))
     assert len(check(repo.project, "HEAD")) == 1
+
+
+def test_a_copy_does_not_stand_in_for_code_whose_file_does_not_parse(repo):
+    file, _ = guarded(repo)
+    repo.write("app/cart_old.py", CODE)
+    file.write_text(CODE.replace("sum", "max") + "def half(")
+    assert all("app/cart.py does not parse" in message for message in everywhere(repo))
+    assert notes.refresh(repo.project) == []
+    file.write_text(CODE.replace("sum", "max"))
+    assert len(check(repo.project)) == 1
+
+
+def test_a_guard_in_a_subfolder_fails_and_one_with_a_damaged_kind_still_guards(repo):
+    file, note_file = guarded(repo)
+    repo.write(f"swarm/notes/billing/{note_file.name}", good := note_file.read_bytes())
+    assert check(repo.project) == []
+    note_file.unlink()
+    assert all("swarm/notes/billing/" in message and "Move it up" in message for message in everywhere(repo))
+    repo.write(note_file, good.replace(b"kind: guard", b"kind guard"))
+    file.write_text(CODE.replace("sum", "max"))
+    assert all("was edited" in message for message in everywhere(repo))
+
+
+def test_base_fails_a_guard_that_was_pinned_since_although_its_code_is_the_bases(repo):
+    file, note_file = guarded(repo)
+    file.write_text(CODE.replace("sum", "max") + "def fee():\n    return 1\n")
+    notes.confirm(repo.project, note_file.stem)
+    notes.guard(repo.project, "fee", "agreed", share=True)
+    file.write_text(CODE)
+    assert sorted(each["fqn"] for each in check(repo.project, "HEAD")) == ["app/cart.py::fee", "app/cart.py::total"]
+    repo.commit()
+    assert check(repo.project, "HEAD") == []

@@ -85,3 +85,13 @@ def test_a_neighbour_does_not_inherit_from_a_deleted_project(repo, api):
     assert texts(repo.root / "web") == []
     repo.git("checkout", "old")
     assert texts(api) == ["Why"]
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_notes_follow_a_project_to_the_top(repo, api, is_committed):
+    repo.git("mv", "api/main.py", "api/util.py", ".")
+    if is_committed:
+        repo.commit()
+    assert (texts(repo.root), texts(repo.root / "web")) == (["Why"], [])
+    repo.git("checkout", "-f", "old")
+    assert (texts(api), texts(repo.root)) == (["Why"], [])

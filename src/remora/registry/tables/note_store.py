@@ -74,6 +74,8 @@ class Placed(NamedTuple):
     line: int
     note_file: str
     rebindings: str
+    noted_fqn: str
+    is_guess: int
 
 
 class Unexamined(NamedTuple):
@@ -176,7 +178,7 @@ def placed(
     """The notes that meet each condition which is not None, by file and line."""
     rows = db.execute(
         "SELECT note_id, kind, holder, coalesce(fqn, noted_fqn), text, noted_digest, status, shared, author, "
-        "coalesce(file_path, noted_path) AS place, coalesce(start_line, 1), path, rebindings "
+        "coalesce(file_path, noted_path) AS place, coalesce(start_line, 1), path, rebindings, noted_fqn, is_guess "
         "FROM attached_notes JOIN note_files USING (note_id) "
         "WHERE (?1 IS NULL OR holder IN (SELECT value FROM json_each(?1))) AND place = coalesce(?2, place) "
         "AND kind = coalesce(?3, kind) AND (?4 IS NULL OR note_id IN (SELECT value FROM json_each(?4))) "
