@@ -179,16 +179,7 @@ def _cwd(event: Event) -> Path:
 
 
 def _home(event: Event) -> Path:
-    return _root_of(_cwd(event))
-
-
-def _root_of(folder: Path) -> Path:
-    """Until it has a state folder, a project below the top of its repository is known by its shared notes."""
-    root = find_root(folder)
-    if os.path.isdir(root / STATE_DIR_NAME):
-        return root
-    below = (each for each in (folder, *folder.parents) if each.is_relative_to(root))
-    return next((each for each in below if os.path.isdir(each / "swarm" / "notes")), root)
+    return find_root(_cwd(event))
 
 
 def _session_id(event: Event) -> str:
@@ -202,7 +193,7 @@ def _roots(event: Event) -> list[Path]:
 def _place(event: Event) -> tuple[Path, str]:
     """The project of the tool's file, and the file's path in it."""
     file = Path(os.path.realpath(_cwd(event) / event["tool_input"]["file_path"]))
-    root = _root_of(file.parent)
+    root = find_root(file.parent)
     return root, file.relative_to(root).as_posix()
 
 

@@ -18,7 +18,7 @@ from remora.memory.findings import WARNINGS
 from remora.operations import check as checking
 from remora.operations import coverage, links, notes
 from remora.operations import search as searching
-from remora.project import STATE_DIR_NAME, Project, find_root, open_project
+from remora.project import STATE_DIR_NAME, Project, find_root, has_shared_notes, open_project
 
 _BUDGET = 12_000
 _LIMITS = ((50, 16_000), (50, 2000), (25, 1000), (12, 500), (6, 300), (3, 150), (1, 100))
@@ -134,7 +134,7 @@ def _project(root: Path, path: str | None) -> Project:
     if "\0" in path or not (place := Path(os.path.realpath(root / os.path.expanduser(path)))).exists():
         raise RemoraError(f"{path} does not exist. Give the absolute path of a file or folder in the project.")
     found = find_root(place)
-    is_marked = (found / ".git").exists() or (found / STATE_DIR_NAME).is_dir()
+    is_marked = (found / ".git").exists() or (found / STATE_DIR_NAME).is_dir() or has_shared_notes(found)
     if place.is_relative_to(root) and not (is_marked and found.is_relative_to(root)):
         return open_project(root)
     if not is_marked:

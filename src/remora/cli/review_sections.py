@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from remora import languages
 from remora.base import fqns
 from remora.base.wording import counted
 from remora.memory.findings import FindingJson
@@ -79,7 +80,8 @@ def _changes(changes: list[ReviewedChange]) -> dict[str, list[Item]]:
         elif kinds != ["moved"] or fqn not in went_along:
             item = [Quoted(change["old_fqn"]), " -> ", Quoted(fqn)] if change["old_fqn"] else [Quoted(fqn)]
             item += [f" ({' and '.join(kinds)})"] if len(kinds) > 1 else []
-            item += [", outside its definitions"] if kinds == ["edited"] and change["node_type"] == "file" else []
+            is_source_file = change["node_type"] == "file" and languages.is_source(fqn)
+            item += [", outside its definitions"] if kinds == ["edited"] and is_source_file else []
             item += [f", with {counted(carried[fqn], 'definition')}"] if change["old_fqn"] and carried[fqn] else []
             found[next(title for kind, title in _TITLES.items() if kind in kinds)].append(item)
     return found

@@ -10,7 +10,7 @@ from remora.base.nodes import Skipped
 from remora.base.wording import counted
 from remora.breaks import likely
 from remora.links import broken_calls, gaps, possible, unchecked
-from remora.project import Project, git
+from remora.project import Project, git, has_shared_notes
 from remora.registry.plan import Action
 from remora.registry.tables import agents, files
 from remora.registry.tables.agents import Agent
@@ -53,6 +53,8 @@ class Coverage(TypedDict):
     """Renamed or removed names that are too common to look for."""
     removed_files: list[str]
     """Templates, data and other files without agents that were moved or deleted."""
+    other_projects: list[str]
+    """Folders below the root that have shared notes and guards of their own."""
     changed_languages: list[str]
     without_links: list[str]
     """The project's languages in which no call is checked."""
@@ -95,6 +97,7 @@ def of(project: Project, db: sqlite3.Connection, commit: str | None, changes: Ch
         "cut_short": possible.cut_short(db),
         "not_looked_for": likely.not_looked_for(project, db),
         "removed_files": _removed_files(project, commit) if commit else [],
+        "other_projects": _other_projects(project),
         "changed_languages": sorted({agent.language for agent in changed} - {languages.TEXT.name}),
         "without_links": sorted(name for name in read if not languages.named(name).has_links),
         "checkers": [],
@@ -106,6 +109,15 @@ def _removed_files(project: Project, commit: str) -> list[str]:
     options = ("--name-only", "--relative", "--no-renames", "--diff-filter=D", "-z")
     paths = git.run(project.root, "diff-index", *options, commit).decode(errors="replace").split("\0")[:-1]
     return [path for path in paths if not languages.is_source(path) and not path.endswith(_PROSE)]
+
+
+def _other_projects(project: Project) -> list[str]:
+    above = (
+        path.removesuffix("/swarm/notes")
+        for path in git.tracked(project.root, (".md",))
+        if path.endswith("/swarm/notes")
+    )
+    return sorted(path for path in above if has_shared_notes(project.root / path))
 
 
 def _why_left_out(project: Project) -> str | None:
@@ -149,6 +161,8 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
         )
     if coverage["removed_files"]:
         said.append(f"Moved or deleted, and Remora does not follow their uses: {listed(coverage['removed_files'])}.")
+    if names := listed(coverage["other_projects"]):
+        said.append(f"Projects of their own, whose guards are checked only with `--project`: {names}.")
     if coverage["cut_short"]:
         said.append(f"Linked only in part, since the work budget ran out: {listed(coverage['cut_short'])}.")
     if coverage["checkers_left_out"]:

@@ -1,6 +1,7 @@
 """Which project a command acts on, and where that project's state lives."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,12 +28,26 @@ class Project:
 
 
 def find_root(start: Path) -> Path:
-    """The nearest folder with a `.remora/` or a `.git`, else `start` itself."""
+    """The nearest folder with a `.remora/` or a `.git`, else `start` itself.
+
+    A fresh clone has no `.remora/`, so a project below the top of its repository is known by its shared notes.
+    """
     start = Path(os.path.realpath(start))
-    for folder in (start, *start.parents):
-        if os.path.isdir(folder / STATE_DIR_NAME) or os.path.exists(folder / ".git"):
+    folders = (start, *start.parents)
+    for depth, folder in enumerate(folders):
+        if os.path.isdir(folder / STATE_DIR_NAME):
             return folder
+        if os.path.exists(folder / ".git"):
+            return next(filter(has_shared_notes, folders[:depth]), folder)
     return start
+
+
+def has_shared_notes(folder: Path) -> bool:
+    """A package may be called `swarm.notes` too, so this asks for a file with a name that Remora would give it."""
+    try:
+        return any(re.fullmatch(r"[0-9a-f]{12}\.md", name) for name in os.listdir(folder / "swarm" / "notes"))
+    except OSError:
+        return False
 
 
 def open_project(path: Path | None = None) -> Project:

@@ -11,6 +11,8 @@ import pytest
 from remora.base.errors import RemoraError
 from remora.operations import dismissals, notes
 from remora.operations.check import check
+from remora.operations.review import review
+from remora.project import find_root
 from support import REMORA, Repo
 
 CODE = "RATE = 3\n\n\ndef total(items):\n    return sum(items) * RATE\n"
@@ -260,3 +262,17 @@ def test_base_fails_a_guard_that_was_pinned_since_although_its_code_is_the_bases
     assert sorted(each["fqn"] for each in check(repo.project, "HEAD")) == ["app/cart.py::fee", "app/cart.py::total"]
     repo.commit()
     assert check(repo.project, "HEAD") == []
+
+
+def test_the_guards_of_a_project_in_a_subfolder_are_not_passed_over_in_a_fresh_clone(repo):
+    repo.write("api/app/cart.py", CODE)
+    repo.write("lib/swarm/notes/design.md", "No note.\n")
+    api = Repo(repo.root / "api")
+    notes.guard(api.project, "total", "audited", share=True)
+    repo.commit()
+    shutil.rmtree(api.project.state_dir)
+    api.write("app/cart.py", CODE.replace("sum", "max"))
+    assert find_root(repo.root / "lib") == repo.root
+    done = subprocess.run([*REMORA, "check"], cwd=api.root / "app", capture_output=True, text=True)
+    assert done.returncode == 1 and "was edited" in done.stdout
+    assert "only with `--project`: api." in " ".join(review(repo.project, "HEAD")["not_followed"])

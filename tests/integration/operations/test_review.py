@@ -213,3 +213,11 @@ def test_a_dismissal_hides_neither_itself_nor_the_edit(shop):
     found = review(shop.project, "main")
     assert found["findings"] == [] and [each["status"] for each in found["guards"]] == ["edited"]
     assert "1 dismissed finding" in " ".join(found["not_followed"])
+
+
+def test_a_text_file_has_no_definitions_to_be_edited_outside_of(shop):
+    shop.write("prod.yaml", "replicas: 3\n")
+    notes.add(shop.project, "prod.yaml", "Ask first.")
+    shop.commit()
+    shop.write("prod.yaml", "replicas: 4\n")
+    assert "  prod.yaml" in review_views.text(review(shop.project, "HEAD"))
