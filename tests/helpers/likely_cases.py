@@ -411,6 +411,21 @@ CASES = {
         [("users.py", "class NewUser(User)", "class Guest(User): ...\n\nclass NewUser(Guest)")],
         [],
     ),
+    "a module with `__getattr__`": (
+        {
+            "state.py": "active_user = Var()\nold_stack = Var()\n\ndef __getattr__(name):\n    return shim(name)\n",
+            "a.py": "from state import active_user\n",
+            "b.py": "from state import old_stack\n",
+            "c.py": "try:\n    from state import active_user\nexcept ImportError:\n    pass\n",
+        },
+        [("state.py", "active_user = Var()\nold_stack = Var()", "SHIMS = {'old_stack': 1}")],
+        ["a.py"],
+    ),
+    "a file's bare name, far from its folder": (
+        {"demo/setup.py": "x = 1\n", "demo/Makefile": "a:\n\tpython setup.py\n", "build.py": "open('setup.py')\n"},
+        [("demo/setup.py", None, None)],
+        ["demo/Makefile"],
+    ),
     "Go": (
         {
             "cart/a.go": "package cart\n\ntype Cart struct {\n\tLineItems []int\n}\n\n"

@@ -56,8 +56,10 @@ def judge_global(lost: Lost) -> Verdict:
         return Verdict(is_undone=True)
     if any(path == home for path, _ in lost.having("wildcard")):
         is_defined = any(path != home and not each.text for path, each in lost.having("binding"))
+        if any(path == home for path, _ in lost.having("string", "entry")):
+            return Verdict()
         if is_defined or lost.is_common or lost.change.sort == "import":
-            return Verdict(is_unsure=any(lost.having("member", "string")))
+            return Verdict(is_unsure=any(lost.having("member", "string", "imported")))
     sightings = [
         lost.sighting(path, each)
         for path, each in lost.having("string")
@@ -80,7 +82,7 @@ def _is_proven(lost: Lost, path: str) -> bool:
 
 def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
     bound_in = {path for path, _ in lost.having("binding", "declaration")}
-    for path, each in lost.having("name", "member"):
+    for path, each in lost.having("name", "member", "imported"):
         is_text = languages.of(path) is languages.TEXT
         if is_text and each.text == texts.SCRIPT:
             is_use = languages.of(lost.home).family == "typescript" and is_compound(lost.name)
@@ -89,7 +91,7 @@ def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
             is_use = lost.change.sort == "decorated" and not lost.is_kept_as_string
         elif not lost.is_kin(path):
             is_use = False
-        elif each.role == "member":
+        elif each.role != "name":
             is_use = _is_through_module(lost, each) and lost.home not in bound_in
         else:
             is_use = path not in bound_in and (lost.change.sort != "variable" or not bound_in)
@@ -124,6 +126,9 @@ def judge_file(lost: Lost) -> Verdict:
     for path, each in lost.having("string"):
         if (written := dotted.spelled(each.text, lost.change.fqn)) and not _is_proven(lost, path):
             names = dotted.parts(written)
+            # Far from its folder, a bare `setup.py` is some other file.
+            if "." in written and len(names) == 1 and not files.is_within(path, [posixpath.dirname(lost.change.fqn)]):
+                continue
             # A file may have become a folder, or moved with all that its name is reached by.
             if not any(f"/{'/'.join(names)}/" in f"/{'/'.join(parts)}/" for parts in lost.around.modules):
                 sightings.append(lost.sighting(path, each))

@@ -185,7 +185,8 @@ class Linking(Protocol):
 
 Role = Literal[
     "binding",  # A global or a local is defined or imported.
-    "wildcard",  # An import of everything may bring it in.
+    "wildcard",  # An import of everything, or the module's `__getattr__`, may supply it.
+    "imported",  # `from x import name`, where a failure is not caught.
     "declaration",  # A class or a type has it as a member.
     "fixture",  # A test fixture is defined.
     "entry",  # It is a key in a literal or in a settings file: `{"name": 1}`.

@@ -27,7 +27,7 @@ def other_names(
 
 def may_have(interface: Interface, scope: str, name: str) -> bool:
     if not scope:
-        return name in interface.get("names", ()) or "lazy" in interface
+        return name in interface.get("names", ())
     described = interface.get("classes", {}).get(scope, {})
     members = described.get("members", ())
     return name in members or name in described.get("attributes", ()) or "__getattr__" in members
