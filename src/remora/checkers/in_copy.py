@@ -11,6 +11,7 @@ from remora.checkers import running
 from remora.project import Project, git
 
 SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH", "NODE_PATH", "GOWORK")
+_SETTINGS = (".toml", ".ini", ".cfg", ".json")
 
 
 def run(project: Project, words: Sequence[str], copy: Path, moved: Mapping[str, str]) -> running.Run:
@@ -21,6 +22,12 @@ def run(project: Project, words: Sequence[str], copy: Path, moved: Mapping[str, 
     def translated(text: str) -> str:
         return re.sub(re.escape(str(top)) + r"(?![\w.-])", lambda _: str(copied_top), text)
 
+    # Such as `mypy_path` or pyright's `extraPaths`. Writing through a link could reach the work tree.
+    for file in copy.iterdir():
+        text = os.fsdecode(read_or_empty(file, follow=False)) if file.suffix in _SETTINGS else ""
+        if str(top) in text and str(copied_top) not in text:
+            file.unlink()
+            file.write_bytes(os.fsencode(translated(text)))
     env = running.environment(project)
     # An editable install is a line in a .pth file. PYTHONPATH comes before those.
     installed = [

@@ -85,6 +85,15 @@ def test_an_editable_install_does_not_lead_the_base_to_the_work_tree(repo):
     assert new(repo, """.venv/bin/python -c 'import shop; shop.IS_BAD and print("use.py:1: bad")'""") == [("use.py", 1)]
 
 
+def test_an_absolute_path_in_settings_does_not_lead_the_base_to_the_work_tree(repo):
+    repo.write("lint.ini", str(repo.root / "a.py"))
+    repo.write("a.py", "OLD = 1")
+    repo.commit()
+    repo.write("a.py", "NEW = 1")
+    assert new(repo, python("print('a.py:1:', open(open('lint.ini').read().strip()).read())")) == [("a.py", 1)]
+    assert (repo.root / "lint.ini").read_text().strip() == str(repo.root / "a.py")
+
+
 def test_an_error_mended_in_one_function_does_not_excuse_one_in_another(repo):
     repo.write("a.py", "def f():\n    return rate\n\n\nclass C:\n    def g(self):\n        return 2\n")
     repo.commit()
