@@ -118,7 +118,8 @@ def _find_variable(db: sqlite3.Connection, anchor: Anchor, among: Collection[str
     own = pinned_variables.in_text(path, sources.of_file(db, path))
     if same := [each for each in own if fqns.without_ordinals(each.fqn) == fqns.without_ordinals(anchor.fqn)]:
         return same[0]
-    if not anchor.hash:
+    # While its own file cannot be read, what is found elsewhere may be only a copy.
+    if not anchor.hash or files.is_within(path, files.skipped(db)):
         return None
     parent = fqns.parent(anchor.fqn)
     old = CSTNode("variable", name, anchor.fqn, path, 1, 1, parent, anchor.hash, language=languages.of(path).name)

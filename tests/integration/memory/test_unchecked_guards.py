@@ -232,13 +232,15 @@ def test_base_sees_an_edit_that_git_was_told_to_overlook(repo):
     assert len(check(repo.project, "HEAD")) == 1
 
 
-def test_a_copy_does_not_stand_in_for_code_whose_file_does_not_parse(repo):
-    file, _ = guarded(repo)
+@pytest.mark.parametrize("ref", ["total", "RATE"])
+def test_a_copy_does_not_stand_in_for_code_whose_file_does_not_parse(repo, ref):
+    file, _ = guarded(repo, ref)
     repo.write("app/cart_old.py", CODE)
-    file.write_text(CODE.replace("sum", "max") + "def half(")
+    edited = CODE.replace("sum", "max").replace("3", "4")
+    file.write_text(edited + "def half(")
     assert all("app/cart.py does not parse" in message for message in everywhere(repo))
     assert notes.refresh(repo.project) == []
-    file.write_text(CODE.replace("sum", "max"))
+    file.write_text(edited)
     assert len(check(repo.project)) == 1
 
 
