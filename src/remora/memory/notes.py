@@ -84,7 +84,7 @@ class Note:
     rebindings: Sequence[tuple[int, str]] = ()
     """For a guard, the line and digest of each unconfirmed statement that binds its code's name again."""
     successor: Agent | None = None
-    """For a guard whose code was renamed or moved, the other definition that now has its old place."""
+    """For a guard whose code was renamed or moved, the other code that now has its old place."""
     guessed_from: str | None = None
     """The noted fqn, if this registry never saw the code there and only found its like elsewhere."""
 

@@ -32,11 +32,11 @@ def unconfirmed(found: Sequence[Rebinding], confirmed: Sequence[str] | None) -> 
 
 
 def successor(db: sqlite3.Connection, noted_fqn: str, fqn: str) -> Agent | None:
-    """The definition that has the noted place of code which is now at `fqn`. Users of the old name now get that."""
+    """The other code that has the noted place of code which is now at `fqn`. Users of the old name now get that."""
     if fqns.without_ordinals(noted_fqn) == fqns.without_ordinals(fqn):
         return None
     agent = agents.active_at(db, noted_fqn)
-    return agent if agent and agent.node_type not in ("file", "variable") else None
+    return agent if agent and agent.node_type != "variable" else None
 
 
 def examine(db: sqlite3.Connection, guards: Sequence[Unexamined]) -> None:

@@ -63,7 +63,9 @@ class _Change:
         if agent.language == "text":
             file = self._scan.nodes.get(self._scan.moved_text.get(agent.file_path, agent.file_path))
             return file[0] if file and file[0].language == "text" else None
-        for parent in (self._moved(fqns.parent(agent.fqn)), fqns.parent(agent.fqn)):
+        own = fqns.parent(agent.fqn)
+        # If new code took the parent's place and binds the name too, that is what its users get.
+        for parent in (self._moved(own), own) if own in self._origins else (own, self._moved(own)):
             for node in self._now(fqns.path_of(parent)):
                 if node.name == agent.name and fqns.parent(node.fqn) == parent:
                     return node

@@ -239,3 +239,16 @@ def test_other_code_in_the_place_that_it_left_fails_until_it_is_confirmed(repo, 
     assert len(messages(repo, "HEAD")) == len(messages(repo)) == 1
     assert f"+{new}" in notes.confirm(repo.project, guard["note_id"])[0]["diff"]
     assert messages(repo) == [] and [each["status"] for each in review(repo.project, "HEAD")["guards"]] == ["confirmed"]
+
+
+@pytest.mark.parametrize(
+    ("ref", "text", "new"), [("RATE", "RATE = 12\n", "RATE = 13\n"), ("a.py", PY, "class Cart:\n    pass\n")]
+)
+def test_a_copy_of_its_file_does_not_carry_a_guard_away_in_a_fresh_clone(repo, ref, text, new):
+    repo.write("a.py", text)
+    notes.guard(repo.project, ref, "audited", share=True)
+    repo.commit()
+    repo.write("copy.py", text)
+    repo.write("a.py", new)
+    shutil.rmtree(repo.project.state_dir)
+    assert len(messages(repo, "HEAD")) == len(messages(repo)) == 1
