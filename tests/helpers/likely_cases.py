@@ -28,6 +28,7 @@ class Sender:
     def greet(self):
         return self.deliver("hi")
 """
+LIBRARYS = "import lib\n" + SENDER.replace("deliver", "push").replace("Sender", "Sender(lib.Base)")
 MAIL = "from base import Sender\n\nclass Mail(Sender):\n    def deliver(self, text):\n        return len(text)\n"
 ENSURE = "def ensure_ok(reply):\n    if reply.code >= 400:\n        raise ValueError(reply.code)\n"
 TOTAL = "import time\n\ndef cart_total(items):\n    return sum(item.price for item in items) * time.time()\n"
@@ -382,9 +383,60 @@ CASES = {
         ["base.py::Sender.greet"],
     ),
     "a common method that a library's base may have": (
-        {"base.py": "import lib\n" + SENDER.replace("deliver", "push").replace("Sender", "Sender(lib.Base)")},
+        {"base.py": LIBRARYS.replace("raise NotImplementedError", "super().push(text)")},
         [("base.py", "def push", "def enter")],
         [],
+    ),
+    "a common method that is its class's own": (
+        {"base.py": LIBRARYS, "u.py": "from base import Sender\ndef f(s: Sender, x):\n    s.push(1)\n    x.push(2)\n"},
+        [("base.py", "def push", "def enter")],
+        ["base.py::Sender.greet", "u.py::f"],
+    ),
+    "a common function, patched through its module": (
+        {"m.py": "def send(x):\n    return [x]\n", "t.py": "import m\ndef f(mp):\n    mp.setattr(m, 'send', id)\n"},
+        [("m.py", "send", "post_it")],
+        ["t.py::f"],
+    ),
+    "a new base may have the method": (
+        {"base.py": "import lib\n" + SENDER},
+        [
+            (
+                "base.py",
+                "Sender:\n    def deliver(self, text):\n        raise NotImplementedError\n",
+                "Sender(lib.Base):",
+            )
+        ],
+        [],
+    ),
+    "uses that are ready to fail": (
+        {
+            "reply.py": REPLY,
+            "u.py": "def a(r):\n    return hasattr(r, 'status_code') and r.status_code\n"
+            "def b(r):\n    with pytest.raises(AttributeError):\n        r.status_code\n"
+            "def c(r):\n    try:\n        r.status_code\n    except AttributeError:\n        pass\n"
+            "def d(r):\n    with pytest.raises(KeyError):\n        r.status_code\n",
+        },
+        [RENAME_ATTRIBUTE],
+        ["u.py::d"],
+    ),
+    "now async, under another name": (
+        {"checks.py": ENSURE, "u.py": "from checks import ensure_ok as ok\ndef f(reply):\n    ok(reply)\n"},
+        [("checks.py", "def", "async def")],
+        ["u.py::f"],
+    ),
+    "a method becomes abstract": (
+        {
+            "base.py": "from abc import ABC, abstractmethod\n" + SENDER.replace("Sender", "Sender(ABC)"),
+            "mail.py": MAIL + "class Post(Mail): ...\nclass Fax(Sender):\n    greet = None\n"
+            "class Between(Sender): ...\nclass Leaf(Between):\n    def greet(self): ...\n",
+        },
+        [("base.py", "    def greet", "    @abstractmethod\n    def greet")],
+        ["mail.py::Post"],
+    ),
+    "a new abstract method": (
+        {"base.py": "import abc\n" + SENDER.replace("Sender", "Sender(metaclass=abc.ABCMeta)"), "mail.py": MAIL},
+        [("base.py", "    def greet", "    @abc.abstractmethod\n    def hang_up(self): ...\n    def greet")],
+        ["mail.py::Mail"],
     ),
     "a base still calls the name that an override keeps": (
         {"base.py": SENDER, "mail.py": MAIL + "\n    def again(self):\n        return self.deliver('')\n"},

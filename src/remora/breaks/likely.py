@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from remora.base import fqns
 from remora.base.sqlite import transaction
-from remora.breaks import members, search, top_level
+from remora.breaks import members, overrides, search, top_level
 from remora.breaks.lost import Lost
 from remora.breaks.model import Surroundings, Verdict
 from remora.breaks.signatures import SignatureChange
@@ -81,10 +81,13 @@ def _verdicts(project: Project, around: Surroundings) -> dict[Noticed, Verdict]:
     ids = {each.agent_id for each in changes if each.agent_id}
     subjects = {each.agent_id: each for each in agents.with_ids(db, ids) if each.status == "active"}
     functions: dict[Noticed, SignatureChange] = {}
+    abstract: dict[Noticed, Verdict] = {}
     owners = {each: each.fqn for each in changes if each.sort == "file"}
     for each in changes:
         if subject := subjects.get(each.agent_id or ""):
-            if each.signature:
+            if each.sort == "abstract":
+                abstract[each] = Verdict(list(overrides.lacking(subject, around)))
+            elif each.signature:
                 functions[each] = SignatureChange(subject, each.signature, around)
             else:
                 owners[each] = subject.fqn
@@ -92,7 +95,7 @@ def _verdicts(project: Project, around: Surroundings) -> dict[Noticed, Verdict]:
     wanted = {each: function.files_to_read() for each, function in functions.items()}
     wanted |= {each: _files_of(each, owner, around) for each, owner in owners.items()}
     found = search.mentions(project, db, wanted)
-    verdicts = {each: function.judge(found[each]) for each, function in functions.items()}
+    verdicts = abstract | {each: function.judge(found[each]) for each, function in functions.items()}
     verdicts |= {each: _judge(Lost(each, owner, found[each], around)) for each, owner in owners.items()}
     outdated = [each for each in verdicts if json.dumps(each.files) != kept[each]]
     _store(db, outdated, _settled(changes, verdicts), max(unsearched.values(), default=0))

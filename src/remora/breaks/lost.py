@@ -58,6 +58,14 @@ class Lost:
         """Whether its file still gives the old name to the outside, as `db_column` or `alias` do."""
         return any(each.text == self.name for path, each in self.having("string") if path == self.home)
 
+    @property
+    def may_be_supplied(self) -> bool:
+        """Whether its class or file may still get the name, from a new base or at run time."""
+        if self.is_renamed and not self.is_kept_as_string:
+            return False
+        is_open = languages.of(self.home).mentions.is_open(self.around.interface(self.home), fqns.split(self.owner)[1])
+        return is_open or self.change.sort == "superseded"
+
     def having(self, *roles: Role) -> Iterator[tuple[str, Mention]]:
         """A migration rightly speaks of what there was, and so counts only for its paths."""
         for path, mentions in sorted(self.found.items()):

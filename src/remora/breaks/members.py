@@ -32,10 +32,14 @@ def judge(lost: Lost) -> Verdict:
         return Verdict(list(overrides.renamed_alone(lost, ancestors)))
 
     uses = [(path, each) for path, each in _uses(lost) if not lost.around.is_proven(path, lost.name)]
+    is_attached = lost.is_method and any(each.text == own_name for _, each in lost.having("store"))
+    if lost.may_be_supplied or is_attached:
+        return Verdict(is_unsure=bool(uses))
     is_shared = bool(declarers) or lost.change.sort == "wrapper" or _has_other_owners(lost, uses, family)
     is_unsure = is_shared or lost.is_common
     # A library's base class may well have a member with a common name.
-    is_vague = lost.is_common and (lost.around.has_outside_base(lost.owner) if lost.is_method else not lost.is_renamed)
+    is_vague = lost.is_common and (not lost.is_renamed or lost.change.sort == "wrapper")
+    is_vague = is_vague and (not lost.is_method or lost.around.has_outside_base(lost.owner))
     if keepers := {each for each in descendants if fqns.last_name(each) in declarers}:
         family -= set(map(fqns.last_name, keepers.union(*map(lost.around.descendants, keepers))))
         # A base may drop what it leaves to its subclasses.

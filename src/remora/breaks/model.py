@@ -1,5 +1,6 @@
 """What the judges of a noticed change are given, and what they answer."""
 
+import json
 import sqlite3
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ from remora import languages
 from remora.base import fqns
 from remora.base.nodes import is_on_demand
 from remora.breaks import dotted
+from remora.languages.seam import Interface
 from remora.registry.tables import agents, broken_call_store, link_store, sources
 from remora.registry.tables.agents import Agent
 
@@ -35,6 +37,7 @@ class Surroundings:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self._agents: dict[str, list[Agent]] = {}
+        self._interfaces: dict[str, Interface] = {}
         self._named: dict[str, list[Agent]] = {"": []}
 
     def named(self, name: str) -> list[Agent]:
@@ -70,6 +73,15 @@ class Surroundings:
     def bases(self, fqn: str) -> set[str]:
         path, scope = fqns.split(fqn)
         return {target for target, users in link_store.outgoing(self.db, path) if "b" in users.get(scope, "")}
+
+    def interface(self, path: str) -> Interface:
+        if path not in self._interfaces:
+            self._interfaces[path] = json.loads(link_store.interface(self.db, path) or "{}")
+        return self._interfaces[path]
+
+    def has_member(self, fqn: str, name: str) -> bool:
+        path, scope = fqns.split(fqn)
+        return languages.of(path).mentions.may_have(self.interface(path), scope, name)
 
     def has_outside_base(self, fqn: str) -> bool:
         """Whether the class may inherit from one that is not in the project."""

@@ -44,6 +44,7 @@ def notice(
     ]
     change = _Change(db, nodes, changed)
     found = [*change.of_nodes(), *change.of_other_names(old_text)] if changed else []
+    found += change.of_abstract(steps) if link_store.has_files(db) else ()
     if not found:
         return
     users = change.users_of([each.fqn for each in found if not each.signature])
@@ -62,6 +63,11 @@ class _Change:
     ) -> None:
         self._db, self._nodes, self._changed = db, nodes, changed
         self._places = {old.fqn: node.fqn if node else None for old, node in changed}
+        self._with_new_base = {
+            node.fqn
+            for old, node in changed
+            if node and old.node_type == "class" and _words(node.signature) - _words(old.signature)
+        }
         self._interfaces: dict[str, Interface] = {}
 
     def now(self, fqn: str) -> str | None:
@@ -97,6 +103,16 @@ class _Change:
                 if mentions.may_break_uses(before, after) or mentions.may_break_overrides(before, after):
                     yield Noticed(old.agent_id, "signature", old.fqn, before)
 
+    def of_abstract(self, steps: Sequence[Step]) -> Iterator[Noticed]:
+        """The methods that are newly abstract, in classes that already had subclasses."""
+        for step in steps:
+            if not (node := step.node) or node.node_type != "method":
+                continue
+            is_abstract = languages.of(node.file_path).mentions.is_abstract
+            is_new = is_abstract(node.signature) and not (step.old and is_abstract(step.old.signature))
+            if is_new and any(link_store.incoming(self._db, [fqns.parent(node.fqn)])):
+                yield Noticed(step.action.agent_id, "abstract", node.fqn, node.signature)
+
     def of_other_names(self, old_text: Callable[[str], str]) -> Iterator[Noticed]:
         """Fields, attributes, variables and imports."""
         words: dict[str, set[str]] = {}
@@ -131,14 +147,14 @@ class _Change:
         sorts: dict[str, str] = {}
         for base in agents.active_among(self._db, places):
             path, scope = fqns.split(base.fqn)
-            stored = self._interface(path) or json.loads(link_store.interface(self._db, path) or "{}")
+            stored = self._interface(path) or around.interface(path)
             declared = languages.of(path).mentions.other_names(path, stored, str, ())
             sorts |= {name: sort for place, name, sort in declared if place == scope}
             sorts |= {each.name: "method" for each in agents.children_of(self._db, base)}
         for name, sort in sorts.items():
-            yield from self._lost(fqns.child(old.fqn, name), sort, None)
+            yield from self._lost(fqns.child(old.fqn, name), sort, None, was_own=False)
 
-    def _lost(self, fqn: str, sort: str, successor: str | None) -> Iterator[Noticed]:
+    def _lost(self, fqn: str, sort: str, successor: str | None, *, was_own: bool = True) -> Iterator[Noticed]:
         name, owner = fqns.last_name(fqn), self.now(fqns.parent(fqn))
         language = languages.of(fqns.path_of(fqn))
         if owner is None or not name.isidentifier() or language.features.is_special(name):
@@ -149,7 +165,8 @@ class _Change:
         # In Go and Rust, a method's type may be declared in another file.
         holder = agents.active_at(self._db, owner) or agents.active_at(self._db, path)
         if holder and holder.node_type in ("class", "file"):
-            yield Noticed(holder.agent_id, sort, fqn, successor=successor)
+            is_superseded = was_own and successor is None and owner in self._with_new_base
+            yield Noticed(holder.agent_id, "superseded" if is_superseded else sort, fqn, successor=successor)
 
     def _only_new_name(self, owner: str, old_names: set[str]) -> str | None:
         """A class that loses one field and gains one has most likely renamed it."""

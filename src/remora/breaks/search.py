@@ -100,13 +100,15 @@ def _search(changes: Sequence[Noticed], among: Iterator[tuple[str, str]]) -> Non
 
 
 def _pattern(change: Noticed) -> re.Pattern[str]:
-    """What a file must have to be worth parsing. A common name counts only after its class's or module's."""
+    """What a file must have to be worth parsing. A common name counts only with its class's or module's."""
     name = re.escape(name_of(change))
     if change.sort == "file":
         return re.compile(rf"[./]{name}\b|\b{name}[.:]\w")
     if change.sort == "import" or (is_common(name_of(change)) and change.sort != "fixture"):
         owner = fqns.parent(change.fqn)
         qualifier = dotted.last_part(owner) if fqns.is_file(owner) else fqns.last_name(owner)
+        if not fqns.is_file(owner):
+            return re.compile(rf"(?s)\A(?=.*\b{re.escape(qualifier)}\b).*[.:'\"]{name}\b")
         return re.compile(rf"\b{re.escape(qualifier)}\W{{1,4}}{name}\b")
     return re.compile(rf"(?:\b|__){name}(?:\b|__)")
 

@@ -1,6 +1,5 @@
 """The uses of a fixture, a global or a whole file that is gone from its place."""
 
-import json
 import posixpath
 from collections.abc import Iterator
 
@@ -11,7 +10,7 @@ from remora.breaks.common import is_compound
 from remora.breaks.lost import Lost
 from remora.breaks.model import Sighting, Verdict
 from remora.languages.seam import Mention
-from remora.registry.tables import agents, files, link_store
+from remora.registry.tables import agents, files
 
 _PLUGINS_FIXTURES = (
     *("admin_client", "admin_user", "anyio_backend", "browser", "caplog", "client", "context", "db", "event_loop"),
@@ -51,9 +50,10 @@ def judge_global(lost: Lost) -> Verdict:
         return Verdict(is_undone=True)
     if any(path == home and each.text == "import" for path, each in lost.having("binding")):
         return Verdict(is_undone=True)
-    interface = json.loads(link_store.interface(lost.around.db, home) or "{}")
-    if languages.of(home).mentions.may_have(interface, "", lost.name):
+    if lost.around.has_member(home, lost.name):
         return Verdict(is_undone=True)
+    if lost.may_be_supplied:
+        return Verdict(is_unsure=any(lost.having("member", "string", "imported")))
     if any(path == home for path, _ in lost.having("wildcard")):
         is_defined = any(path != home and not each.text for path, each in lost.having("binding"))
         if any(path == home for path, _ in lost.having("string", "entry")):
@@ -70,7 +70,8 @@ def judge_global(lost: Lost) -> Verdict:
         return Verdict(sightings + [lost.sighting(*each) for each in patched if not _is_proven(lost, each[0])])
     uses = [(path, each) for path, each in _uses(lost) if not _is_proven(lost, path)]
     is_unsure = lost.is_common or bool(lost.namesakes)
-    sightings += [lost.sighting(*each) for each in uses if not is_unsure]
+    # A receiver with a package is an imported module, and no variable of that name.
+    sightings += [lost.sighting(*each) for each in uses if not is_unsure or each[1].package]
     # Where there is a linker, it finds the uses of a global whatever its name.
     has_links = languages.of(home).has_links
     return Verdict(sightings, is_unsure and (bool(uses) if has_links else lost.is_common or bool(uses)))

@@ -239,7 +239,13 @@ class Mentions(Protocol):
         """
 
     def may_have(self, interface: Interface, scope: str, name: str) -> bool:
-        """Whether the interface shows that the file, or this class in it, has the name or may make it up."""
+        """Whether the interface shows that the file, or this class in it, has the name."""
+
+    def is_open(self, interface: Interface, scope: str) -> bool:
+        """Whether the file, or this class in it, may get names at run time."""
+
+    def is_abstract(self, signature: str) -> bool:
+        """Whether subclasses must have the method, in a language whose compiler does not see to that."""
 
     def count_bases(self, signature: str) -> int:
         """How many classes this one may get members from. Too many does less harm than too few."""

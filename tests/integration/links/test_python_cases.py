@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from remora.breaks import likely
 from remora.links import broken_calls, graph
 
 CASES = json.loads(Path(__file__).with_name("python_cases.json").read_text())
@@ -34,6 +35,9 @@ def check(repo, before, change, broken=None, callers=None, agents=()):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_case(repo, case):
     check(repo, **{key: value for key, value in case.items() if key not in ("name", "why")})
+    if case.get("broken") == []:
+        with repo.registry() as db:
+            assert likely.current(repo.project, db) == []
 
 
 HELPERS = """

@@ -197,6 +197,14 @@ def may_have(interface: Interface, scope: str, name: str) -> bool:
     return False
 
 
+def is_open(interface: Interface, scope: str) -> bool:
+    return False
+
+
+def is_abstract(signature: str) -> bool:
+    return False
+
+
 def count_bases(signature: str) -> int:
     return signature.count("extends")
 

@@ -22,7 +22,8 @@ class Noticed:
     agent_id: str | None
     """The class or file that had the name, or the function. None for a whole file."""
     sort: str
-    """`signature`, `file`, `wrapper` for a method that called a namesake, or a sort that `Mentions` gives."""
+    """`signature`, `file`, `wrapper` for a method that called a namesake, `superseded` for a member of a class that
+    gained a base, `abstract` for a method that subclasses must now have, or a sort that `Mentions` gives."""
     fqn: str
     """Where it was."""
     signature: str = ""

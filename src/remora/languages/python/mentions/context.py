@@ -13,6 +13,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 _CLASS_NAME = re.compile(r"_*[A-Z]\w*[a-z]\w*")
 _SAYS_NOTHING = ("typing", "typing_extensions", "unittest", "mock", "types")
 """The packages of types that stand for any other, such as `Any`, `Mock` and `SimpleNamespace`."""
+_EXPECTED = re.compile(r"(?i:raises\w*|suppress)\(.*\b(?:Attribute|Type)Error\b")
 _ONE_ROW = ("get", "create", "first", "last", "latest")
 _TAKES_AWAITABLES = re.compile(
     r"run|task|future|gather|wait|sync|loop|coro|spawn|schedule|submit|shield|start|call|append|add|put|next|enter",
@@ -35,6 +36,24 @@ class Context:
 
     def class_of(self, node: ast.AST) -> str:
         return next((each.name for each in self.around(node) if isinstance(each, ast.ClassDef)), "")
+
+    def may_fail(self, use: ast.AST, name: str) -> bool:
+        """Whether the code is ready for this use to fail: it asks `hasattr`, or expects the error."""
+        inner = use
+        for outer in self.around(use):
+            match outer:
+                case ast.If(test=test) | ast.IfExp(test=test) | ast.BoolOp(values=[test, *_]):
+                    probes = (each for each in ast.walk(test) if isinstance(each, ast.Call))
+                    if any(last_name(each) == "hasattr" and repr(name) in ast.unparse(each) for each in probes):
+                        return True
+                case ast.With(items=items) if isinstance(inner, ast.stmt):
+                    if any(_EXPECTED.search(ast.unparse(each)) for each in items):
+                        return True
+                case ast.Try(handlers=handlers, body=body) if inner in body:
+                    if any(each.type and "AttributeError" in ast.unparse(each.type) for each in handlers):
+                        return True
+            inner = outer
+        return False
 
     def type_of(self, receiver: ast.expr, *, follows_names: bool = True) -> tuple[str, str]:
         """The name of its class and the package that it comes from, each if it is known."""

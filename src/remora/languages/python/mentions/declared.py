@@ -29,8 +29,14 @@ def may_have(interface: Interface, scope: str, name: str) -> bool:
     if not scope:
         return name in interface.get("names", ())
     described = interface.get("classes", {}).get(scope, {})
-    members = described.get("members", ())
-    return name in members or name in described.get("attributes", ()) or "__getattr__" in members
+    return name in described.get("members", ()) or name in described.get("attributes", ())
+
+
+def is_open(interface: Interface, scope: str) -> bool:
+    if not scope:
+        return "open" in interface
+    is_patched = not {f"+{scope}", f"*{scope}"}.isdisjoint(interface.get("patches", ()))
+    return is_patched or "open" in interface.get("classes", {}).get(scope, ())
 
 
 def count_bases(signature: str) -> int:

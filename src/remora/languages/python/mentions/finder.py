@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
+from remora.languages.python import folding
 from remora.languages.python.mentions.context import Context, Function
 from remora.languages.python.signatures import dotted_name, last_name
 from remora.languages.python.source import syntax_tree
@@ -22,8 +23,17 @@ _LONGEST_STRING = 300
 
 
 def find(path: str, source: str, names: Collection[str]) -> list[Mention]:
-    context = Context(syntax_tree(source))
-    return sorted(mention for node in context.parents for mention in _at(node, context, names))
+    context = Context(folding.tree(source) or syntax_tree(source))
+    imported = (each for node in context.parents if isinstance(node, ast.ImportFrom) for each in node.names)
+    aliases = {each.asname: each.name for each in imported if each.name in names and each.asname not in (None, *names)}
+    found = [Mention(name, 1, "binding", "alias") for name in aliases.values()]
+    for node in context.parents:
+        if isinstance(node, ast.Name) and node.id in aliases:
+            found.append(_called(Mention(aliases[node.id], node.lineno, "name"), node, context))
+        for each in _at(node, context, names):
+            if each.role not in ("name", "member", "field") or not context.may_fail(node, each.name):
+                found.append(each)
+    return sorted(found)
 
 
 def _at(node: ast.AST, context: Context, names: Collection[str]) -> Iterator[Mention]:

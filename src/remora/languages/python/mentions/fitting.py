@@ -18,6 +18,10 @@ def sort_of(code: Parsed) -> str:
     return "decorated" if decorators and code.node_type == "function" else code.node_type
 
 
+def is_abstract(signature: str) -> bool:
+    return "abstractmethod" in signature and "abstractmethod" in _Signature(signature).decorators
+
+
 def may_break_uses(before: str, after: str) -> bool:
     old, new = _Signature(before), _Signature(after)
     added = new.parameters[len(old.parameters) :]
