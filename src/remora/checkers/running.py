@@ -71,7 +71,8 @@ def environment(project: Project) -> dict[str, str]:
             env.setdefault(name, str(project.state_dir / "checkers" / folder))
     # `mypy --pretty` would wrap a message in a place that depends on its line's number.
     env["MYPY_FORCE_TERMINAL_WIDTH"] = "10000"
-    # Ruff's settings, or a CI job, may ask for a form that is not understood here.
+    # Ruff's settings, or a CI job, may ask for a form that is not understood here, or send it to a file.
+    env.pop("RUFF_OUTPUT_FILE", None)
     return env | {"NO_COLOR": "1", "RUFF_OUTPUT_FORMAT": "concise"}
 
 

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
+from remora import languages
 from remora.base import fqns
 from remora.base.errors import RemoraError
-from remora.checkers import in_copy, kept, matching, running
+from remora.checkers import in_copy, kept, matching, no_fixing, running
 from remora.checkers.matching import Owned
 from remora.checkers.running import Error, Run
 from remora.memory.findings import Finding, short_id
@@ -23,11 +24,12 @@ def introduced_errors(
 ) -> tuple[list[Finding], CheckerRun]:
     """`judged` is the project itself or a copy of what is staged, and `db` its registry."""
     try:
-        words = running.words_of(command)
-        if judged.root == project.root:
-            now = running.run(project, words, project.root, running.environment(project))
-        else:
-            now = in_copy.run(project, words, judged.root, {})
+        words = no_fixing.without_fixes(running.words_of(command))
+        with no_fixing.unchanged(judged.root, list(filter(languages.is_source, files.load(db, None)))):
+            if judged.root == project.root:
+                now = running.run(project, words, project.root, running.environment(project))
+            else:
+                now = in_copy.run(project, words, judged.root, {})
         # Warnings count only where they are why the checker fails, as with `eslint --max-warnings 0`.
         errors = [error for error in now.errors if not error.is_warning] or (now.errors if now.status else [])
         new = _owned(db, errors)

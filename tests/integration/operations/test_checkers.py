@@ -125,6 +125,17 @@ def test_ruff_with_new_settings_that_ask_for_another_form(repo):
     assert new(repo, f"{RUFF} --config=lint.toml") == [("b.py", 1)]
 
 
+@pytest.mark.parametrize("command", [RUFF, f"{RUFF} --fix --no-fix", f"sh -c {shlex.quote(f'cd . && {RUFF} --fix')}"])
+def test_ruff_never_fixes(repo, command, monkeypatch):
+    monkeypatch.setenv("RUFF_OUTPUT_FILE", "report.txt")
+    repo.write("ruff.toml", "fix = true\nfix-only = true\n")
+    repo.write("a.py", "import os\n")
+    repo.commit()
+    repo.write("b.py", "import sys\n")
+    assert new(repo, command) == [("b.py", 1)]
+    assert repo.git("status", "--porcelain") == "?? b.py\n"
+
+
 @pytest.mark.parametrize(("word", "then"), [("new", "old"), ("./new/...", "./old/..."), ("--in=new", "--in=old")])
 def test_a_moved_folder_is_named_as_it_was(repo, word, then):
     repo.write("old/prices.py", OLD)
@@ -207,6 +218,9 @@ def test_warnings_count_only_where_they_fail_the_checker(repo):
         ("", "empty"),
         ("mypy 'a", "quotation"),
         ("mypy . && ruff check", "No shell"),
+        ("ruff format", "would rewrite"),
+        ("ruff check --add-noqa", "would rewrite"),
+        (python("open('a.py', 'w').write('fixed = 1')"), "a.py changed while it ran"),
         (f"{RUFF} typo.py", "No such file"),
         (f"{RUFF} --no-such-flag", "--no-such-flag"),
         (python("""print('[{"file": "a.py", "message": "wrong"}]')"""), "understood no"),
