@@ -3,6 +3,7 @@
 In Go, Rust and Java the compiler refuses a second definition, so those have no module `rebindings`.
 """
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from hashlib import sha256
 from importlib import import_module
@@ -30,6 +31,31 @@ class Rebinding(NamedTuple):
     """Guards store it. Layout and a rename of the definition leave it as it is."""
     is_outright: bool
     """Whether it always runs after the definition, and makes no use of it."""
+
+
+class Binding(NamedTuple):
+    line: int
+    digest: str
+    origin: Sequence[str]
+    """`["prices", "total"]` for `from prices import total` or `x = prices.total`. Empty for any other value."""
+
+
+def in_place_of(text: str, old_fqn: str, fqn: str) -> Binding | None:
+    """What binds the name that the code at `fqn` has left, other than to that code. `text` is the old place's file."""
+    path, names = fqns.path_of(old_fqn), fqns.names_of(fqns.without_ordinals(old_fqn))
+    family = languages.of(path).family
+    if not names or names[0] not in text or family not in ("python", "typescript"):
+        return None
+    try:
+        found: list[Binding] = list(
+            import_module(f"remora.languages.{family}.rebindings").File(path, text).bindings(names)
+        )
+    except SourceError as error:
+        return Binding(1, digest_of([str(error)], ()), ())
+    own = fqns.names_of(fqns.without_ordinals(fqn))
+    around = {*own, *re.split(r"[/.]", fqns.path_of(fqn))}
+    others = (each for each in found if not (each.origin and each.origin[-1] in own and around >= {*each.origin[-2:]}))
+    return next(others, None)
 
 
 def find(text: str, codes: Sequence[Placed]) -> list[list[Rebinding]]:

@@ -154,6 +154,9 @@ def index(
             return problem
         anchor = note.anchor
         holder = (agent_id, False) if agent_id else _attachment(project, db, note_id, anchor, indexes)
+        if anchor.is_on_demand and (agent := agents.get_agent(db, holder[0] or "")) and agent.status != "active":
+            # It may have been orphaned only because this note was away, and no pass follows code that has no note.
+            holder = (_pin(project, db, anchor, None, agent.agent_id) or agent.agent_id, False)
         about = (note.kind, path.parent == note_files.shared_folder(project), note.author, note.written)
         noted = (anchor.fqn, anchor.file_path, anchor.nested_hash if note.kind == "guard" else anchor.hash)
         content = note_store.Content(*about, *noted, _storable(note.text[:MAX_TEXT]), json.dumps(anchor))

@@ -83,7 +83,7 @@ class Note:
     is_edited: bool = False
     rebindings: Sequence[tuple[int, str]] = ()
     """For a guard, the line and digest of each unconfirmed statement that binds its code's name again."""
-    successor: Agent | None = None
+    successor: replacements.Successor | None = None
     """For a guard whose code was renamed or moved, the other code that now has its old place."""
     guessed_from: str | None = None
     """The noted fqn, if this registry never saw the code there and only found its like elsewhere."""
@@ -195,7 +195,7 @@ def diff(db: sqlite3.Connection, note: Note) -> str:
     if note.rebindings or note.successor:
         shown = shown or [f"--- {anchor.fqn} (as noted)", f"+++ {note.fqn} (now)"]
     if note.successor:
-        taken, line = sources.of_agent(db, note.successor.agent_id).split("\n")[:-1], note.successor.start_line
+        taken, line = note.successor.source.split("\n")[:-1], note.successor.start_line
         shown += [f"@@ -{line - 1},0 +{line},{len(taken)} @@ takes its old place", *(f"+{each}" for each in taken)]
     if note.rebindings:
         in_file = sources.of_file(db, note.file_path).split("\n")

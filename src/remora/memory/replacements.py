@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from remora.base import fqns
 from remora.languages import rebindings
@@ -12,6 +13,13 @@ from remora.memory.anchors import Anchor
 from remora.registry.tables import agents, note_store, sources
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.note_store import Unexamined
+
+
+class Successor(NamedTuple):
+    fqn: str
+    hash: str
+    start_line: int
+    source: str
 
 
 def digests(db: sqlite3.Connection, agent: Agent) -> list[str]:
@@ -31,12 +39,18 @@ def unconfirmed(found: Sequence[Rebinding], confirmed: Sequence[str] | None) -> 
     return new
 
 
-def successor(db: sqlite3.Connection, noted_fqn: str, fqn: str) -> Agent | None:
+def successor(db: sqlite3.Connection, noted_fqn: str, fqn: str) -> Successor | None:
     """The other code that has the noted place of code which is now at `fqn`. Users of the old name now get that."""
     if fqns.without_ordinals(noted_fqn) == fqns.without_ordinals(fqn):
         return None
     agent = agents.active_at(db, noted_fqn)
-    return agent if agent and agent.node_type != "variable" else None
+    if agent and agent.node_type != "variable":
+        return Successor(agent.fqn, agent.hash, agent.start_line, sources.of_agent(db, agent.agent_id))
+    path = fqns.path_of(noted_fqn)
+    text = sources.of_file(db, path) if agents.active_at(db, path) else ""
+    if binding := rebindings.in_place_of(text, noted_fqn, fqn):
+        return Successor(noted_fqn, binding.digest, binding.line, text.split("\n")[binding.line - 1] + "\n")
+    return None
 
 
 def examine(db: sqlite3.Connection, guards: Sequence[Unexamined]) -> None:

@@ -304,3 +304,16 @@ def test_a_go_constant_is_edited_when_its_group_gives_it_another_value(repo, gro
     notes.guard(repo.project, "High", "Stored as a number", share=True)
     repo.write("a.go", f"package a\nconst (\n{group}\n)\n")
     assert state(repo) == state(clone_of(repo)) == expected
+
+
+@pytest.mark.parametrize(("ref", "path"), [("ALGORITHM", "config.py"), ("Dockerfile", "Dockerfile")])
+def test_a_guard_whose_file_comes_back_finds_its_code_again(shop, ref, path):
+    file = notes.guard(shop.project, ref, "audited", share=True)["note_file"]
+    shop.commit()
+    edited = FILES[path].replace("HS256", "none").replace("scratch", "alpine")
+    for is_undone in (True, False):
+        shop.git("rm", "-q", file)
+        shop.write(path, edited)
+        assert check(shop.project) == []
+        shop.git("checkout", "HEAD", "--", "." if is_undone else "swarm")
+        assert ["was edited" in each["message"] for each in check(shop.project)] == ([] if is_undone else [True])

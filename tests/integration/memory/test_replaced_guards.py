@@ -9,7 +9,7 @@ import pytest
 from remora import languages
 from remora.languages import rebindings
 from remora.operations import notes
-from remora.operations.check import check
+from remora.operations.check import check, examine
 from remora.operations.review import review
 
 PY = """\
@@ -252,3 +252,46 @@ def test_a_copy_of_its_file_does_not_carry_a_guard_away_in_a_fresh_clone(repo, r
     repo.write("a.py", new)
     shutil.rmtree(repo.project.state_dir)
     assert len(messages(repo, "HEAD")) == len(messages(repo)) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "scope", "now", "text", "is_taken"),
+    [
+        ("a.py", "total", "a.py::amount", "total = lambda items: 0", True),
+        ("a.py", "total", "a.py::amount", "from other import total", True),
+        ("a.py", "total", "a.py::amount", "total = amount\ndef f():\n    total = 3", False),
+        ("a.py", "total", "shop/b.py::total", "from shop.b import total", False),
+        ("a.py", "total", "shop/b.py::total", "from shop.c import total", True),
+        ("a.py", "Cart.add", "a.py::Cart.put", "class Cart:\n    add = print", True),
+        ("a.py", "Cart.add", "a.py::Cart.put", "class Cart:\n    add = put\nadd = 3", False),
+        ("a.py", "Cart.add", "a.py::Cart.put", "Cart.add = print", True),
+        ("a.py", "Cart.add", "a.py::Basket.add", "Cart = dict", True),
+        ("a.py", "Cart.add", "a.py::Basket.add", "Cart = Basket", False),
+        ("a.ts", "total", "a.ts::amount", "export const total = memo(other);", True),
+        ("a.ts", "total", "a.ts::amount", "export { other as total };", True),
+        ("a.ts", "total", "a.ts::amount", "export const total = amount; function f() { let total = 3; }", False),
+        ("a.ts", "total", "b.ts::total", "import { total } from './b.js'; export { total };", False),
+        ("a.ts", "total", "b.ts::total", "export { total } from './c';", True),
+        ("a.js", "total", "a.js::amount", "exports.total = other;", True),
+        ("a.js", "Cart.add", "a.js::Cart.put", "class Cart { add = other; }", True),
+        ("a.js", "Cart.add", "a.js::Cart.put", "class Cart { put() {} } class Other { add = other; }", False),
+        ("a.js", "api.get", "a.js::api.read", "const api = { read() {} };", False),
+    ],
+)
+def test_what_takes_a_name_that_the_code_has_left(path, scope, now, text, is_taken):
+    assert bool(rebindings.in_place_of(f"{text}\n", f"{path}::{scope}", now)) == is_taken
+
+
+@pytest.mark.parametrize("new", ["total = lambda items: 0\n", "def total(items):\n    return 0\n"])
+def test_a_rename_and_a_stand_in_at_once_fail_everywhere(repo, new):
+    repo.write("a.py", PY)
+    notes.guard(repo.project, "total", "audited", share=True)
+    repo.commit()
+    repo.write("a.py", PY.replace("total", "old_total") + new)
+    repo.git("add", "a.py")
+    assert (
+        len(messages(repo)) == len(messages(repo, "HEAD")) == len(examine(repo.project, staged=True)["findings"]) == 1
+    )
+    assert [each["status"] for each in review(repo.project, "HEAD")["guards"]] == ["edited"]
+    assert f"+{new.splitlines()[0]}" in notes.confirm(repo.project, "old_total")[0]["diff"]
+    assert messages(repo) == []

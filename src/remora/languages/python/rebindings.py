@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from remora.languages.python.signatures import dotted_name
 from remora.languages.python.source import syntax_tree
 from remora.languages.python.tokens import Definition, definition_code, tokens_of
-from remora.languages.rebindings import TWIN, Placed, Rebinding, digest_of
+from remora.languages.rebindings import TWIN, Binding, Placed, Rebinding, digest_of
 
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _OF_A_FUNCTION = ("__code__", "__defaults__", "__kwdefaults__")
@@ -56,6 +56,22 @@ class File:
             if len(site.target) > 1 and self._sets_attribute(site, names, own):
                 is_sure = site.block is self._tree.body and site.target == names[: len(site.target)]
                 yield _rebinding(site, names, is_sure=is_sure)
+
+    def bindings(self, names: list[str]) -> Iterator[Binding]:
+        """All but the definitions that bind this dotted name, or a start of it."""
+        lines = [number for number, line in enumerate(self._lines, 1) if any(name in line for name in names)]
+        sites = list(self._sites(self._tree, lines))
+        scopes: list[Any] = [self._tree]
+        for depth, name in enumerate(names, 1):
+            here = [
+                site
+                for site in sites
+                if (site.scope in scopes and site.target == [name]) or (depth > 1 and site.target == names[:depth])
+            ]
+            scopes = [site.statement for site in here if isinstance(site.statement, ast.ClassDef)]
+            for site in here:
+                if not isinstance(site.statement, Definition | ast.Delete):
+                    yield Binding(site.line, _rebinding(site, [], is_sure=False).digest, _origin(site.statement, name))
 
     def _is_used(self, name: str, own: _Site, before: _Site) -> bool:
         return any(name in line for line in self._lines[own.statement.end_lineno : before.line - 1])
@@ -154,6 +170,16 @@ def _replaces(site: _Site, own: _Site | None, code: Placed) -> bool:
     # What comes earlier can only win if the definition itself may not run.
     is_rival = own.block is not own.scope.body and site.block is not own.block
     return site.line > own.line or site.holder is not site.scope or is_rival
+
+
+def _origin(statement: Any, name: str) -> list[str]:
+    match statement:
+        case ast.ImportFrom(module, aliases):
+            imported = next(each.name for each in aliases if (each.asname or each.name) == name)
+            return [*(module.split(".") if module else ()), imported]
+        case ast.Assign(value=value) | ast.AnnAssign(value=value) if value and (dotted := dotted_name(value)):
+            return dotted.split(".")
+    return []
 
 
 def _accessor(statement: Any) -> str:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from remora.languages.rebindings import TWIN, Placed, Rebinding, digest_of
+from remora import languages
+from remora.languages.rebindings import TWIN, Binding, Placed, Rebinding, digest_of
 from remora.languages.trees import tokens, validity
 from remora.languages.trees.dialect import text_of
 from remora.languages.trees.limits import check_time, timed
@@ -19,6 +20,8 @@ _CLASSES = ("class_declaration", "abstract_class_declaration")
 _NAMED = (*_FUNCTIONS, *_FIELDS, *_CLASSES, "pair", "variable_declarator", "internal_module")
 _VAR_SCOPES = (*_FUNCTIONS, *_FUNCTION_VALUES, "class_body", "object", "internal_module", "program")
 _BLOCK_SCOPES = (*_VAR_SCOPES, "statement_block", "for_statement", "switch_body")
+_DEFINING_VALUES = (*_FUNCTION_VALUES, "object", "class")
+_SPECIFIERS = ("import_specifier", "export_specifier")
 _WRAPPERS = ("parenthesized_expression", "as_expression", "non_null_expression")
 _PATTERNS = ("array_pattern", "object_pattern", "rest_pattern")
 _PARAMETERS = ("required_parameter", "optional_parameter", "assignment_pattern")
@@ -59,6 +62,30 @@ class File:
                     if replaces:
                         yield self._rebinding(site, own, names)
 
+    def bindings(self, names: list[str]) -> Iterator[Binding]:
+        """All but the definitions that bind this dotted name, or a start of it."""
+        with timed():
+            for site in self._sites(names):
+                if site.scope and site.scope.type not in ("program", "class_body", "object"):
+                    continue
+                holders = (each.child_by_field_name("name") for each in _ancestors(site.node) if each.type in _NAMED)
+                target = [*reversed([self._text(each) for each in holders if each and site.scope]), *site.target]
+                value = site.node.child_by_field_name("value") or site.node.child_by_field_name("right")
+                if target and target == names[: len(target)] and value and value.type not in _DEFINING_VALUES:
+                    yield self._binding(site.node, self._chain(value) or [])
+            for node, name in self._mentions(names[:1]):
+                specifier = node.parent
+                if specifier and specifier.type in _SPECIFIERS and self._text(specifier.named_children[-1]) == name:
+                    source = _scope(node, ("import_statement", "export_statement")).child_by_field_name("source")
+                    module = languages.without_suffix(self._text(source)[1:-1]) if source else ""
+                    imported = self._text(specifier.named_children[0])
+                    if source or imported != name:
+                        yield self._binding(specifier, [*re.findall(r"[^/.]+", module), imported])
+
+    def _binding(self, node: Node, origin: list[str]) -> Binding:
+        code = tokens.walk([node], self._valid.dialect, self._data, ())[0]
+        return Binding(node.start_point.row + 1, digest_of([*code, *origin], ()), origin)
+
     def _assigns(self, site: _Site, names: list[str], own: _Site | None, code: Placed) -> bool:
         right = site.node.child_by_field_name("right")
         value = self._text(right) if right else ""
@@ -83,14 +110,17 @@ class File:
         return Rebinding(line, digest_of(code, names), False)
 
     def _sites(self, words: list[str]) -> Iterator[_Site]:
+        return filter(None, (self._site(node, word) for node, word in self._mentions(words)))
+
+    def _mentions(self, words: list[str]) -> Iterator[tuple[Node, str]]:
         pattern = rf"(?<![\w$])(?:{'|'.join(map(re.escape, words))})(?![\w$])".encode()
         for found in re.finditer(pattern, self._data):
             check_time()
             node = self._valid.tree.root_node.descendant_for_byte_range(*found.span())
             if node and node.byte_range == found.span():
                 name = node.parent if node.type == "string_fragment" else node
-                if name and (site := self._site(name, found[0].decode())):
-                    yield site
+                if name:
+                    yield name, found[0].decode()
 
     def _site(self, node: Node, name: str) -> _Site | None:
         """What this mention of a name binds, if anything."""
