@@ -14,6 +14,7 @@ from pydantic import Field
 
 from remora.base.errors import RemoraError
 from remora.base.wording import shortened
+from remora.links.gaps import INDIRECT_USES
 from remora.memory.findings import WARNINGS
 from remora.operations import check as checking
 from remora.operations import coverage, links, notes
@@ -59,7 +60,13 @@ def serve(root: Path) -> None:
         bases, subclasses, importers and tests, and what is broken in it. A stale note predates the code's last edit.
         Guarded code must not change unless the user agrees. `possible_callers` call the same name where Remora could
         not resolve it, and `not_followed` says what else may be missing."""
-        return answer(path, lambda project: links.context(project, ref))
+
+        def run(project: Project) -> Mapping[str, object]:
+            found = links.context(project, ref)
+            found["links"].setdefault("not_followed", []).append(INDIRECT_USES)
+            return found
+
+        return answer(path, run)
 
     @server.tool(annotations=reads, structured_output=False)
     def search(

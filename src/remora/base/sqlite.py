@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 
@@ -16,6 +16,11 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
     finally:
         if db.in_transaction:
             db.execute("ROLLBACK")
+
+
+def joined_transaction(db: sqlite3.Connection) -> AbstractContextManager[None]:
+    """The transaction that is open, or else a new one."""
+    return nullcontext() if db.in_transaction else transaction(db)
 
 
 @contextmanager

@@ -39,13 +39,15 @@ def _links(args: Args) -> None:
     """Callers are those that resolve for certain. Possible callers call the same name, and may mean other code.
     Python, TypeScript and JavaScript have both. Go, Rust and Java have only possible callers.
     """
+    from remora.links.gaps import INDIRECT_USES
     from remora.operations.links import links
 
     def view(found: dict[str, list[str]]) -> Iterator[Line]:
         for kind, fqns in found.items():
             yield from fqns if kind == "not_followed" else _section(kind.replace("_", " ").capitalize(), fqns)
         if not any(found.values()):
-            yield "No links are known. Uses that spell no call, such as reading a property, are not listed."
+            yield "No links are known."
+        yield INDIRECT_USES
 
     output.show(args.json, links(project_of(args), args.ref), view)
 
@@ -56,6 +58,7 @@ def _impact(args: Args) -> None:
     """
     import logging
 
+    from remora.links.gaps import INDIRECT_TESTS
     from remora.operations.links import impact
 
     def view(found: Impact) -> Iterator[Line]:
@@ -67,9 +70,9 @@ def _impact(args: Args) -> None:
         )
         yield from _section("Possible callers", found["possible_callers"])
         yield from _section("Tests to run", found["test_ids"])
-        yield from found["not_followed"]
-        if found["changed"] and not tests and not found["not_followed"]:
+        if not tests and found["not_followed"] == [INDIRECT_TESTS]:
             yield "No test is known to reach it."
+        yield from found["not_followed"]
 
     found = impact(project_of(args), args.ref, args.base)
     for reason in found["not_followed"] if args.tests and not args.json else ():

@@ -9,9 +9,14 @@ from remora import languages
 from remora.base import fqns
 from remora.base.wording import counted
 from remora.links import possible
+from remora.project import Project, unread_code
 from remora.registry.tables import files, link_store, sources
 from remora.registry.tables.agents import Agent
 
+INDIRECT_TESTS = "Tests that reach code through fixtures, clients or dispatch are not listed."
+INDIRECT_USES = (
+    "Calls by a framework or by dispatch, and tests that reach code through fixtures or clients, are not listed."
+)
 _MAX_NAMED = 3
 _PROPERTIES = ("property", ".setter", ".deleter")
 
@@ -39,6 +44,19 @@ def around(db: sqlite3.Connection, subjects: Collection[Agent]) -> list[str]:
     if overridden := sorted({base for bases in called_bases(db, own).values() for base in bases} - own):
         found.append(f"A call of a base's method may reach an override, and is linked to the base: {some(overridden)}.")
     return found
+
+
+def in_unread_code(project: Project, subjects: Collection[Agent]) -> list[str]:
+    paths = unread_code.paths(project, {languages.named(agent.language).family for agent in subjects})
+    counts = ", ".join(unread_code.in_words(unread_code.by_suffix(paths)))
+    return [f"Uses in code that Remora does not read are missing: {counts}."] if paths else []
+
+
+def uncalled(db: sqlite3.Connection, agent: Agent) -> list[str]:
+    """Whoever passes a function on, as in `Depends(get_db)`, is linked to it and is no caller."""
+    links = link_store.incoming(db, [agent.fqn]) if agent.status == "active" and agent.node_type != "file" else ()
+    users = sorted(source for _, source, kinds in links if "u" in kinds and {"c", "b"}.isdisjoint(kinds))
+    return [f"It is passed on or named without a call, which `impact` follows, in: {some(users)}."] if users else []
 
 
 def some(items: Sequence[str]) -> str:

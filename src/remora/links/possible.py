@@ -1,7 +1,7 @@
 """Possible callers: the agents that call an agent's name where the linker could not tell what is meant."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from remora import languages
 from remora.base import fqns
@@ -36,6 +36,27 @@ def cut_short(db: sqlite3.Connection) -> list[str]:
 
 def is_constructor(agent: Agent) -> bool:
     return agent.node_type == "method" and agent.name in _CONSTRUCTORS.get(languages.named(agent.language).family, ())
+
+
+def only_went_along(old: Agent, now: Agent) -> bool:
+    """Whether it merely moved with its class or its function, or is a method that now stands in another file."""
+    is_same = (old.name, old.hash, old.status) == (now.name, now.hash, now.status)
+    has_same_owner = old.parent_id == now.parent_id or fqns.scope_of(old.fqn) == fqns.scope_of(now.fqn)
+    return is_same and has_same_owner and len(fqns.names_of(now.fqn)) > 1
+
+
+def without_local(db: sqlite3.Connection, called: Sequence[Agent]) -> list[Agent]:
+    """Less the functions within functions, whose names mean nothing outside."""
+    parents = agents.with_ids(db, {agent.parent_id or "" for agent in called})
+    functions = {each.agent_id for each in parents if each.node_type in ("function", "method")}
+    return [agent for agent in called if agent.node_type != "function" or agent.parent_id not in functions]
+
+
+def spellings(fqn: str) -> list[str]:
+    """The names by which a message may speak of a call of it."""
+    name = fqns.last_name(fqn)
+    is_called_as_class = name in _CONSTRUCTORS.get(languages.of(fqns.path_of(fqn)).family, ())
+    return [name, fqns.last_name(fqns.parent(fqn))] if is_called_as_class else [name]
 
 
 def _called_as(agent: Agent) -> tuple[str, str]:

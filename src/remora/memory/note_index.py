@@ -5,14 +5,14 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Container, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
 from remora import languages
 from remora.base import fqns
 from remora.base.regular_files import Unreadable
-from remora.base.sqlite import transaction
+from remora.base.sqlite import joined_transaction
 from remora.base.wording import printable
 from remora.memory import anchors, note_files, replacements
 from remora.memory.anchors import Anchor
@@ -36,7 +36,7 @@ def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False, only
     if only is not None:
         present = {note_id: file for note_id, file in present.items() if note_id in only}
     if gone := indexed.keys() - present.keys():
-        with _writing(db):
+        with joined_transaction(db):
             note_store.remove_files(db, gone)
     indexes = Indexes(db)
     for note_id, (path, stamp) in present.items():
@@ -49,7 +49,7 @@ def sync(project: Project, db: sqlite3.Connection, *, remind: bool = False, only
     _look_again(project, db, indexes)
     _release_unpinned(db)
     if note_store.unexamined(db):
-        with _writing(db):
+        with joined_transaction(db):
             replacements.examine(db, note_store.unexamined(db))
 
 
@@ -85,7 +85,7 @@ def retry_text(db: sqlite3.Connection, is_worth_it: Callable[[str], bool] = bool
     """Have lost text files looked for again. No agent changes when one arrives, so nothing else would prompt that."""
     lost = note_store.lost_files(db)
     if note_ids := [note_id for note_id, path in lost if not languages.is_source(path) and is_worth_it(path)]:
-        with _writing(db):
+        with joined_transaction(db):
             note_store.retry(db, note_ids)
 
 
@@ -132,7 +132,7 @@ def index(
     agent_id: str | None = None,
 ) -> str | None:
     """Index one file, and return what is wrong with it. `agent_id` is its agent, if the caller knows."""
-    with _writing(db):
+    with joined_transaction(db):
         note, digest = None, ""
         try:
             data = note_files.read(project, path)
@@ -208,7 +208,7 @@ def _look_again(project: Project, db: sqlite3.Connection, indexes: Indexes) -> N
     """Once agents have changed, look for lost code. An orphan or a guess gives a note up only to its exact code."""
     if not note_store.unsettled(db, anchors.revision(db)):
         return
-    with _writing(db):
+    with joined_transaction(db):
         now = _now(db)
         orphans = {agent.agent_id for agent in agents.on_demand(db) if agent.status != "active"}
         unsettled = note_store.unsettled(db, now[0])
@@ -253,16 +253,12 @@ def _release_unpinned(db: sqlite3.Connection) -> None:
     if unpinned():
         from remora.memory import pinning
 
-        with _writing(db):
+        with joined_transaction(db):
             pinning.release(db, unpinned())
 
 
 def _now(db: sqlite3.Connection) -> tuple[str, float]:
     return anchors.revision(db), time.time()
-
-
-def _writing(db: sqlite3.Connection) -> AbstractContextManager[None]:
-    return nullcontext() if db.in_transaction else transaction(db)
 
 
 def _warn(message: str) -> None:

@@ -45,7 +45,7 @@ def show(project: Project, ref: str) -> ShownAgent:
             "notes": [each.to_json() for each in notes.select(db, agent_ids=[agent.agent_id])],
             "subscriptions": [each.to_json() for each in subscriptions.of_agent(db, agent.agent_id)],
             "inbox": inbox.pending(db, agent.agent_id),
-            "links": fqns_linked(db, agent),
+            "links": fqns_linked(project, db, agent),
         }
 
 

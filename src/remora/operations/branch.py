@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from remora.links import gaps
-from remora.project import Project, git
+from remora.project import Project, git, unread_code
 from remora.registry.plan import Action
 from remora.registry.tables import agents, files, sources
 from remora.registry.tables.agents import Agent
@@ -88,6 +88,7 @@ def changed_paths(project: Project, commit: str) -> list[str]:
 def unread(project: Project, db: sqlite3.Connection, earlier: sqlite3.Connection, commit: str | None) -> list[str]:
     """Sentences on the changed files whose changes Remora cannot tell by definition."""
     paths = [path for path in changed_paths(project, commit) if not path.startswith(_NOTES)] if commit else []
+    paths += unread_code.untracked(project, unread_code.paths(project)) if commit else []
     skipped, old_records = files.skipped(db), files.load(earlier, None)
     broken = {path for path in paths if files.is_within(path, skipped)}
     broken |= {path for path in paths if path in old_records and old_records[path].error}

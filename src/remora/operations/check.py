@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from remora.base.sqlite import transaction
 from remora.breaks import likely
-from remora.links import broken_calls
+from remora.links import broken_calls, possible
 from remora.memory import dismissing, findings
 from remora.memory.findings import Finding, FindingJson
 from remora.operations import coverage
@@ -53,6 +53,7 @@ def examine(
                 checked["findings"] += [finding.to_json() for finding in shown]
                 checked["coverage"]["dismissed"] += len(dismissed)
             checked["coverage"]["checkers"].append(run)
+    coverage.leave_out_reported(checked["coverage"], checked["findings"])
     checked["findings"].sort(key=lambda each: (each["file_path"], each["line"]))
     if checkers or (commands and "checkers" not in project.settings.withheld):
         checked["coverage"]["checkers_left_out"] = None
@@ -71,6 +72,7 @@ def _explain_staged(checked: Checked, real: sqlite3.Connection, staged: sqlite3.
     checked["coverage"]["skipped"] += [{"path": path, "reason": "not added to git"} for path in sorted(missing)]
     for finding in checked["findings"]:
         if finding["target_path"] in missing:
+            finding["message"] = finding["message"].replace("no longer exists", "is not added to git")
             finding["message"] += f". Run `git add` on {finding['target_path']}"
     # So that `remora dismiss` knows their ids.
     dismissing.remember(real, dismissing.BASE, [Finding(**each) for each in checked["findings"]])
@@ -86,7 +88,8 @@ def _now(project: Project, db: sqlite3.Connection, head: str | None) -> Checked:
 def _changed(project: Project, db: sqlite3.Connection, head: str | None) -> coverage.Changes:
     """What has changed since HEAD, or without a commit since the first scan."""
     if head is None:
-        return coverage.Changes(agents.with_ids(db, [agent_id for agent_id, *_ in history.latest(db)]), [])
+        changed = agents.with_ids(db, [agent_id for agent_id, *_ in history.latest(db)])
+        return coverage.Changes(changed, possible.without_local(db, changed), [])
     with replay.rewound(project, db, head) as (earlier, actions):
         return coverage.changes_between(earlier, db, actions)
 

@@ -1,16 +1,20 @@
 """What a check looked at, and what it could not."""
 
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
 from remora import languages
+from remora.base import fqns
 from remora.base.nodes import Skipped
 from remora.base.wording import counted
 from remora.breaks import likely
 from remora.links import broken_calls, gaps, possible, unchecked
-from remora.project import Project, git, has_shared_notes
+from remora.memory.findings import FindingJson
+from remora.operations import branch
+from remora.project import Project, git, has_shared_notes, unread_code
 from remora.registry.plan import Action
 from remora.registry.tables import agents, files
 from remora.registry.tables.agents import Agent
@@ -30,6 +34,13 @@ class Unchecked(TypedDict):
     users: list[str]
 
 
+class OldCall(TypedDict):
+    fqn: str
+    file_path: str
+    line: int
+    message: str
+
+
 class CheckerRun(TypedDict):
     command: str
     old_errors: int
@@ -41,9 +52,13 @@ class CheckerRun(TypedDict):
 class Coverage(TypedDict):
     files: int
     """How many source files were read."""
+    unread: dict[str, int]
+    """By suffix, how many files hold code in a language that is not read."""
+    unread_changed: list[str]
     skipped: list[Skipped]
     baseline: int
     """How many broken calls are hidden as old."""
+    baseline_calls: list[OldCall]
     dismissed: int
     unresolved: list[Unresolved]
     unchecked: list[Unchecked]
@@ -66,6 +81,8 @@ class Coverage(TypedDict):
 class Changes(NamedTuple):
     agents: list[Agent]
     """As they were, since it is the old name that a forgotten caller uses."""
+    noticeable: list[Agent]
+    """Those of them whose change may matter to a caller who knows only the name."""
     unchecked: list[Unchecked]
 
 
@@ -74,7 +91,13 @@ def changes_between(earlier: sqlite3.Connection, now: sqlite3.Connection, action
     touched = [each.agent_id for each in actions if each.action != "delete" and each.kinds not in ([], ["shifted"])]
     changed = agents.with_ids(earlier, touched)
     users = unchecked.users(earlier, now, changed)
-    return Changes(changed, [{"fqn": fqn, "users": users[fqn]} for fqn in users])
+    present = {agent.agent_id: agent for agent in agents.with_ids(now, touched)}
+    noticeable = [
+        old
+        for old in possible.without_local(earlier, changed)
+        if not (old.agent_id in present and possible.only_went_along(old, present[old.agent_id]))
+    ]
+    return Changes(changed, noticeable, [{"fqn": fqn, "users": users[fqn]} for fqn in users])
 
 
 def of(project: Project, db: sqlite3.Connection, commit: str | None, changes: Changes, dismissed: int) -> Coverage:
@@ -82,11 +105,18 @@ def of(project: Project, db: sqlite3.Connection, commit: str | None, changes: Ch
     skipped = files.skipped(db)
     read = Counter(languages.of(path).name for path in files.load(db, None) if not files.is_within(path, skipped))
     del read[languages.TEXT.name]
-    callers = possible.callers_of_each(db, changed)
+    callers = possible.callers_of_each(db, changes.noticeable)
+    unread, old_calls = unread_code.paths(project), broken_calls.baseline(db)
     return {
         "files": read.total(),
+        "unread": unread_code.by_suffix(unread),
+        "unread_changed": _changed_among(project, commit, unread) if commit and unread else [],
         "skipped": [{"path": path, "reason": reason} for path, reason in skipped.items()],
-        "baseline": len(broken_calls.baseline(db)),
+        "baseline": len(old_calls),
+        "baseline_calls": [
+            {"fqn": call.fqn, "file_path": call.file_path, "line": call.line, "message": call.message}
+            for call in sorted(old_calls, key=lambda each: (each.file_path, each.line))
+        ],
         "dismissed": dismissed,
         "unresolved": [
             {"fqn": agent.fqn, "possible_callers": callers[agent.agent_id]}
@@ -103,6 +133,24 @@ def of(project: Project, db: sqlite3.Connection, commit: str | None, changes: Ch
         "checkers": [],
         "checkers_left_out": _why_left_out(project),
     }
+
+
+def leave_out_reported(coverage: Coverage, findings: Iterable[FindingJson]) -> None:
+    """A possible caller that has a finding about that very name needs no second mention."""
+    words: dict[str, set[str]] = {}
+    for finding in findings:
+        if finding["kind"] in ("broken-call", "likely-break", "checker"):
+            message = finding["message"].removeprefix(f"{fqns.label(finding['fqn'])} ")
+            words.setdefault(finding["fqn"], set()).update(re.findall(r"[\w$]+", message))
+    for each in coverage["unresolved"]:
+        names = possible.spellings(each["fqn"])
+        each["possible_callers"] = [fqn for fqn in each["possible_callers"] if words.get(fqn, set()).isdisjoint(names)]
+    coverage["unresolved"] = [each for each in coverage["unresolved"] if each["possible_callers"]]
+
+
+def _changed_among(project: Project, commit: str, paths: list[str]) -> list[str]:
+    changed = {*branch.changed_paths(project, commit), *unread_code.untracked(project, paths)}
+    return [path for path in paths if path in changed]
 
 
 def _removed_files(project: Project, commit: str) -> list[str]:
@@ -143,6 +191,13 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
     said = [
         " ".join([_checked(coverage, len(coverage["skipped"]) - len(skipped)), *_hidden(coverage), *_limits(coverage)])
     ]
+    if most is None:
+        said += [
+            f"In the baseline: {each['file_path']}:{each['line']}: {each['message']}."
+            for each in coverage["baseline_calls"]
+        ]
+    if names := listed(coverage["unread_changed"]):
+        said.append(f"Changed, in a language that is not read: {names}.")
     if skipped:
         places = listed(f"{each['path']} ({each['reason']})" for each in skipped)
         said.append(f"Skipped {counted(len(skipped), 'path')}: {places}.")
@@ -172,7 +227,10 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
 
 def _checked(coverage: Coverage, foreign: int) -> str:
     ran = ", ".join(f"`{run['command']}`" for run in coverage["checkers"] if not run["failure"])
-    left_out = f" (not {counted(foreign, 'vendored or built path')})" if foreign else ""
+    others = unread_code.in_words(coverage["unread"]) + (
+        [counted(foreign, "vendored or built path")] if foreign else []
+    )
+    left_out = f" (not {', '.join(others)})" if others else ""
     return f"Checked {counted(coverage['files'], 'file')}{left_out}{f', and ran {ran}' if ran else ''}."
 
 

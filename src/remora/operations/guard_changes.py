@@ -3,7 +3,6 @@
 import os
 import sqlite3
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Literal, TypedDict
 
 from remora.base.regular_files import Unreadable
@@ -36,10 +35,11 @@ def since(
     project: Project, db: sqlite3.Connection, earlier: sqlite3.Connection, commit: str | None, failing: Collection[str]
 ) -> list[GuardChange]:
     """`earlier` is the registry at `commit`, and `failing` has the ids of the guards with a new finding."""
-    base = guards_at(project, commit) if commit else {}
+    base, damaged = _files_at(project, commit) if commit else ({}, [])
     present = {note.note_id: note for note in notes.select(db)}
     registries = _Registries(db, earlier)
-    found: list[GuardChange] = []
+    folder = note_files.shared_folder(project)
+    found = [_deleted_unread(path) for path in damaged if not os.path.lexists(folder / os.path.basename(path))]
     for note_id, old in list(base.items()):
         if reason := _why_gone(project, registries, note_id, old, present.get(note_id)):
             found.append(_deleted(registries, note_id, base.pop(note_id), reason))
@@ -82,6 +82,11 @@ class _Registries:
 
 def guards_at(project: Project, commit: str) -> dict[str, NoteFile]:
     """The shared guards that a commit has, by id."""
+    return _files_at(project, commit)[0]
+
+
+def _files_at(project: Project, commit: str) -> tuple[dict[str, NoteFile], list[str]]:
+    """A commit's shared guards, and the paths of its files that cannot be read and may be guards."""
     folder = note_files.shared_folder(project).relative_to(project.root).as_posix()
     blobs = {}
     for entry in os.fsdecode(git.run(project.root, "ls-tree", "-z", commit, "--", f"{folder}/")).split("\0"):
@@ -89,11 +94,26 @@ def guards_at(project: Project, commit: str) -> dict[str, NoteFile]:
         note_id, suffix = os.path.splitext(path.rpartition("/")[2])
         if details.startswith("100") and suffix == note_files.SUFFIX and note_files.ID.fullmatch(note_id):
             blobs[note_id] = details.split()[2]
-    found = {}
+    found, damaged = {}, []
     for note_id, data in replay.contents(project, blobs):
-        with suppress(Unreadable):
+        try:
             found[note_id] = note_files.parse(data)
-    return {note_id: note for note_id, note in found.items() if note.kind == "guard"}
+        except Unreadable:
+            if note_id != "README" and not note_files.is_plain_note(data):
+                damaged.append(f"{folder}/{note_id}{note_files.SUFFIX}")
+    return {note_id: note for note_id, note in found.items() if note.kind == "guard"}, damaged
+
+
+def _deleted_unread(path: str) -> GuardChange:
+    return {
+        "fqn": path,
+        "status": "deleted",
+        "reason": "Its file was deleted. That could not be read at the base, and may have been a guard.",
+        "note_id": os.path.basename(path).removesuffix(note_files.SUFFIX),
+        "text": "(unknown)",
+        "old_text": None,
+        "shared": True,
+    }
 
 
 def _why_gone(project: Project, registries: _Registries, note_id: str, old: NoteFile, now: Note | None) -> str | None:

@@ -48,7 +48,7 @@ class Impact(TypedDict):
 def links(project: Project, ref: str) -> dict[str, list[str]]:
     """The fqns for each kind of link that `graph.of_agent` gives, and `not_followed` if they have known gaps."""
     with caught_up(project) as db:
-        return fqns_linked(db, refs.resolve(db, project, ref))
+        return fqns_linked(project, db, refs.resolve(db, project, ref))
 
 
 def context(project: Project, ref: str) -> Context:
@@ -58,7 +58,7 @@ def context(project: Project, ref: str) -> Context:
     with caught_up(project) as db:
         agent = refs.resolve(db, project, ref)
         inside = {each.agent_id for each in _with_nested(db, agent)}
-        linked = fqns_linked(db, agent)
+        linked = fqns_linked(project, db, agent)
         found = [
             finding
             for finding in findings.current(project, db)
@@ -87,14 +87,18 @@ def impact(project: Project, ref: str | None = None, base: str | None = None) ->
     commit = replay.merge_base(project, base or "HEAD") if ref is None else None
     with caught_up(project) as db:
         if ref is not None:
-            return impact_of(db, db, [agent.agent_id for agent in _with_nested(db, refs.resolve(db, project, ref))])
+            inside = _with_nested(db, refs.resolve(db, project, ref))
+            return impact_of(project, db, db, [agent.agent_id for agent in inside])
         with replay.rewound(project, db, commit) as (earlier, actions):
-            found = impact_of(db, earlier, [each.agent_id for each in actions if each.kinds not in ([], ["shifted"])])
+            changed_ids = [each.agent_id for each in actions if each.kinds not in ([], ["shifted"])]
+            found = impact_of(project, db, earlier, changed_ids)
             found["not_followed"] += branch.unread(project, db, earlier, commit)
         return found
 
 
-def impact_of(db: sqlite3.Connection, earlier: sqlite3.Connection, changed_ids: Sequence[str]) -> Impact:
+def impact_of(
+    project: Project, db: sqlite3.Connection, earlier: sqlite3.Connection, changed_ids: Sequence[str]
+) -> Impact:
     """`earlier` is the registry before the change. Only there is removed or renamed code linked to its callers."""
     distances = graph.reach(db, changed_ids)
     for agent_id, distance in graph.reach(earlier, changed_ids).items() if earlier is not db else ():
@@ -111,9 +115,13 @@ def impact_of(db: sqlite3.Connection, earlier: sqlite3.Connection, changed_ids: 
     was = {each.agent_id: each for each in before} if earlier is not db else {}
     unnoticed = {each.agent_id for each in now if _is_moved_method(was.get(each.agent_id), each)}
     callers = possible.callers_of_any(db, (each for each in before + now if each.agent_id not in unnoticed))
-    not_followed = gaps.around(db, changed) + gaps.of_reach(db, callers, dependents)
+    not_followed = (
+        gaps.around(db, changed) + gaps.in_unread_code(project, changed) + gaps.of_reach(db, callers, dependents)
+    )
     if any(languages.named(agent.language).family == languages.TYPESCRIPT.family for agent in reached):
         not_followed.append(_TESTS_NOT_LISTED)
+    if changed:
+        not_followed.append(gaps.INDIRECT_TESTS)
     return {
         "not_followed": not_followed,
         "changed": sorted(agent.fqn for agent in changed),
@@ -138,9 +146,10 @@ def _is_moved_method(old: Agent | None, now: Agent) -> bool:
     return (old.name, old.hash, old.status) == (now.name, now.hash, now.status)
 
 
-def fqns_linked(db: sqlite3.Connection, agent: Agent) -> dict[str, list[str]]:
+def fqns_linked(project: Project, db: sqlite3.Connection, agent: Agent) -> dict[str, list[str]]:
     found = {kind: [each.fqn for each in linked] for kind, linked in graph.of_agent(db, agent.agent_id).items()}
-    return found | ({"not_followed": reasons} if (reasons := gaps.around(db, [agent])) else {})
+    reasons = gaps.around(db, [agent]) + gaps.uncalled(db, agent) + gaps.in_unread_code(project, [agent])
+    return found | ({"not_followed": reasons} if reasons else {})
 
 
 def _with_nested(db: sqlite3.Connection, agent: Agent) -> list[Agent]:

@@ -12,7 +12,7 @@ from remora.base.wording import printable
 from remora.memory import note_files, notes
 from remora.memory.notes import Note, NoteJson
 from remora.operations.access import caught_up
-from remora.project import Project
+from remora.project import Project, git
 from remora.reconcile import forget, provision
 from remora.registry import database, refs
 from remora.registry.tables import agents, note_store
@@ -47,7 +47,17 @@ def _pin(
     note = notes.add(project, db, code, text, kind=kind, shared=share, author=author)
     if isinstance(code, CSTNode) and note.agent_id:
         provision.refresh(db, project.state_dir, [note.agent_id])
+    if share and _is_ignored(project, note):
+        message = f"Git ignores swarm/notes/{note.note_id}.md, so it is not shared. Stop ignoring swarm/notes/."
+        logging.getLogger("remora").warning("%s", message)
     return note.to_json()
+
+
+def _is_ignored(project: Project, note: Note) -> bool:
+    try:
+        return git.ask(project.root, "check-ignore", "--quiet", "--", note.note_file) is not None
+    except git.Failed:  # The note is written, and sharing it needs no git.
+        return False
 
 
 def _pinnable(project: Project, db: sqlite3.Connection, ref: str) -> Agent | CSTNode:

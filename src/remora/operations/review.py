@@ -50,13 +50,14 @@ def review(project: Project, base: str) -> Review:
         with replayed(project, db, commit) as (later, sifted, changed):
             covered = coverage.of(project, later, commit, changed, len(sifted.dismissed))
         findings = [each.to_json() for each in sifted.shown]
+        coverage.leave_out_reported(covered, findings)
         # A dismissal hides the finding, but not what became of the guard.
         failing = {each.note_id for each in sifted.shown + sifted.dismissed if each.kind == "guard" and each.note_id}
         with replay.rewound(project, db, commit) as (earlier, actions):
             real = branch.changes(db, earlier, actions)
             changes = sorted([*real, *branch.cosmetic(db, earlier, real)], key=branch.place)
             guards = guard_changes.since(project, db, earlier, commit, failing)
-            impact = impact_of(db, earlier, [change.agent.agent_id for change in real])
+            impact = impact_of(project, db, earlier, [change.agent.agent_id for change in real])
             unread = branch.unread(project, db, earlier, commit)
         pinned = notes.select(db)
     changed_ids = {change.agent.agent_id for change in changes}
@@ -65,7 +66,7 @@ def review(project: Project, base: str) -> Review:
     shown = [each for each in pinned if each.agent_id in changed_ids or (each.removed and each.fqn in old_places)]
     mentioned = {each.note_id for each in shown} | {each["note_id"] for each in [*guards, *findings]}
     # `unread` and the impact name these too, and only where they bear on the changes.
-    _, *unchecked = coverage.sentences({**covered, "skipped": [], "cut_short": []})
+    _, *unchecked = coverage.sentences({**covered, "skipped": [], "cut_short": [], "unread_changed": []})
     return {
         "base": commit,
         "changes": [_to_json(change) for change in changes],

@@ -40,4 +40,4 @@ def test_impact_does_not_call_code_untested_when_it_cannot_tell(shop, ref, gap):
 
 
 def test_impact_still_says_that_python_is_untested(shop):
-    assert shop.run("impact", "tax").stdout.endswith("No test is known to reach it.\n")
+    assert "No test is known to reach it.\nTests that reach code through fixtures" in shop.run("impact", "tax").stdout

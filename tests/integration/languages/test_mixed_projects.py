@@ -167,7 +167,7 @@ def test_a_role_covers_python_unless_it_names_languages(shop, line, covered):
 
 def test_links_and_impact_say_where_they_cannot_look(shop):
     (reason,) = links.links(shop.project, "Cart.Total")["not_followed"]
-    assert "Go" in reason and links.impact(shop.project, "cart.go")["not_followed"] == [reason]
+    assert "Go" in reason and links.impact(shop.project, "cart.go")["not_followed"][:-1] == [reason]
     assert (
         reason in shop.run("links", "Cart.Total").stdout and reason in shop.run("impact", "cart.go", "--tests").stderr
     )

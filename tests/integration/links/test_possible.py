@@ -8,6 +8,7 @@ from remora import registry
 from remora.languages.typescript.linking.resolver import Resolver
 from remora.links import possible
 from remora.operations import agents, browsing, links
+from remora.operations.review import review
 from remora.turns import views
 from remora.turns.model import prompt
 
@@ -157,3 +158,23 @@ def test_an_upgrade_finds_them_in_files_that_have_not_changed(repo):
         db.executescript(Path(registry.__file__).with_name("migrations").joinpath("0002_unresolved.sql").read_text())
     assert not repo.apply().events
     assert links.links(repo.project, "Cart.total")["possible_callers"] == ["cart.py::unsure"]
+
+
+def test_a_short_list_of_callers_or_tests_does_not_pass_for_a_whole_one(repo):
+    repo.write("deps.py", "def get_db():\n    return 1\ndef route(db=Depends(get_db)):\n    return db\n")
+    assert "without a call, which `impact` follows, in: deps.py" in unseen(repo, "get_db")
+    assert unseen(repo, "route") == "" and "by a framework" in repo.run("links", "route").stdout
+    assert "through fixtures" in repo.run("impact", "route", "--tests").stderr
+    assert "through fixtures" in " ".join(review(repo.project, "HEAD")["not_followed"])
+
+
+def test_unread_code_is_named_where_it_may_hold_uses(repo):
+    repo.write("a.py", "def f(): pass\n")
+    repo.write("a.ts", "export function g() {}\n")
+    repo.write("App.vue", "")
+    repo.commit()
+    assert unseen(repo, "f") == "" and "1 .vue file" in unseen(repo, "g")
+    assert "1 .vue file" in " ".join(links.impact(repo.project, "g")["not_followed"])
+    repo.write("new.rb", "")
+    for found in (links.impact(repo.project), review(repo.project, "HEAD")):
+        assert found["not_followed"] == ["These changed too, but have no agents: new.rb."]

@@ -278,3 +278,20 @@ def test_the_guards_of_a_project_in_a_subfolder_are_not_passed_over_in_a_fresh_c
     done = subprocess.run([*REMORA, "check"], cwd=api.root / "app", capture_output=True, text=True)
     assert done.returncode == 1 and "was edited" in done.stdout
     assert "only with `--project`: api." in " ".join(review(repo.project, "HEAD")["not_followed"])
+
+
+def test_review_lists_a_deleted_file_that_may_have_been_a_guard(repo):
+    for name, text in (("abc", "kind: guard\n"), ("kept", "kind: guard\n"), ("README", "Our notes.\n")):
+        repo.write(f"swarm/notes/{name}.md", text)
+    repo.commit()
+    repo.git("rm", "-q", "swarm/notes/abc.md", "swarm/notes/README.md")
+    found = review(repo.project, "HEAD")["guards"]
+    assert [(each["status"], each["fqn"]) for each in found] == [("deleted", "swarm/notes/abc.md")]
+
+
+def test_sharing_warns_if_git_ignores_the_file(repo, caplog):
+    repo.write("a.py", "def f(): pass\n")
+    notes.guard(repo.project, "f", "audited", share=True)
+    assert "Git ignores" not in caplog.text
+    repo.write(".gitignore", "swarm/\n")
+    assert "Git ignores swarm/notes/" in repo.run("guard", "f", "audited", "--share").stderr

@@ -34,7 +34,7 @@ def test_every_gap_is_named(repo, options):
     repo.commit()
     repo.apply()
     repo.git("mv", "page.html", "index.html")
-    repo.write("a.py", CHANNEL.replace("text)", "text, urgent)"))
+    repo.write("a.py", CHANNEL.replace("print", "len"))
     repo.git("add", "a.py")
     repo.write("untracked.txt", "")
     coverage = examine(repo.project, **options)["coverage"]
@@ -94,7 +94,7 @@ def test_without_git_a_change_is_one_since_the_first_scan(tmp_path):
     plain.write("a.py", CHANNEL)
     plain.write("b.py", ALERTS)
     assert examine(plain.project)["coverage"]["unresolved"] == []
-    plain.write("a.py", CHANNEL.replace("text)", "text, urgent)"))
+    plain.write("a.py", CHANNEL.replace("print", "len"))
     assert [each["fqn"] for each in examine(plain.project)["coverage"]["unresolved"]] == ["a.py::Channel.notify"]
 
 
@@ -115,3 +115,44 @@ def test_annotations_compare_no_finding_with_another(repo):
     found = [Finding(kind=kind, file_path="a.py", line=1, message="m") for kind in ("guard", "likely-break")]
     lines = github_lines(repo.project, found, ["likely-break"])
     assert [line.split()[0] for line in lines] == ["::error", "::warning"]
+
+
+@pytest.mark.parametrize("options", [{}, {"base": "HEAD"}, {"staged": True}])
+def test_code_that_is_not_read_is_counted(repo, options):
+    for path in ("a.py", "A.vue", "B.vue", "main.go", "vendor/lib.c", "build/out.c", "old/x.rb", "data.csv"):
+        repo.write(path, "")
+    repo.write(".gitignore", "build\n")
+    repo.write("remora.toml", 'languages = ["python"]\nexclude = ["old"]\n')
+    repo.commit()
+    assert sentences(examine(repo.project, **options)["coverage"]) == ["Checked 1 file (not 2 .vue files, 1 .go file)."]
+    repo.write("A.vue", "<p/>\n")
+    repo.git("add", "A.vue")
+    repo.write("New.kt", "")
+    coverage = examine(repo.project, **options)["coverage"]
+    assert coverage["unread_changed"] == (["A.vue"] if "staged" in options else ["A.vue", "New.kt"])
+    assert "not read: A.vue" in sentences(coverage)[1]
+
+
+def test_the_baseline_is_listed_on_request(repo):
+    repo.write("old.py", "def f(): pass\nf(1)\n")
+    repo.commit()
+    coverage = examine(repo.project)["coverage"]
+    assert len(sentences(coverage)) == 1
+    assert sentences(coverage, None)[1] == f"In the baseline: old.py:2: {coverage['baseline_calls'][0]['message']}."
+
+
+def test_unresolved_callers_are_named_only_where_they_may_need_a_look(repo):
+    def unresolved():
+        return {each["fqn"]: each["possible_callers"] for each in examine(repo.project)["coverage"]["unresolved"]}
+
+    code = CHANNEL.replace("notify", "notify_all") + "def outer():\n    def generate():\n        return 1\n"
+    repo.write("a.py", code)
+    repo.write("b.py", "def alert(each):\n    each.notify_all('down')\n    each.generate()\n")
+    repo.commit()
+    repo.apply()
+    repo.git("mv", "a.py", "c.py")
+    assert unresolved() == {}
+    repo.write("c.py", code.replace("return 1", "return 2").replace("print", "len"))
+    assert unresolved() == {"a.py::Channel.notify_all": ["b.py::alert"]}
+    repo.write("c.py", code.replace("notify_all", "send_all"))
+    assert [each["fqn"] for each in examine(repo.project)["findings"]] == ["b.py::alert"] and unresolved() == {}

@@ -110,7 +110,7 @@ def test_as_a_git_hook_in_partial_commits_of_a_subfolder_project(repo):
     api.write("prices.py", PRICES)
     api.write("shop.py", SHOP)
     repo.git("add", "api/shop.py")
-    assert "Run `git add` on prices.py" in refusal(repo)
+    assert "prices.py is not added to git. Run `git add` on prices.py" in refusal(repo)
     repo.commit()
     api.write("prices.py", NO_TAX)
     assert "no longer takes" in refusal(repo, "-a")
