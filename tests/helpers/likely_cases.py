@@ -478,6 +478,16 @@ CASES = {
         [("demo/setup.py", None, None)],
         ["demo/Makefile"],
     ),
+    "a global of a classic script, and an ambient one": (
+        {
+            "menu.js": "function toggleMenu() {\n  return 1\n}\n",
+            "types.ts": "declare global {\n  interface FetchEvent {}\n}\nexport {}\n",
+            "a.js": "toggleMenu()\n",
+            "b.ts": "let event: FetchEvent\n",
+        },
+        [("menu.js", "toggleMenu", "flipMenu"), ("types.ts", "interface FetchEvent {}", "")],
+        ["a.js"],
+    ),
     "Go": (
         {
             "cart/a.go": "package cart\n\ntype Cart struct {\n\tLineItems []int\n}\n\n"

@@ -6,12 +6,12 @@ They are judged anew from the kept mentions whenever someone asks, so that one c
 import json
 import sqlite3
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from remora.base import fqns
-from remora.base.sqlite import transaction
+from remora.base.sqlite import joined_transaction
 from remora.breaks import members, overrides, search, top_level
 from remora.breaks.lost import Lost
 from remora.breaks.model import Surroundings, Verdict
@@ -132,7 +132,7 @@ def _settled(changes: list[Noticed], verdicts: dict[Noticed, Verdict]) -> list[N
 def _store(db: sqlite3.Connection, outdated: list[Noticed], settled: list[Noticed], searched: int) -> None:
     if outdated or settled or searched:
         # It only saves work, so a registry that is busy or read-only is no reason to fail.
-        with suppress(sqlite3.OperationalError), nullcontext() if db.in_transaction else transaction(db):
+        with suppress(sqlite3.OperationalError), joined_transaction(db):
             noticed.store_files(db, outdated)
             noticed.remove(db, settled)
             noticed.mark_searched(db, searched)

@@ -1,6 +1,7 @@
 """The uses of a fixture, a global or a whole file that is gone from its place."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from remora import languages
@@ -10,8 +11,9 @@ from remora.breaks.common import is_compound
 from remora.breaks.lost import Lost
 from remora.breaks.model import Sighting, Verdict
 from remora.languages.seam import Mention
-from remora.registry.tables import agents, files
+from remora.registry.tables import agents, files, sources
 
+_MODULE = re.compile(r"(?m)^(?:import|export|module\.exports)\b")
 _PLUGINS_FIXTURES = (
     *("admin_client", "admin_user", "anyio_backend", "browser", "caplog", "client", "context", "db", "event_loop"),
     *("faker", "httpx_mock", "live_server", "mocker", "monkeypatch", "page", "rf", "settings", "tmp_path", "tmpdir"),
@@ -83,6 +85,10 @@ def _is_proven(lost: Lost, path: str) -> bool:
 
 def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
     bound_in = {path for path, _ in lost.having("binding", "declaration")}
+    # Only a classic script shares its names without an import. TypeScript's ambient ones describe what others define.
+    is_shared = languages.of(lost.home).family != "typescript" or (
+        lost.home.endswith(".js") and not _MODULE.search(sources.of_file(lost.around.db, lost.home))
+    )
     for path, each in lost.having("name", "member", "imported"):
         is_text = languages.of(path) is languages.TEXT
         if is_text and each.text == texts.SCRIPT:
@@ -96,6 +102,7 @@ def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
             is_use = _is_through_module(lost, each) and lost.home not in bound_in
         else:
             is_use = path not in bound_in and (lost.change.sort != "variable" or not bound_in)
+            is_use = is_use and (path == lost.home or is_shared)
         if is_use:
             yield path, each
 
