@@ -266,3 +266,89 @@ def test_reading_a_property_calls_its_getter(repo, member, getter, read):
 )
 def test_a_namespace_package_that_went_with_its_last_module(repo, module, code):
     check(repo, {"shop/__init__.py": "", module: "def vat(): ...", "main.py": code}, {module: None}, ["main.py"])
+
+
+@pytest.mark.parametrize(
+    ("body", "is_broken"),
+    [
+        ("return obj", True),
+        ("return obj.name()", True),
+        ("return [obj(x) for x in range(3)]", True),
+        ("def inner(): return obj", True),
+        ("if isinstance(obj, str):\n  obj = load(obj)", True),
+        ("obj = obj or {}", True),
+        ("obj += 1", True),
+        ("with open(1) as f:\n  obj = obj.strip()", True),
+        ("for obj in obj: ...", True),
+        ("return obj\nobj = 1", False),
+        ("return obj\ndef other(): return obj", False),
+        ("return obj\nfrom library import *", False),
+        ("return obj\ndef other():\n global obj\n obj = 1", False),
+        ("try: obj\n except UnboundLocalError: obj = 1", False),
+        ("for n in range(2):\n  if n: print(obj)\n  obj = n", False),
+        ("while True:\n  if source(): return obj\n  obj = 1", False),
+        ("show = lambda: obj\n items = (obj for _ in source)\n obj = 1", False),
+        ("def fill():\n  nonlocal obj\n  obj = 1\n fill()\n obj = obj + 1", False),
+        ("x = (obj\n  if (obj := source) else 0)", False),
+        ("print(len)\n return lambda: (len := 1)", False),
+        ("obj = 1; print(obj)", False),
+        ("import obj.parts\n obj = obj.parts", False),
+        ("x: obj = 1\n obj = 2", False),
+        ("global total\n total = total + 1", False),
+    ],
+)
+def test_a_parameter_that_is_renamed_in_the_signature_only(repo, body, is_broken):
+    code = "def load(%s):\n " + body + "\n"
+    check(repo, {"a.py": code % "obj"}, {"a.py": code % "source"})
+    for text in ("", "# A later save.\n"):
+        check(repo, {}, {"a.py": text + code % "source"})
+        with repo.registry() as db:
+            assert ["`obj`" in each.message for each in broken_calls.current(db)] == ([True] if is_broken else [])
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "is_broken"),
+    [
+        ("%s = len(items)", "count", True),
+        ("with items as %s: ...", "count", True),
+        ("import os as %s", "count", True),
+        ("%s = len(items)", "id", False),
+        ("%s = len(items)", "_", False),
+        ("print('%s')", "injected", False),
+    ],
+)
+def test_a_local_that_is_renamed_where_it_is_set_only(repo, code, name, is_broken):
+    code = f"def f(items):\n {code}\n return {name}"
+    check(repo, {"a.py": code % name}, {"a.py": code % "size"}, ["a.py::f"] if is_broken else [])
+
+
+@pytest.mark.parametrize("old", ["T = object\ndef f(x): return T", "def f(x, T): return T"])
+@pytest.mark.parametrize(
+    "new",
+    [
+        "def f[T](x: T): return T",
+        "class f[**T]:\n def m(self, x: T): return T",
+        "type f[T] = list[T]",
+        "@cases([T.upper() for T in 'ab'], ids=lambda T: T)\ndef f(x): ...",
+    ],
+)
+def test_a_name_that_is_now_bound_in_a_header(repo, old, new):
+    check(repo, {"a.py": old}, {"a.py": new}, [])
+
+
+@pytest.mark.parametrize(
+    ("user", "code", "is_broken"),
+    [
+        ("corp/yaml/load.py", "import yaml\nyaml.safe_load('')", False),
+        ("corp/yaml/load.py", "from yaml import safe_load", False),
+        ("corp/yaml/load.py", "from yaml.loader import SafeLoader", False),
+        ("corp/yaml/load.py", "import yaml\nyaml.dump(1, 2)", False),
+        ("corp/report.py", "import yaml\nyaml.safe_load('')", False),
+        ("corp/yaml/load.py", "from . import safe_load", True),
+        ("corp/yaml/load.py", "from yaml.loader import read, SafeLoader", True),
+        ("corp/yaml/load.py", "from yaml.loader import read\nread(1)", True),
+    ],
+)
+def test_a_package_in_an_undeclared_folder_may_be_named_after_a_library(repo, user, code, is_broken):
+    before = {"corp/yaml/__init__.py": "def dump(data): ...", "corp/yaml/loader.py": "def read(): ..."}
+    check(repo, before, {user: code}, [user] if is_broken else [])

@@ -1,14 +1,17 @@
 """What one scope says, as plain values with no syntax tree, and how a file's nodes are put together from them."""
 
 import json
+import re
 from collections.abc import Container
 from typing import Any, NamedTuple
 
-from remora.base.nodes import CSTNode
+from remora.base.nodes import TOKEN_SEPARATOR, CSTNode
+from remora.languages.moved_imports import RELATIVE
 from remora.languages.python import guards, interface, references
 from remora.languages.python.definitions import Outline
 from remora.languages.python.scopes import Scope
 
+_TYPE_PARAMETER = re.compile(rf"\[\*{{0,2}}T{TOKEN_SEPARATOR}(\w+)")
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -58,11 +61,20 @@ def references_of(module: Scope, facts: list[Facts], source: str) -> str:
         (classes if each.outline[0] == "class" else functions)[each.outline[2]] = each.described
     stores = [store for each in facts for store in each.stores]
     offered, patched = interface.describe(module, functions, classes, stores, source)
-    uses, unknown = references.collect(module, [each.uses for each in facts], offered.get("classes", {}), patched)
+    by_scope = [each.uses for each in facts]
+    uses, unknown, unbound = references.collect(module, by_scope, offered.get("classes", {}), patched)
+    if relative := references.relative_imports(uses):
+        offered[RELATIVE] = relative
+    if free := references.free_names(uses, module):
+        # Scopes do not bind type parameters, so these look like globals that the file lacks.
+        generic = free.intersection(name for each in facts for name in _TYPE_PARAMETER.findall(each.outline[-1]))
+        uses = {chain: hows for chain, hows in uses.items() if chain.partition(" ")[0] not in generic}
+        offered["free"] = sorted(free - generic)
     used = {
         "scopes": [each.outline[2] for each in facts],
         "uses": uses,
         "unknown": unknown,
+        "unbound": unbound,
         "guards": [guard for each in facts for guard in each.guards],
         "patched": patched,
     }

@@ -68,6 +68,8 @@ def _caught(node: ast.expr | None) -> list[str]:
     if isinstance(node, ast.Tuple):
         return [error for each in node.elts for error in _caught(each)]
     name = last_name(node) if isinstance(node, ast.Name | ast.Attribute) else ""
+    if name == "UnboundLocalError":
+        return ["NameError"]
     if name in _ERRORS:
         return [name]
     is_other_class = name[:1].isupper() and not name.isupper() and name not in ("Exception", "BaseException")

@@ -4,6 +4,8 @@
     all        `__all__`, or "?"           open     code may add globals
     lazy       it has a `__getattr__`      hosts    code may add submodules
     searches   the words with which it adds to `sys.path`
+    relative   {module: names}, its relative imports, for `moved_imports`
+    free       the globals that it reads and does not bind
     patches    attributes that it sets on modules and classes; `*name` if it may set any on `name`, `+name` if it may
                add members to that class, and `/name` if it may add submodules to that package
     functions  {name: [parameters, decorators, chain of the result, is async]}, cut after the last that is set

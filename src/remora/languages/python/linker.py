@@ -4,14 +4,19 @@ import json
 import os
 import posixpath
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from remora.base import fqns
 from remora.base.regular_files import read_or_empty
-from remora.languages.python.linking import uses
+from remora.languages.moved_imports import MovedImports
+from remora.languages.python.linking import stranded, uses
 from remora.languages.python.linking.changes import HIERARCHY, changed_inputs, patch_input, place_of
+from remora.languages.python.linking.lost_locals import LostLocals
+from remora.languages.python.linking.memo import OverBudgetError
 from remora.languages.python.linking.messages import message
+from remora.languages.python.linking.model import CLASS, FUNCTION
 from remora.languages.python.linking.overrides import Overrides
 from remora.languages.python.linking.resolver import Resolver
 from remora.languages.python.linking.search_path import above
@@ -33,6 +38,7 @@ class _Linker:
         self._workspace, self._before, self._old = workspace, before, old_code
         self._resolver = Resolver(workspace, before)
         self._overrides = Overrides(self._resolver)
+        self._moved, self._lost_locals = MovedImports(workspace, before, old_code), LostLocals(before, old_code)
 
     def changes(self) -> dict[str, set[str]]:
         return changed_inputs(self._workspace, self._before)
@@ -40,7 +46,10 @@ class _Linker:
     def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
         old_path = self._old[path].file_path if path in self._old else path
         once_bound = {*lost_names, *(self._before.get(old_path) or {}).get("names", ())}
+        if path in self._before:
+            once_bound |= self._lost_locals.of_file(path, self._workspace.interface(path) or {}, used)
         links, failures, consulted, unresolved, is_cut_short = uses.link(self._resolver, path, used, once_bound)
+        failures += stranded.failures(self._resolver, self._moved, path, used, lost_names)
         if path.endswith(".ipynb"):
             # Cells run in any order, and `%run` or `%store` may bind any name.
             failures = [each for each in failures if each[3].kind != "name"]
@@ -52,9 +61,9 @@ class _Linker:
         )
         broken = []
         for scope, line, how, failure in failures:
-            namespace = self._guessed_root(path, imported, fqns.path_of(failure.target))
-            is_guess = namespace and failure.kind == "export" and not self._once_worked(failure)
-            if not (is_guess and self._may_be_library(namespace, failure.target)):
+            is_own = failure.kind in ("name", "stranded", "unbound")
+            namespace = "" if is_own else self._guessed_root(path, imported, fqns.path_of(failure.target))
+            if not (namespace and self._may_be_library(path, used, namespace, failure)):
                 broken.append(self._described(path, scope, line, how, failure, namespace))
         return Linked(links, broken, consulted, unresolved, is_cut_short)
 
@@ -70,11 +79,27 @@ class _Linker:
                 return "" if search_path.is_declared(root) or name == posixpath.basename(root) else root
         return ""
 
-    def _may_be_library(self, namespace: str, target: str) -> bool:
-        search_path = self._resolver.modules.search_path
-        name = place_of(fqns.path_of(target)).removeprefix(namespace + "/").partition("/")[0]
-        is_required = name.lower() in search_path.settings(namespace).get("requires", ())
-        return is_required or search_path.is_inside_sources(namespace)
+    def _may_be_library(self, path: str, used: dict[str, Any], namespace: str, failure: Failure) -> bool:
+        search_path, target = self._resolver.modules.search_path, fqns.path_of(failure.target)
+        name = place_of(target).removeprefix(namespace + "/").partition("/")[0]
+        folder = f"{namespace}/{name}/"
+        if failure.kind == "export" and not self._once_worked(failure):
+            is_required = name.lower() in search_path.settings(namespace).get("requires", ())
+            if is_required or search_path.is_inside_sources(namespace):
+                return True
+            is_unproven = target.startswith(folder)
+        else:
+            # A package that wraps a library often offers the library's names, with other parameters.
+            is_unproven = failure.kind == "arguments" and path.startswith(folder) and target == folder + "__init__.py"
+        return is_unproven and not self._imports_from_submodule(path, used, name)
+
+    def _imports_from_submodule(self, path: str, used: dict[str, Any], package: str) -> bool:
+        """Whether the file finds a definition by `from package.module import`, as it hardly would by accident."""
+        self._resolver.memo.start_chain()
+        with suppress(OverBudgetError, RecursionError):
+            found = (self._resolver.value(path, chain) for chain in used["uses"] if chain.startswith(f"@{package}."))
+            return any(each and each.kind in (CLASS, FUNCTION) for each in found)
+        return False
 
     def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
         if EVERYTHING in words or HIERARCHY in words:
@@ -98,7 +123,7 @@ class _Linker:
         missing = f"{failure.name} module" if failure.kind == "module" else failure.name
         *enclosing, _ = fqns.names_of(failure.target) or [""]
         owner = enclosing[-1] if enclosing else place_of(fqns.path_of(failure.target)).rpartition("/")[2]
-        patches = [failure.name, "*" + owner]
+        patches = [] if failure.kind == "unbound" else [failure.name.rpartition(".")[2], "*" + owner]
         if failure.kind == "member":
             patches += [mark + each for each in failure.classes for mark in "+*"]
         elif failure.place:
@@ -120,6 +145,8 @@ class _Linker:
 
     def _once_worked(self, failure: Failure) -> bool:
         """Whether the target is known to have had what it now lacks, or to have lacked what it now needs."""
+        if failure.kind == "unbound":
+            return False
         if failure.mismatch is None:
             old_names = (self._before.get(fqns.path_of(failure.target)) or {}).get("names", ())
             return failure.kind != "export" or failure.former_id is not None or failure.name in old_names

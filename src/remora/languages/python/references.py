@@ -4,6 +4,7 @@
     patched  the attributes that it sets or probes for, each with whether it may set a function
     uses     {chain: {how: [scope, line, scope, line...]}}, where a negative line marks a use that cannot fail
     unknown  {name: [scope, line...]}, the calls that no other file could help to resolve, by their last names
+    unbound  {name: [scope, line...]}, the reads of a local variable that nothing can have set yet
 
 `how` is `import`, `base`, `use`, or a call: its positional count and keywords, or `*` if those are not known.
 Whatever starts at a builtin, in the standard library or at an attribute of unknown type is left out of `uses`.
@@ -14,18 +15,19 @@ import builtins
 import sys
 from typing import Any
 
+from remora.languages.python import unbound
 from remora.languages.python.scopes import Scope, module_chain
 
 # `exit` and its like are listed because `site` adds them, and a parser worker starts without `site`.
 _BUILTINS = {*dir(builtins), "exit", "quit", "help", "copyright", "credits", "license", "__file__", "__class__"} - {"_"}
 _PROBES = (("hasattr", "2"), ("getattr", "3"))
 _CLASS_TESTS = ("isinstance", "issubclass", "type")
-_PROBE, _UNKNOWN = "probe", "unknown"
+_PROBE, _UNKNOWN, _UNBOUND = "probe", "unknown", "unbound"
 _LITERALS = {ast.Constant, ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.SetComp}
 _PLAIN_TYPES = {"str", "bytes", "int", "float", "list", "tuple", "set", "frozenset", "dict"}
 
 Use = tuple[str, str, int]
-"""A chain, how it is used, and the line. Or only a name, with `_PROBE` or `_UNKNOWN`."""
+"""A chain, how it is used, and the line. Or only a name, with `_PROBE`, `_UNKNOWN` or `_UNBOUND`."""
 
 
 def has_lazy_annotations(module: Scope) -> bool:
@@ -59,7 +61,7 @@ def of_scope(scope: Scope, is_lazy: bool) -> list[Use]:
             kind is name_type and node.id in unknown and position >= header
         ):
             continue
-        where = outer if position < header else scope
+        where = outer if position < header and not scope.starts_at_inner(node) else scope
         if kind is call_type:
             callee = node.func
             chain = where.chain(callee)
@@ -90,6 +92,8 @@ def of_scope(scope: Scope, is_lazy: bool) -> list[Use]:
         # `oven.heat += 1` reads the attribute before it sets it.
         if type(node) is ast.AugAssign and type(node.target) is ast.Attribute and (chain := scope.chain(node.target)):
             add((chain, "use", -node.lineno))
+    if scope.is_function and code.stores:
+        uses += [(name, _UNBOUND, line) for name, line in unbound.reads(scope)]
     return uses
 
 
@@ -110,18 +114,40 @@ def called_name(chain: str) -> str:
     return name if name.isidentifier() else ""
 
 
+def relative_import(chain: str) -> tuple[str, str]:
+    """The module that an import's chain names, and the name that it takes from it. `from . import x` names `.x`."""
+    dotted, _, name = chain[1:].partition(" ")
+    return (dotted, name) if dotted.strip(".") else (dotted + name, "")
+
+
+def relative_imports(uses: dict[str, dict[str, list[int]]]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for chain in sorted(chain for chain in uses if chain.startswith("@.") and "import" in uses[chain]):
+        dotted, name = relative_import(chain)
+        found.setdefault(dotted, []).extend([name] if name else [])
+    return found
+
+
+def free_names(uses: dict[str, dict[str, list[int]]], module: Scope) -> set[str]:
+    roots = {chain.partition(" ")[0] for chain in uses if chain[0] not in "@="}
+    return roots - module.sources.keys() - _BUILTINS
+
+
 def collect(
     module: Scope, by_scope: list[list[Use]], classes: dict[str, Any], patched: dict[str, bool]
-) -> tuple[dict[str, dict[str, list[int]]], dict[str, list[int]]]:
-    """A file's `uses` and `unknown`. The attributes that it probes for are added to `patched`."""
+) -> tuple[dict[str, dict[str, list[int]]], dict[str, list[int]], dict[str, list[int]]]:
+    """A file's `uses`, `unknown` and `unbound`. The attributes that it probes for are added to `patched`."""
     uses: dict[str, dict[str, list[int]]] = {}
     unknown: dict[str, list[int]] = {}
+    early: dict[str, list[int]] = {}
     for number, found in enumerate(by_scope):
         for chain, how, line in found:
             if how == _UNKNOWN:
                 unknown.setdefault(chain, []).extend((number, line))
             elif how == _PROBE:
                 patched.setdefault(chain, False)
+            elif how == _UNBOUND:
+                early.setdefault(chain, []).extend((number, line))
             elif chain in uses:
                 uses[chain].setdefault(how, []).extend((number, line))
             else:
@@ -134,7 +160,7 @@ def collect(
         elif (name := called_name(chain)) and not _stays_outside(chain, module):
             for how in filter(is_call, hows):
                 unknown.setdefault(name, []).extend(map(abs, hows[how]))
-    return kept, unknown
+    return kept, unknown, early
 
 
 def _stays_outside(chain: str, module: Scope) -> bool:

@@ -240,6 +240,12 @@ class Scope:
         root += steps
         return root if len(root) < 2 * _LONGEST_CHAIN or root.count(" ") < _LONGEST_CHAIN else ""
 
+    def starts_at_inner(self, node: Any) -> bool:
+        """Whether an expression starts at a variable of a lambda or comprehension, as one in a decorator may."""
+        while self._inner and type(node) in (ast.Attribute, ast.Call, ast.Await):
+            node = node.func if type(node) is ast.Call else node.value
+        return type(node) is ast.Name and node.id in self._inner and self._is_inner(node)
+
     def _is_inner(self, node: ast.Name) -> bool:
         """Whether the name stands in a lambda or comprehension that binds it."""
         if node.id not in self._spans:

@@ -47,6 +47,7 @@ def _tsconfig(config: dict[str, Any]) -> Interface:
     return {
         "extends": _texts(config.get("extends")),
         "baseUrl": _text(options.get("baseUrl")),
+        "rootDirs": _texts(options.get("rootDirs")),
         "paths": None if paths is None else [[key, _texts(value) or []] for key, value in _table(paths).items()],
         "references": _texts([_table(each).get("path") for each in referenced] if type(referenced) is list else None),
         **{key: _texts(config.get(key)) for key in ("files", "include", "exclude")},

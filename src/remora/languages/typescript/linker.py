@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any
 
 from remora.base import fqns
+from remora.languages.moved_imports import MovedImports
 from remora.languages.seam import EVERYTHING, BrokenUse, Interface, Linked, Linker, Parsed, Workspace
-from remora.languages.typescript.linking import missing, packages, paths
+from remora.languages.typescript.linking import missing, packages, paths, stranded
 from remora.languages.typescript.linking.chains import CALL, MODULE, REQUIRED, VALUE
 from remora.languages.typescript.linking.inputs import Inputs, augment_input, changed_inputs, starred
 from remora.languages.typescript.linking.resolver import Resolver, Value
@@ -19,12 +20,12 @@ NO_REFERENCES = '{"is_open":true,"is_broken":true}\n{}'
 
 
 def start(workspace: Workspace, before: Mapping[str, Interface | None], old_code: Mapping[str, Parsed]) -> Linker:
-    return _Linker(workspace, before)
+    return _Linker(workspace, before, MovedImports(workspace, before, old_code))
 
 
 class _Linker:
-    def __init__(self, workspace: Workspace, before: Mapping[str, Interface | None]) -> None:
-        self._workspace, self._before = workspace, before
+    def __init__(self, workspace: Workspace, before: Mapping[str, Interface | None], moved: MovedImports) -> None:
+        self._workspace, self._before, self._moved = workspace, before, moved
         self._resolver = Resolver(Inputs(workspace))
 
     def changes(self) -> dict[str, set[str]]:
@@ -50,6 +51,8 @@ class _Linker:
                             sources[scope] = "".join(sorted({*sources.get(scope, ""), how}))
             elif any(site[-1] for site in sites) and (lack := missing.find(resolver, self._before, path, chain)):
                 broken += [lack.used(path, scope, line, kind) for kind, scope, line, checked in sites if checked]
+            elif len(chain) == 1 and chain[0][0] in (MODULE, REQUIRED):
+                broken += stranded.find(resolver, self._moved, path, chain[0][1:], sites, lost_names)
         broken.sort(key=lambda each: (each.line, each.target))
         return Linked(
             links, broken, self._passed_on(path) | resolver.inputs.consulted, unresolved, resolver.is_cut_short

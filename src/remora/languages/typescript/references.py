@@ -8,6 +8,7 @@ import json
 import re
 from typing import Any
 
+from remora.languages.moved_imports import RELATIVE
 from remora.languages.seam import Interface
 from remora.languages.trees.dialect import Parsed
 from remora.languages.typescript.linking.chains import ANONYMOUS, MODULE, REQUIRED, Chain
@@ -29,7 +30,16 @@ def references(parsed: Parsed) -> str:
     file = Walk(parsed).file
     # The uses come first, since working them out finds more things.
     used = _uses(file, parsed)
-    return f"{_to_json(_interface(file, parsed))}\n{_to_json(used)}"
+    offered = _interface(file, parsed) | _present(**{RELATIVE: _relative_imports(used["chains"])})
+    return f"{_to_json(offered)}\n{_to_json(used)}"
+
+
+def _relative_imports(chains: list[Any]) -> dict[str, list[str]]:
+    found: dict[str, set[str]] = {}
+    for (root, *steps), sites in chains:
+        if root[0] in (MODULE, REQUIRED) and root[1:2] == "." and any(site[0] == "i" for site in sites):
+            found.setdefault(root[1:], set()).update(step[1:] for step in steps[:1])
+    return {specifier: sorted(names) for specifier, names in found.items()}
 
 
 def _uses(file: File, parsed: Parsed) -> dict[str, Any]:

@@ -72,7 +72,7 @@ def aimed_at(db: sqlite3.Connection, paths: Iterable[str]) -> set[str]:
 
 
 def lost_names(db: sqlite3.Connection, path: str) -> set[str]:
-    """The names of its own that a file is known to have lost."""
+    """The names of its own that a file is known to have lost, and the relative imports that a move has broken."""
     query = "SELECT name FROM problems WHERE path = ?1 AND target_path = ?1 AND once_worked"
     return {name for (name,) in db.execute(query, (path,))}
 

@@ -11,6 +11,11 @@ def message(user: str, how: str, failure: Failure, once_worked: bool) -> str:
     if failure.mismatch is None:
         if failure.kind == "module":
             return f"{user} {'imports' if how == 'import' else 'uses'} `{failure.name}`, but {path} no longer exists"
+        if failure.kind == "stranded":
+            module = f"{failure.place}.py"
+            return f"{user} imports `{failure.name}`, which was written for another folder: there is no {module}"
+        if failure.kind == "unbound":
+            return f"{user} uses `{failure.name}` before it has a value"
         if failure.kind == "member":
             return f"{user} {verb} `{failure.name}`, which {target.rpartition('.')[0]} no longer has"
         if failure.kind == "name":

@@ -39,7 +39,10 @@ _Targets = tuple[tuple[str, str], ...]
 
 class Failure(NamedTuple):
     kind: str
-    """`arguments`, or what is missing: a `module`, a module's `export`, a bare `name` or a `member`."""
+    """`arguments`, or what is missing: a `module`, a module's `export`, a bare `name` or a `member`.
+
+    Or a relative import that a move has `stranded`, or a local variable that is read while it is `unbound`.
+    """
     target: str
     """The fqn of what is called, or the one that the missing thing would have."""
     name: str
@@ -131,7 +134,7 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
                 if failure or (is_bare and value and value.kind == MISSING):
                     for name, line in zip(names, sites[1::2], strict=True):
                         found = failure or _lost_local(resolver, path, name, chain.partition(" ")[0])
-                        if found and line > 0 and not _is_excused(references, found, how, line):
+                        if found and line > 0 and not is_excused(references, found, how, line):
                             linked.failures.append((name, line, how, found))
         except (OverBudgetError, RecursionError):
             linked = linked._replace(is_cut_short=True)
@@ -139,6 +142,11 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
         if calls and (name := called_name(bound.get(chain, "")) or called_name(chain)):
             for how in sorted(calls):
                 leave(name, hows[how])
+    for name, sites in references.get("unbound", {}).items():
+        for number, line in zip(sites[::2], sites[1::2], strict=True):
+            failure = Failure("unbound", f"{path}::{scopes[number]}", name)
+            if not is_excused(references, failure, "use", line):
+                linked.failures.append((scopes[number], line, "use", failure))
     # A removed module is reported where it is imported, and where it is used only if this file never imports it.
     imported = {
         value.path for chain, (value, _) in walked.items() if value and value.kind == MISSING and chain[0] == "@"
@@ -159,12 +167,13 @@ def _is_in_library(resolver: Resolver, chain: str, bound: dict[str, str]) -> boo
     return root[:1] == "@" and "|" not in root and len(steps) == 1 and resolver.modules.is_library(root[1:])
 
 
-def _is_excused(references: dict[str, Any], failure: Failure, how: str, line: int) -> bool:
+def is_excused(references: dict[str, Any], failure: Failure, how: str, line: int) -> bool:
     """Whether the file patches or probes for the name, or expects such an error on this line."""
     patched = references["patched"]
-    if failure.kind != "name" and failure.name in patched and (patched[failure.name] or failure.kind != "arguments"):
+    is_variable = failure.kind in ("name", "unbound")
+    if not is_variable and failure.name in patched and (patched[failure.name] or failure.kind != "arguments"):
         return True
-    errors = ["", {"arguments": "TypeError", "name": "NameError"}.get(failure.kind, "AttributeError")]
+    errors = ["", "NameError" if is_variable else "TypeError" if failure.kind == "arguments" else "AttributeError"]
     if how == "import":
         errors = ["", "ImportError", "ModuleNotFoundError"]
     return any(first <= line <= last and error in errors for first, last, error in references["guards"])

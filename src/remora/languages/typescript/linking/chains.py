@@ -12,6 +12,7 @@ A file's interface has these keys, each left out if it is empty:
 - `whole`: what it assigns to `module.exports`.
 - `is_commonjs`, and `is_open` if it may export more than can be seen.
 - `augments`: the names that it may add to other modules.
+- `relative`: by specifier, the names of its relative imports, for `moved_imports`.
 """
 
 Chain = tuple[str, ...]

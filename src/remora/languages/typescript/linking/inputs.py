@@ -10,6 +10,7 @@ many importers would cost their product. The barrel records that, and a change b
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar, cast
 
+from remora.languages.moved_imports import RELATIVE
 from remora.languages.seam import EVERYTHING, Interface, Workspace
 from remora.languages.typescript.linking import paths
 
@@ -89,6 +90,6 @@ def _changed_words(old: Interface, new: Interface) -> set[str]:
             words |= {word for word in before.keys() | after.keys() if before.get(word, 0) != after.get(word, 0)}
         elif key == "augments":
             words |= set(old.get(key, ())) ^ set(new.get(key, ()))
-        elif old.get(key) != new.get(key):
+        elif key != RELATIVE and old.get(key) != new.get(key):
             return {EVERYTHING}
     return words

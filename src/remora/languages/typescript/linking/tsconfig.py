@@ -18,6 +18,8 @@ class Options(NamedTuple):
     """Its `paths`."""
     included: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
+    root_dirs: tuple[str, ...] = ()
+    """Folders that relative imports see as one."""
 
     def covers(self, path: str) -> bool:
         def is_in(patterns: tuple[str, ...]) -> bool:
@@ -36,7 +38,9 @@ def options_for(inputs: Inputs, path: str) -> Options:
             for reference in () if own.covers(path) else config.get("references", ()):
                 target = paths.join(folder, reference)
                 other = _options(inputs, target if target.endswith(".json") else paths.join(target, "tsconfig.json"))
-                if other.is_broken or (other.covers(path) and (other.aliases or other.base_url is not None)):
+                if other.is_broken or (
+                    other.covers(path) and (other.aliases or other.root_dirs or other.base_url is not None)
+                ):
                     return other
             return own
     return Options()
@@ -73,7 +77,9 @@ def _merged(inputs: Inputs, place: str) -> Options:
     start = folder if base_url is None else base_url
     aliases = tuple((key, [rooted(start, each) for each in targets]) for key, targets in table)
     included = listed("files") + listed("include") if settings.keys() & {"files", "include"} else (home,)
-    return Options("is_broken" in settings, base_url, aliases, included if seen else (), listed("exclude"))
+    return Options(
+        "is_broken" in settings, base_url, aliases, included if seen else (), listed("exclude"), listed("rootDirs")
+    )
 
 
 def _extended(inputs: Inputs, name: str, user: str) -> list[str]:
