@@ -209,6 +209,15 @@ CASES = {
         [("app/settings.py", "SITE_ROOT", "SITE_URL")],
         ["v.py::f"],
     ),
+    "a setting in a package": (
+        {
+            "site/settings/base.py": "ALLOW_SIGN_UP = False\n",
+            "site/settings/dev.py": "from .base import *\n",
+            "site/urls.py": "from django.conf import settings\n\nprint(settings.ALLOW_SIGN_UP)\n",
+        },
+        [("site/settings/base.py", "ALLOW_SIGN_UP", "HAS_SIGN_UP")],
+        ["site/urls.py"],
+    ),
     "a setting that now comes with a star import": (
         {"app/settings.py": "SITE_ROOT = '/'\n", "app/base.py": "pass\n", "v.py": "print(settings.SITE_ROOT)\n"},
         [("app/settings.py", "SITE_ROOT = '/'", "from .base import *"), ("app/base.py", "pass", "SITE_ROOT = 1")],
@@ -487,6 +496,11 @@ CASES = {
         },
         [("menu.js", "toggleMenu", "flipMenu"), ("types.ts", "interface FetchEvent {}", "")],
         ["a.js"],
+    ),
+    "a name that the browser has too": (
+        {"a.js": "class Modal {\n  toggle() {}\n}\n", "b.js": "document.body.classList.toggle('dark')\n"},
+        [("a.js", "toggle() {}", "")],
+        [],
     ),
     "Go": (
         {

@@ -35,6 +35,9 @@ form_valid from_dict from_json full_clean get_absolute_url get_context_data get_
 get_success_url get_value is_active is_authenticated is_empty is_valid max_length set_value success_url template_name
 to_dict to_json to_string updated_at verbose_name
 add_event_listener for_each hash_code index_of inner_html set_state text_content to_json value_of
+abort animate append_child blur checked class_list closest concat dataset dispatch_event focus get_attribute hover
+inner_text observe play prevent_default query_selector query_selector_all remove_attribute remove_child resize
+remove_event_listener scroll scroll_into_view set_attribute set_timeout stop_propagation toggle unshift
 """
 _BUILT_IN = {name for each in (builtins, str, bytes, int, float, list, dict, set) for name in dir(each)}
 _COMMON = {name.replace("_", "").lower() for name in (*_WORDS.split(), *_BUILT_IN)}

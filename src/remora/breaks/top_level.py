@@ -111,6 +111,9 @@ def _is_through_module(lost: Lost, mention: Mention) -> bool:
     """As in `settings.DEBUG`. In Go and Java, it is the folder that has a name."""
     home = lost.home
     names = dotted.parts(home)[-1 if languages.of(home).has_links else -2 :]
+    # Django's settings are often a package, whose modules import each other whole.
+    if dotted.parts(home)[-2:-1] == ["settings"] and not any(lost.having("binding")):
+        names.append("settings")
     is_library = bool(mention.package) and mention.package not in lost.around.packages
     return mention.text in names and not is_library and not mention.owner and _is_only_module(lost, [mention.text])
 
