@@ -90,7 +90,8 @@ def serve(root: Path) -> None:
     ) -> str:
         """What a change reaches, the nearest first, and the pytest ids of the tests to run. Give `ref` for a change
         that you plan, `base` for a branch's changes, or neither for the uncommitted ones. `possible_callers` call a
-        changed name and may mean other code, and `not_followed` says what else may be missing."""
+        changed name and may mean other code, and `not_followed` says what else may be missing. `test_files` are
+        the tests in TypeScript and JavaScript."""
         if ref and base:
             raise ToolError("Give `ref` or `base`, not both.")
 
@@ -103,6 +104,7 @@ def serve(root: Path) -> None:
                 "reached": reached,
                 "possible_callers": found["possible_callers"],
                 "test_ids": found["test_ids"],
+                **({"test_files": found["test_files"]} if found["test_files"] else {}),
                 **gaps,
             }
 

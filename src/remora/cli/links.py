@@ -70,7 +70,8 @@ def _impact(args: Args) -> None:
         )
         yield from _section("Possible callers", found["possible_callers"])
         yield from _section("Tests to run", found["test_ids"])
-        if not tests and found["not_followed"] == [INDIRECT_TESTS]:
+        yield from _section("Test files to run", found["test_files"])
+        if not tests and not found["test_files"] and found["not_followed"] == [INDIRECT_TESTS]:
             yield "No test is known to reach it."
         yield from found["not_followed"]
 

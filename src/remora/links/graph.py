@@ -54,11 +54,6 @@ def is_test(agent: Agent) -> bool:
     return languages.of(agent.file_path).testing.is_test(agent)
 
 
-def test_id(test: Agent) -> str:
-    """What its language's test runner calls it."""
-    return languages.of(test.file_path).testing.test_id(test)
-
-
 def _distances(db: sqlite3.Connection, start: Collection[str]) -> dict[str, int]:
     """An importer is reached, but passes nothing on: its own importers do not run the code."""
     distances = dict.fromkeys(start, 0)

@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypedDict
 
-from remora import languages
 from remora.links import gaps, graph, possible
+from remora.links.tests import ids_of, script_test_files
 from remora.operations.access import caught_up
 from remora.project import Project
 from remora.registry import refs
@@ -15,8 +15,6 @@ from remora.registry.tables.agents import Agent, AgentJson
 if TYPE_CHECKING:
     from remora.memory.findings import FindingJson
     from remora.memory.notes import NoteJson
-
-_TESTS_NOT_LISTED = "TypeScript and JavaScript tests are not listed as tests: look for their files in what is reached."
 
 
 class Context(AgentJson):
@@ -41,6 +39,8 @@ class Impact(TypedDict):
     """By fqn."""
     test_ids: list[str]
     """As the test runner names them."""
+    test_files: list[str]
+    """Those in TypeScript and JavaScript."""
     not_followed: list[str]
     """A sentence for each reason why more may be reached."""
 
@@ -118,8 +118,6 @@ def impact_of(
     not_followed = (
         gaps.around(db, changed) + gaps.in_unread_code(project, changed) + gaps.of_reach(db, callers, dependents)
     )
-    if any(languages.named(agent.language).family == languages.TYPESCRIPT.family for agent in reached):
-        not_followed.append(_TESTS_NOT_LISTED)
     if changed:
         not_followed.append(gaps.INDIRECT_TESTS)
     return {
@@ -136,7 +134,8 @@ def impact_of(
         ],
         "possible_callers": callers,
         "tests": [test.fqn for test in tests],
-        "test_ids": list(dict.fromkeys(map(graph.test_id, tests))),
+        "test_ids": ids_of(project, db, tests),
+        "test_files": script_test_files(db, reached),
     }
 
 

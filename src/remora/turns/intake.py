@@ -101,7 +101,7 @@ class Intake:
         db = self._db
         if self._found is None:
             self._found = findings.current(self._project, db)
-        glance = Glance(db, agent, self._found)
+        glance = Glance(self._project, db, agent, self._found)
         needed = [name for name in names if not self._roles[name].lacks(glance)]
         for name in {each.role for each in self._found if each.agent_id == agent.agent_id}.intersection(names):
             if name and name not in needed:

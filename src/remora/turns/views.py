@@ -15,7 +15,7 @@ from remora.base.nodes import SourceError
 from remora.base.regular_files import SYMLINK, Unreadable, read_regular
 from remora.base.wording import printable, shortened
 from remora.folders import agentfs
-from remora.links import gaps, graph
+from remora.links import gaps, graph, tests
 from remora.memory import findings, notes
 from remora.memory.findings import Finding
 from remora.project import STATE_DIR_NAME, Project, git
@@ -32,6 +32,7 @@ _MAX_PATH = 1024
 class Glance:
     """The costly parts of an agent's view, each read only if it is asked for."""
 
+    project: Project
     db: sqlite3.Connection
     agent: Agent
     found: Sequence[Finding]
@@ -54,7 +55,7 @@ class Glance:
     @property
     def test_ids(self) -> list[str]:
         itself = [self.agent] if self.agent.status == "active" and graph.is_test(self.agent) else []
-        return list(dict.fromkeys(map(graph.test_id, itself + self.linked["tests"])))
+        return tests.ids_of(self.project, self.db, itself + self.linked["tests"])
 
     @property
     def notes(self) -> list[NoteView]:
@@ -73,7 +74,7 @@ class Glance:
 def view_of(
     project: Project, db: sqlite3.Connection, agent: Agent, found: Sequence[Finding] | None = None
 ) -> AgentView:
-    glance = Glance(db, agent, findings.current(project, db) if found is None else found)
+    glance = Glance(project, db, agent, findings.current(project, db) if found is None else found)
     parent = agents.get_agent(db, agent.parent_id or "")
     in_file = agents.active_in(db, agent.file_path)
     links = {kind: [each.fqn for each in others] for kind, others in glance.linked.items()}

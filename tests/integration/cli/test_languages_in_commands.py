@@ -29,10 +29,22 @@ def test_pinned_variables_can_be_listed(shop):
     assert [agent["fqn"] for agent in shop.json("agents", "--type", "variable")] == ["cart.ts::MAX"]
 
 
-@pytest.mark.parametrize(
-    ("ref", "gap"), [("total", "JavaScript tests are not listed"), ("Sum", "does not resolve links in Go")]
-)
-def test_impact_does_not_call_code_untested_when_it_cannot_tell(shop, ref, gap):
+def test_impact_lists_the_test_files_of_scripts(shop):
+    shop.write("tax.ts", "export const RATE = 2;\nexport function vat(n) { return n * RATE; }\n")
+    shop.write("index.ts", "export * from './bill';\n")
+    shop.write("bill.ts", "import { vat } from './tax';\nexport function bill() { return vat(1); }\n")
+    shop.write("tax.spec.ts", "import { vat } from './tax';\nit('adds', () => { vat(1); });\n")
+    shop.write("__tests__/all.js", "it('loads', () => { require('../index'); });\n")
+    shop.write("test/other.ts", "it('is apart', () => {});\n")
+    for ref in ("vat", "tax.ts"):
+        found = shop.json("impact", ref)
+        assert (found["test_files"], found["test_ids"]) == (["__tests__/all.js", "tax.spec.ts"], [])
+    shown = shop.run("impact", "vat").stdout
+    assert "Test files to run (2)\n  __tests__/all.js" in shown and "No test is known" not in shown
+
+
+def test_impact_does_not_call_code_untested_when_it_cannot_tell(shop):
+    ref, gap = "Sum", "does not resolve links in Go"
     shown = shop.run("impact", ref).stdout
     assert gap in shown and "No test is known" not in shown
     tests = shop.run("impact", ref, "--tests")
