@@ -17,6 +17,7 @@ _GROUPS = (
     "dismiss",
     "review",
     "links",
+    "testing",
     "turns",
     "assistants",
     "roles",

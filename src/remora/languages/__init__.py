@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from remora.base.nodes import CSTNode, SourceError
-from remora.languages.seam import Language, Runner
+from remora.languages.seam import Language, Recording, Runner
 
 PYTHON = Language(
     "python", (".py", ".ipynb"), 2, "python", ("reader", "features", "linker", "mentions", "editor", "testing")
@@ -81,6 +81,10 @@ def test_runner() -> Runner:
     from remora.languages.python import testing
 
     return testing
+
+
+def recording() -> Recording:
+    return cast(Recording, import_module("remora.languages.python.recording"))
 
 
 def without_suffix(name: str) -> str:

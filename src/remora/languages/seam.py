@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, cast
+from typing import Any, Literal, NamedTuple, Protocol, TypedDict, cast
 
 from remora.base.nodes import CSTNode
 
@@ -300,7 +300,7 @@ class Testing(Protocol):
 class Runner(Protocol):
     """The test runner that a project has unless it sets `test_command`."""
 
-    def command(self, search_path: str | None) -> list[str]:
+    def command(self, search_path: str | None, is_quiet: bool) -> list[str]:
         """The runner, looked for on this PATH. Raises a `RemoraError` if there is none."""
 
     def failures(self, output: str) -> list[str]:
@@ -310,6 +310,41 @@ class Runner(Protocol):
         self, copy: Path, changed: Iterable[str], env: Mapping[str, str], in_copy: Callable[[str], str]
     ) -> dict[str, str]:
         """The variables to set so that tests import a copy of the project. `in_copy` redirects a path into it."""
+
+
+class Outline(TypedDict):
+    """What a file's definitions depend on besides their own code."""
+
+    imports: dict[str, tuple[str, str]]
+    """For each name that an import binds, the module and the name in it."""
+    scopes: dict[str, tuple[str, list[str]]]
+    """For each scope, without ordinals, a hash of what else bears on it, and the imports that it uses."""
+    shape: str
+    """A hash of all but the functions' bodies."""
+    knows_its_place: bool
+    """Whether moving the file may change what importing it does."""
+
+
+class Recording(Protocol):
+    """Recording what each test runs. See `remora.runs`."""
+
+    SETTINGS: Sequence[str]
+    """The names of the files that bear on every test in their folder and below."""
+    ROOT_SETTINGS: Sequence[str]
+    """Globs for more of those, in the root."""
+
+    def install(self, folder: Path, env: Mapping[str, str]) -> dict[str, str]:
+        """Put the recorder into the folder, and return the variables that make the runner load it."""
+
+    def arguments(self, root: Path, given: Sequence[str], env: Mapping[str, str]) -> tuple[bool, list[str]]:
+        """Whether the runner's arguments leave tests out, and those of them that may change a result."""
+
+    def outline(self, source: str) -> Outline: ...
+
+    def parts_of(self, test_id: str) -> list[str]:
+        """Its path, its classes and its function, without parameters."""
+
+    def id_of(self, parts: Sequence[str]) -> str: ...
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypedDict
 
 from remora.links import gaps, graph, possible
-from remora.links.tests import ids_of, script_test_files
+from remora.links.tests import script_test_files
 from remora.operations.access import caught_up
 from remora.project import Project
 from remora.registry import refs
@@ -41,6 +41,10 @@ class Impact(TypedDict):
     """As the test runner names them."""
     test_files: list[str]
     """Those in TypeScript and JavaScript."""
+    complete: bool
+    """Whether a record of test runs covers the suite."""
+    untested: list[str]
+    """The changed functions that no recorded test runs."""
     not_followed: list[str]
     """A sentence for each reason why more may be reached."""
 
@@ -91,15 +95,18 @@ def impact(project: Project, ref: str | None = None, base: str | None = None) ->
             return impact_of(project, db, db, [agent.agent_id for agent in inside])
         with replay.rewound(project, db, commit) as (earlier, actions):
             changed_ids = [each.agent_id for each in actions if each.kinds not in ([], ["shifted"])]
-            found = impact_of(project, db, earlier, changed_ids)
+            found = impact_of(project, db, earlier, changed_ids, commit)
             found["not_followed"] += branch.unread(project, db, earlier, commit)
         return found
 
 
 def impact_of(
-    project: Project, db: sqlite3.Connection, earlier: sqlite3.Connection, changed_ids: Sequence[str]
+    project: Project, db: sqlite3.Connection, earlier: sqlite3.Connection, changed_ids: Sequence[str], commit: str | None = None
 ) -> Impact:
     """`earlier` is the registry before the change. Only there is removed or renamed code linked to its callers."""
+    from remora.reconcile import replay
+    from remora.runs import impact as recorded
+
     distances = graph.reach(db, changed_ids)
     for agent_id, distance in graph.reach(earlier, changed_ids).items() if earlier is not db else ():
         distances[agent_id] = min(distance, distances.get(agent_id, distance))
@@ -118,10 +125,9 @@ def impact_of(
     not_followed = (
         gaps.around(db, changed) + gaps.in_unread_code(project, changed) + gaps.of_reach(db, callers, dependents)
     )
-    if changed:
-        not_followed.append(gaps.INDIRECT_TESTS)
+    to_run = recorded.of(project, db, earlier, changed, tests, replay.changed_since(project, commit) if commit else ())
     return {
-        "not_followed": not_followed,
+        "not_followed": not_followed + to_run.gaps,
         "changed": sorted(agent.fqn for agent in changed),
         "reached": [
             {
@@ -133,8 +139,10 @@ def impact_of(
             for agent in dependents
         ],
         "possible_callers": callers,
-        "tests": [test.fqn for test in tests],
-        "test_ids": ids_of(project, db, tests),
+        "tests": to_run.fqns,
+        "test_ids": to_run.test_ids,
+        "complete": to_run.is_complete,
+        "untested": to_run.untested,
         "test_files": script_test_files(db, reached),
     }
 

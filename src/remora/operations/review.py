@@ -57,7 +57,7 @@ def review(project: Project, base: str) -> Review:
             real = branch.changes(db, earlier, actions)
             changes = sorted([*real, *branch.cosmetic(db, earlier, real)], key=branch.place)
             guards = guard_changes.since(project, db, earlier, commit, failing)
-            impact = impact_of(project, db, earlier, [change.agent.agent_id for change in real])
+            impact = impact_of(project, db, earlier, [change.agent.agent_id for change in real], commit)
             unread = branch.unread(project, db, earlier, commit)
         pinned = notes.select(db)
     changed_ids = {change.agent.agent_id for change in changes}

@@ -45,13 +45,13 @@ async def run_local(project: Project, role: Role, snapshot: Snapshot) -> Effects
         return Effects(error=f"Cannot run the role {role.name}: {error}.")
 
 
-def test_command(project: Project) -> list[str]:
+def test_command(project: Project, *, is_quiet: bool = True) -> list[str]:
     """The `test_command` setting, or else the language's usual runner."""
     if project.settings.test_command:
         return list(project.settings.test_command)
     if "test_command" in project.settings.awaiting_trust:
         raise RemoraError("This project's test_command is not trusted. Run `remora trust`.")
-    return languages.test_runner().command(processes.environment(project).get("PATH"))
+    return languages.test_runner().command(processes.environment(project).get("PATH"), is_quiet)
 
 
 def _is_allowed(project: Project, role: Role, survey: trust.Survey) -> bool:

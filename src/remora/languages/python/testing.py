@@ -42,11 +42,11 @@ def served_prefix(fqn: str) -> str | None:
     return fqns.child(fqns.parent(fqn), "test") if len(names) > 1 and names[-1] in _FIXTURE_NAMES else None
 
 
-def command(search_path: str | None) -> list[str]:
+def command(search_path: str | None, is_quiet: bool) -> list[str]:
     import shutil
     from importlib.util import find_spec
 
-    options = ["-q", "--tb=short"]
+    options = ["-q", "--tb=short"] if is_quiet else []
     # Unlike the script, `python -m pytest` finds a project that is not installed.
     if script := shutil.which("pytest", path=search_path):
         python = shutil.which("python", path=os.path.dirname(os.path.realpath(script)))

@@ -1,0 +1,111 @@
+"""What a file's definitions depend on besides their own code, so that a recorded test can be judged out of date.
+
+A recording shows which functions ran. But a test's result may also change through what did not run: a constant, a
+class's body, a route's decorator, a new override. So all that takes effect on import is hashed as the file's *body*,
+on which every test that imports the file depends. Plain functions and the imports that only they use stay out of it,
+since editing those is the usual change and should choose few tests.
+"""
+
+import ast
+import re
+from hashlib import sha256
+
+from remora.languages.python import folding
+from remora.languages.python.signatures import dotted_name
+from remora.languages.python.source import syntax_tree
+from remora.languages.python.tokens import Code, Definition, code_of, definition_code, tokens_of
+from remora.languages.seam import Outline
+
+_REGISTERS_NOTHING = re.compile(
+    r"(?:\w+\.)*(?:staticmethod|classmethod|overload|override|final|(?:async)?contextmanager|lru_cache|cache"
+    r"|patch(?:\.\w+)?|mark\.\w+)"
+)
+_FOUND_BY_NAME = re.compile(r"__\w+__|pytest_\w+|(?i:set_?up|tear_?down)\w*|load_tests")
+"""What Python or pytest calls just because it is there."""
+
+
+def of(source: str) -> Outline:
+    """Raises `SourceError` if the file does not parse."""
+    statements = (folding.tree(source) or syntax_tree(source)).body
+    whole = code_of(list(statements))
+    body = code_of([part for each in statements for part in _without_imports(each)])
+    outline = _Outline(whole, body.tokens)
+    for definition in whole.definitions:
+        outline.add(definition, "", None, is_loaded=True)
+    used = {name for _, names in outline.scopes.values() for name in names}
+    # An import that the file does not use is there for its effect, or for other files.
+    in_body = outline.bound(outline.body) | (outline.imports.keys() - used)
+    return {
+        "imports": outline.imports,
+        "scopes": outline.scopes | {"": (_digest(outline.body), sorted(in_body))},
+        "shape": _digest([*whole.tokens, *outline.headers]),
+        "knows_its_place": not {"__file__", "__package__", "__path__"}.isdisjoint(outline.body),
+    }
+
+
+def _without_imports(statement: ast.stmt) -> list[ast.stmt | ast.expr]:
+    match statement:
+        case ast.Import() | ast.ImportFrom() | ast.Assign(targets=[ast.Name(id="__all__")]):
+            return []
+        case ast.If(test=test, orelse=[]) if (dotted_name(test) or "").endswith("TYPE_CHECKING"):
+            return []
+    return [statement]
+
+
+class _Outline:
+    def __init__(self, module: Code, body: list[str]) -> None:
+        self.body, self.headers = body, list[str]()
+        self.scopes: dict[str, tuple[str, list[str]]] = {}
+        self.imports: dict[str, tuple[str, str]] = {}
+        self._defined = {each.name for each in module.definitions}
+        for node in module.imports:
+            for alias in node.names:
+                if isinstance(node, ast.Import):
+                    self.imports[alias.asname or alias.name] = (alias.name, "")
+                else:
+                    source = "." * node.level + (node.module or "")
+                    self.imports[f"*{source}" if alias.name == "*" else alias.asname or alias.name] = (
+                        source,
+                        alias.name,
+                    )
+
+    def bound(self, tokens: list[str]) -> set[str]:
+        return self.imports.keys() & tokens
+
+    def add(self, node: Definition, prefix: str, owner: ast.ClassDef | None, *, is_loaded: bool) -> None:
+        """`is_loaded` is whether the definition is made when the file is imported."""
+        scope, code = prefix + node.name, definition_code([node], owner and owner.name)
+        is_class = isinstance(node, ast.ClassDef)
+        header = tokens_of([*node.decorator_list, *([] if isinstance(node, ast.ClassDef) else [node.args])])
+        self.headers += [scope, *header]
+        if is_loaded and is_class:
+            self.body += [scope, *code.tokens]
+        elif is_loaded and not isinstance(node, ast.ClassDef) and _has_effect(node, owner):
+            docstring = node.body[:1] if node.decorator_list and ast.get_docstring(node) else []
+            self.body += [scope, *header, *tokens_of([node.returns, *docstring])]
+        # A new definition may hide a builtin, and a new method may be found by `getattr`.
+        beside = sorted(self._defined.intersection(code.tokens) - {node.name})
+        if owner and not node.name.startswith("test"):
+            beside += [each.name for each in owner.body if isinstance(each, Definition) and each.name[:4] != "test"]
+        earlier, names = self.scopes.get(scope, ("", []))
+        self.scopes[scope] = (_digest([earlier, *beside]), sorted(self.bound(code.tokens).union(names)))
+        for inner in code.definitions:
+            self.add(inner, f"{scope}.", node if isinstance(node, ast.ClassDef) else None, is_loaded=is_loaded and is_class)
+
+
+def _has_effect(function: ast.FunctionDef | ast.AsyncFunctionDef, owner: ast.ClassDef | None) -> bool:
+    """Whether adding it, or changing its header, may matter to a test that never ran it."""
+    if function.name.startswith("test"):
+        return False
+    decorators = (dotted_name(each.func if isinstance(each, ast.Call) else each) for each in function.decorator_list)
+    defaults = [*function.args.defaults, *filter(None, function.args.kw_defaults)]
+    return (
+        not all(_REGISTERS_NOTHING.fullmatch(each or "") for each in decorators)
+        or bool(_FOUND_BY_NAME.fullmatch(function.name))
+        or any(isinstance(each, ast.Call) for each in defaults)
+        or bool(owner and owner.bases and not function.name.startswith("_"))  # It may override a library's method.
+    )
+
+
+def _digest(tokens: list[str]) -> str:
+    return sha256("\x1f".join(tokens).encode()).hexdigest()[:16]

@@ -1,0 +1,76 @@
+"""The tests for `impact`: the record's, and the links' wherever the record may lack some."""
+
+import sqlite3
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from remora.base.wording import counted
+from remora.links import gaps
+from remora.links.tests import ids_of
+from remora.project import Project
+from remora.registry.tables import agents, recorded
+from remora.registry.tables.agents import Agent
+from remora.runs import changes
+from remora.runs.reach import Record
+from remora.runs.versions import Versions
+
+_NO_RECORD = f"The list of tests is partial. {gaps.INDIRECT_TESTS} `remora test` records them."
+_JUDGED = ("code", "file", "folder", "setting", "packages", "tests")
+"""The other sorts of input depend on how the tests are started."""
+
+
+class Tests(NamedTuple):
+    fqns: list[str]
+    test_ids: list[str]
+    is_complete: bool
+    untested: list[str]
+    """The changed functions that no recorded test ran."""
+    gaps: list[str]
+
+
+def of(
+    project: Project,
+    db: sqlite3.Connection,
+    earlier: sqlite3.Connection,
+    changed: Collection[Agent],
+    linked: Sequence[Agent],
+    paths: Collection[str],
+) -> Tests:
+    """`linked` are the tests that links lead to. With `earlier is db`, `changed` is what someone may yet change."""
+    record = Record(project, db)
+    if not record:
+        return Tests([each.fqn for each in linked], ids_of(project, db, linked), False, [], [_NO_RECORD] * bool(changed))
+    versions = Versions(project, db)
+    stale = {at: each for at, each in recorded.inputs(db).items() if each.sort in _JUDGED and versions.has_changed(each)}
+    unjudged = sorted({each.subject for each in stale.values() if each.sort in ("setting", "packages")})
+    has_new_tests = any(each.sort == "tests" for each in stale.values())
+    blind = [number for number, each in recorded.inputs(db).items() if each.sort == "blind" and changed]
+    if earlier is db:
+        found = record.tests_of(changed) + record.having(blind)
+    else:
+        # The base may know an agent that is gone by another id, but its own inputs then count as stale.
+        gone = [number for number, each in stale.items() if each.agent_id and each.agent_id not in versions.code.agents]
+        found = record.having([*changes.between(db, earlier, paths), *blind, *(gone if changed else ())])
+    # A test that has not run since its code changed may now go elsewhere.
+    outdated = {test.test_id for test in record.having(list(stale))}
+    settled = {test.agent.agent_id for test in record.named(record.tests) if test.agent and test.test_id not in outdated}
+    others = [each for each in linked if each.agent_id not in settled]
+    functions = {each.agent_id: each for each in (*(test.agent for test in found if test.agent), *others)}.values()
+    untested = [each.fqn for each in record.unrun(agents.with_ids(db, {each.agent_id for each in changed}))]
+    why = "a run of it was cut short, or left tests out" if record.suite is None else ""
+    why = why or (f"{gaps.some(unjudged)} changed since" if unjudged else "tests were added or removed" * has_new_tests)
+    said = [f"The record of tests may be partial: {why}. `remora test` brings it up to date."] if why else []
+    if untested:
+        said.append(f"No recorded test runs {counted(len(untested), 'changed function')}: {gaps.some(untested)}.")
+    return Tests(
+        [each.fqn for each in sorted(functions, key=lambda each: (each.file_path, each.start_line))],
+        _without_repeats({*(test.test_id for test in found), *ids_of(project, db, others)}),
+        not why,
+        untested,
+        said,
+    )
+
+
+def _without_repeats(test_ids: set[str]) -> list[str]:
+    """A whole file stands for its tests."""
+    return sorted(each for each in test_ids if "::" not in each or each.partition("::")[0] not in test_ids)

@@ -1,0 +1,61 @@
+"""Running the tests with the recorder, on the user's own terminal."""
+
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from remora import languages
+from remora.base.errors import RemoraError
+from remora.project import Project
+from remora.runs import report
+from remora.runs.choice import Choice
+from remora.runs.report import Report
+
+
+def run(
+    project: Project, argv: Sequence[str], env: Mapping[str, str], choice: Choice, *, to_stderr: bool
+) -> tuple[int, Report]:
+    with tempfile.TemporaryDirectory(prefix="remora-test-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        (folder / "out").mkdir()
+        plan = {
+            "root": str(project.root),
+            "left_out": [str(project.state_dir), str(folder)],
+            "interpreter": choice.interpreter,
+            "skip_files": choice.skip_files,
+            "skip_tests": choice.skip_tests,
+        }
+        (folder / "plan.json").write_text(json.dumps(plan), encoding="ascii")
+        env = {**env, **languages.recording().install(folder, env)}
+        try:
+            process = subprocess.Popen(argv, cwd=project.root, env=env, stdout=sys.stderr if to_stderr else None)
+        except OSError as error:
+            raise RemoraError(f"Cannot run `{argv[0]}`: {error.strerror}. Install it, or set test_command.") from error
+        with _signals_left_to(process):
+            status = process.wait()
+        return status, report.read(folder / "out")
+
+
+@contextmanager
+def _signals_left_to(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """Outlive the runner, so that what it finished is kept. A terminal's Ctrl-C reaches it, or its debugger, by itself."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def pass_on(number: int, _: object) -> None:
+        if number != signal.SIGINT or not (sys.stdin and sys.stdin.isatty()):
+            process.send_signal(number)
+
+    before = {number: signal.signal(number, pass_on) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
