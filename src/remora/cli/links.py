@@ -58,7 +58,6 @@ def _impact(args: Args) -> None:
     """
     import logging
 
-    from remora.links.gaps import INDIRECT_TESTS
     from remora.operations.links import impact
 
     def view(found: Impact) -> Iterator[Line]:
@@ -71,7 +70,7 @@ def _impact(args: Args) -> None:
         yield from _section("Possible callers", found["possible_callers"])
         yield from _section("Tests to run", found["test_ids"])
         yield from _section("Test files to run", found["test_files"])
-        if not tests and not found["test_files"] and found["not_followed"] == [INDIRECT_TESTS]:
+        if found["changed"] and not found["test_ids"] and not found["test_files"]:
             yield "No test is known to reach it."
         yield from found["not_followed"]
 

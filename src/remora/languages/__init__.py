@@ -84,7 +84,9 @@ def test_runner() -> Runner:
 
 
 def recording() -> Recording:
-    return cast(Recording, import_module("remora.languages.python.recording"))
+    from remora.languages.python import recording
+
+    return recording
 
 
 def without_suffix(name: str) -> str:

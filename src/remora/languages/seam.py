@@ -328,9 +328,9 @@ class Outline(TypedDict):
 class Recording(Protocol):
     """Recording what each test runs. See `remora.runs`."""
 
-    SETTINGS: Sequence[str]
+    SETTINGS: tuple[str, ...]
     """The names of the files that bear on every test in their folder and below."""
-    ROOT_SETTINGS: Sequence[str]
+    ROOT_SETTINGS: tuple[str, ...]
     """Globs for more of those, in the root."""
 
     def install(self, folder: Path, env: Mapping[str, str]) -> dict[str, str]:

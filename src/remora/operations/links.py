@@ -101,7 +101,11 @@ def impact(project: Project, ref: str | None = None, base: str | None = None) ->
 
 
 def impact_of(
-    project: Project, db: sqlite3.Connection, earlier: sqlite3.Connection, changed_ids: Sequence[str], commit: str | None = None
+    project: Project,
+    db: sqlite3.Connection,
+    earlier: sqlite3.Connection,
+    changed_ids: Sequence[str],
+    commit: str | None = None,
 ) -> Impact:
     """`earlier` is the registry before the change. Only there is removed or renamed code linked to its callers."""
     from remora.reconcile import replay

@@ -1,6 +1,8 @@
 """Sets of inputs' numbers, as the bits of an integer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import reduce
+from operator import or_
 
 
 def of(numbers: Collection[int]) -> int:
@@ -8,6 +10,10 @@ def of(numbers: Collection[int]) -> int:
     for number in numbers:
         data[number >> 3] |= 1 << (number & 7)
     return int.from_bytes(data, "little")
+
+
+def union(sets: Iterable[int]) -> int:
+    return reduce(or_, sets, 0)
 
 
 def numbers(bits: int) -> list[int]:

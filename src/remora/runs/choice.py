@@ -29,10 +29,6 @@ class Choice:
     skip_files: list[str] = field(default_factory=list)
 
 
-def changed_inputs(db: sqlite3.Connection, versions: Versions) -> dict[int, Input]:
-    return {number: each for number, each in recorded.inputs(db).items() if versions.has_changed(each)}
-
-
 def choose(db: sqlite3.Connection, versions: Versions, also: Collection[int] = ()) -> Choice:
     """`also` has the numbers of inputs that count as changed, although the tests have run against them."""
     rows = recorded.rows(db)
@@ -49,10 +45,13 @@ def choose(db: sqlite3.Connection, versions: Versions, also: Collection[int] = (
     if is_whole and not due:
         return Choice(f"No test was chosen: nothing that the {counted(total, 'test')} ran or read has changed.", False)
     due_ids, due_files = {row.test_id for row in due}, {file_of(row.test_id) for row in due}
+    used = bits.union(row.inputs for row in rows)
     settled = {row.test_id for row in rows if not row.is_test and row.test_id != SUITE} - due_files
     return Choice(
         _reason(db, chosen, total, changed, is_whole),
-        interpreter=" ".join(each.subject for each in stored.values() if each.sort == "interpreter"),
+        interpreter=" ".join(
+            each.subject for at, each in stored.items() if each.sort == "interpreter" and used >> at & 1
+        ),
         skip_tests=[row.test_id for row in rows if row.is_test and row.test_id not in due_ids],
         skip_files=sorted(settled),
     )
@@ -76,10 +75,7 @@ def _reason(db: sqlite3.Connection, chosen: list[Row], total: int, changed: dict
 
 
 def _named(db: sqlite3.Connection, rows: list[Row], mask: int, changed: dict[int, Input]) -> str:
-    shared = 0
-    for row in rows:
-        shared |= row.inputs & mask
-    inputs = [changed[number] for number in bits.numbers(shared)]
+    inputs = [changed[number] for number in bits.numbers(bits.union(row.inputs for row in rows) & mask)]
     places = {each.fqn for each in agents.with_ids(db, {each.agent_id for each in inputs if each.agent_id})}
     others = {_NAMES.get(each.sort) or each.subject or "." for each in inputs if not each.agent_id}
     return some([*sorted(others), *sorted(places)] or ["code that is gone"])

@@ -1,7 +1,7 @@
 """A version for each Python agent, which changes whenever a test that ran it could end otherwise.
 
 That is more than its hash: also its name, what its names are bound to, and which methods could override it. A file's
-version is that of all that takes effect on import. Other code is named by agent id, so that moving it is no change here.
+version is that of all that takes effect on import. Other code is named by agent id, so its move is no change here.
 """
 
 import json

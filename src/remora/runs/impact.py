@@ -39,21 +39,25 @@ def of(
     """`linked` are the tests that links lead to. With `earlier is db`, `changed` is what someone may yet change."""
     record = Record(project, db)
     if not record:
-        return Tests([each.fqn for each in linked], ids_of(project, db, linked), False, [], [_NO_RECORD] * bool(changed))
+        return Tests(
+            [each.fqn for each in linked], ids_of(project, db, linked), False, [], [_NO_RECORD] * bool(changed)
+        )
     versions = Versions(project, db)
-    stale = {at: each for at, each in recorded.inputs(db).items() if each.sort in _JUDGED and versions.has_changed(each)}
+    stale = {
+        at: each for at, each in recorded.inputs(db).items() if each.sort in _JUDGED and versions.has_changed(each)
+    }
     unjudged = sorted({each.subject for each in stale.values() if each.sort in ("setting", "packages")})
     has_new_tests = any(each.sort == "tests" for each in stale.values())
     blind = [number for number, each in recorded.inputs(db).items() if each.sort == "blind" and changed]
     if earlier is db:
         found = record.tests_of(changed) + record.having(blind)
     else:
-        # The base may know an agent that is gone by another id, but its own inputs then count as stale.
-        gone = [number for number, each in stale.items() if each.agent_id and each.agent_id not in versions.code.agents]
-        found = record.having([*changes.between(db, earlier, paths), *blind, *(gone if changed else ())])
+        found = record.having([*changes.between(db, earlier, paths), *blind])
     # A test that has not run since its code changed may now go elsewhere.
     outdated = {test.test_id for test in record.having(list(stale))}
-    settled = {test.agent.agent_id for test in record.named(record.tests) if test.agent and test.test_id not in outdated}
+    settled = {
+        test.agent.agent_id for test in record.named(record.tests) if test.agent and test.test_id not in outdated
+    }
     others = [each for each in linked if each.agent_id not in settled]
     functions = {each.agent_id: each for each in (*(test.agent for test in found if test.agent), *others)}.values()
     untested = [each.fqn for each in record.unrun(agents.with_ids(db, {each.agent_id for each in changed}))]

@@ -3,9 +3,8 @@
 import os
 import sqlite3
 from collections.abc import Collection, Iterable
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import pairwise
-from operator import or_
 from typing import NamedTuple
 
 from remora import languages
@@ -77,7 +76,7 @@ class Record:
             if each.status == "active" and each.node_type in ("function", "method") and each.language == "python"
             if not languages.PYTHON.testing.is_test(each)
         ]
-        every = reduce(or_, (row.inputs for row in self.tests if row.outcome != "unrun"), 0)
+        every = bits.union(row.inputs for row in self.tests if row.outcome != "unrun")
         numbers = recorded.numbers_of(self._db, [each.agent_id for each in functions])
         ran = {agent_id for number, agent_id in numbers.items() if every >> number & 1}
         return [each for each in functions if each.agent_id not in ran]

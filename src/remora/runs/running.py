@@ -44,7 +44,7 @@ def run(
 
 @contextmanager
 def _signals_left_to(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-    """Outlive the runner, so that what it finished is kept. A terminal's Ctrl-C reaches it, or its debugger, by itself."""
+    """Outlive the runner, so that what it finished is kept. A terminal sends it Ctrl-C by itself."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

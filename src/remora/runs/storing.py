@@ -4,9 +4,8 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
 from itertools import count
-from operator import or_
 from pathlib import PurePosixPath
 
 from remora import languages
@@ -46,7 +45,7 @@ def store(db: sqlite3.Connection, run: Run) -> None:
         pairs = ((numbering.of_code(callee), numbering.of_code(caller)) for caller, callee in run.report.calls)
         recorded.add_calls(db, ((a, b) for a, b in pairs if a is not None and b is not None and a != b))
         kept = [row for row in (old | new).values() if row.test_id not in gone]
-        used = reduce(or_, (row.inputs for row in kept), bits.of({at for row in kept for at in row.places}))
+        used = bits.union(row.inputs for row in kept) | bits.of({at for row in kept for at in row.places})
         recorded.remove(db, gone, set(numbering.numbers.values()) - set(bits.numbers(used)))
         recorded.keep_outlines(db, run.versions.code.new_outlines, run.versions.code.outline_keys)
 
@@ -70,7 +69,7 @@ class _Numbering:
         self._file_bits: dict[str, int] = {}
 
     def of(self, sort: Sort, agent: Agent | None = None, subject: str = "") -> int:
-        return self._number(self._versions.now(sort, agent and agent.agent_id, subject))
+        return self._number(self._versions.now(sort, agent.agent_id if agent else None, subject))
 
     def _number(self, each: Input) -> int:
         if each not in self.numbers:
@@ -127,7 +126,9 @@ class _Numbering:
         found = [self.of("arguments"), self.of("program"), self.of("interpreter", None, start["interpreter"])]
         found.append(self.of("program", None, inside(project, start["executable"])))
         found += [self.of("packages", None, inside(project, each)) for each in start["sites"]]
-        found += [self.of("setting", None, each) for each in (*languages.recording().ROOT_SETTINGS, start["settings"]) if each]
+        found += [
+            self.of("setting", None, each) for each in (*languages.recording().ROOT_SETTINGS, start["settings"]) if each
+        ]
         return bits.of(found) | self.of_settings("any")
 
     def of_shapes(self, inputs: int) -> int:
@@ -162,7 +163,7 @@ def _closed(report: Report, numbering: _Numbering) -> dict[str, int]:
 
     def widen(key: str) -> bool:
         before = found[key]
-        found[key] = reduce(or_, (found.get(other, 0) for other in report.contexts[key].needs), before)
+        found[key] |= bits.union(found.get(other, 0) for other in report.contexts[key].needs)
         return found[key] != before
 
     while any([widen(key) for key in needed]):  # noqa: C419
@@ -186,7 +187,9 @@ def _rows(run: Run, numbering: _Numbering, old: dict[str, Row]) -> Iterator[Row]
         if path in report.uncollectable:
             yield Row(path, "uncollectable", numbering.places(path, None), of_file)
         elif not run.is_narrowed:
-            own = numbering.of_shapes(of_file) | bits.of([numbering.of("file", None, path)] * (not path.endswith(".py")))
+            own = numbering.of_shapes(of_file) | bits.of(
+                [numbering.of("file", None, path)] * (not path.endswith(".py"))
+            )
             yield Row(path, "collected", numbering.places(path, None), of_file | own)
     if report.has_collected_all and not run.is_narrowed:
         suffixes = {".py", *(PurePosixPath(path).suffix for path in (*report.collected, *run.skipped_files))} - {""}

@@ -1,12 +1,12 @@
 """The present version of each sort of input. A recorded test is out of date when one of its inputs' versions differs.
 
-    code       an agent that ran                  shape      a file's imports and headers, for collecting
-    file       a file that was read, or missed    folder     a folder that was listed
-    setting    a lock or settings file            packages   a site-packages folder
-    program    a program that ran                 arguments  the command, and options that may change results
-    files      the files that could hold tests    tests      which functions look like tests
-    interpreter  its version, which only the recorder can compare
-    blind      something that the recorder missed, which never counts as the same
+code       an agent that ran                  shape      a file's imports and headers, for collecting
+file       a file that was read, or missed    folder     a folder that was listed
+setting    a lock or settings file            packages   a site-packages folder
+program    a program that ran                 arguments  the command, and options that may change results
+files      the files that could hold tests    tests      which functions look like tests
+interpreter  its version, which only the recorder can compare
+blind      something that the recorder missed, which never counts as the same
 """
 
 import os
@@ -95,7 +95,10 @@ class Versions:
         found = self.project.root / name if os.path.dirname(name) else shutil.which(name, path=self._search_path)
         with suppress(OSError):
             if found:
-                return digest(inside(self.project, found), os.path.realpath(found) if os.path.islink(found) else os.stat(found).st_size)
+                return digest(
+                    inside(self.project, found),
+                    os.path.realpath(found) if os.path.islink(found) else os.stat(found).st_size,
+                )
         return MISSING
 
     @cached_property
@@ -106,7 +109,9 @@ class Versions:
 
 def inside(project: Project, path: str | Path) -> str:
     """Relative if it is in the project, so that the record holds in another clone."""
-    return f"./{Path(path).relative_to(project.root).as_posix()}" if Path(path).is_relative_to(project.root) else str(path)
+    return (
+        f"./{Path(path).relative_to(project.root).as_posix()}" if Path(path).is_relative_to(project.root) else str(path)
+    )
 
 
 def _content(file: Path) -> str:

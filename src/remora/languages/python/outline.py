@@ -74,7 +74,7 @@ class _Outline:
 
     def add(self, node: Definition, prefix: str, owner: ast.ClassDef | None, *, is_loaded: bool) -> None:
         """`is_loaded` is whether the definition is made when the file is imported."""
-        scope, code = prefix + node.name, definition_code([node], owner and owner.name)
+        scope, code = prefix + node.name, definition_code([node], owner.name if owner else None)
         is_class = isinstance(node, ast.ClassDef)
         header = tokens_of([*node.decorator_list, *([] if isinstance(node, ast.ClassDef) else [node.args])])
         self.headers += [scope, *header]
@@ -90,7 +90,9 @@ class _Outline:
         earlier, names = self.scopes.get(scope, ("", []))
         self.scopes[scope] = (_digest([earlier, *beside]), sorted(self.bound(code.tokens).union(names)))
         for inner in code.definitions:
-            self.add(inner, f"{scope}.", node if isinstance(node, ast.ClassDef) else None, is_loaded=is_loaded and is_class)
+            self.add(
+                inner, f"{scope}.", node if isinstance(node, ast.ClassDef) else None, is_loaded=is_loaded and is_class
+            )
 
 
 def _has_effect(function: ast.FunctionDef | ast.AsyncFunctionDef, owner: ast.ClassDef | None) -> bool:

@@ -11,12 +11,12 @@ from remora.languages.python.outline import of as outline
 
 __all__ = ["ROOT_SETTINGS", "SETTINGS", "arguments", "id_of", "install", "outline", "parts_of"]
 
-SETTINGS = (
+SETTINGS: tuple[str, ...] = (
     *("conftest.py", "pyproject.toml", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "tox.ini"),
     *("setup.cfg", "setup.py", ".python-version", "uv.lock", "poetry.lock", "pdm.lock", "pixi.lock", "Pipfile.lock"),
     "pylock.toml",
 )
-ROOT_SETTINGS = ("requirements*.txt", "requirements/*.txt", "*-requirements.txt", "constraints*.txt")
+ROOT_SETTINGS: tuple[str, ...] = ("requirements*.txt", "requirements/*.txt", "*-requirements.txt", "constraints*.txt")
 
 _CHOOSES = re.compile(r"-[km].*|--(?:lf|last-failed|sw|stepwise.*|deselect|ignore.*|pyargs|co|collect-?only)")
 _CHANGES_NO_RESULT = re.compile(

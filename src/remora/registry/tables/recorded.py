@@ -23,7 +23,20 @@ SUITE = ""
 """The id of the row for the whole suite."""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
-Sort = Literal["code", "shape", "file", "folder", "setting", "packages", "program", "interpreter", "arguments", "files", "tests", "blind"]
+Sort = Literal[
+    "code",
+    "shape",
+    "file",
+    "folder",
+    "setting",
+    "packages",
+    "program",
+    "interpreter",
+    "arguments",
+    "files",
+    "tests",
+    "blind",
+]
 Outcome = Literal["passed", "skipped", "failed", "unrun", "collected", "uncollectable"]
 
 
@@ -43,7 +56,7 @@ class Row(NamedTuple):
     test_id: str
     outcome: Outcome
     places: tuple[int, ...]
-    """The inputs whose agents' names make up its id: its file, then its classes and its function where they are known."""
+    """The inputs whose agents' names make up its id: its file, then its classes and function if they are known."""
     inputs: int
 
     @property
