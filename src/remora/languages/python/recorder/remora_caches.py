@@ -1,0 +1,156 @@
+"""Results that one test computes and others rely on.
+
+What runs beneath a function that keeps its result is copied to a `cache:` context. Who needs that context depends on
+the kind of cache:
+
+- `functools.lru_cache`: any context in which its statistics moved, since a hit runs no Python code.
+- A cached property, or a function behind a library's memoizer: code that mentions its name, while the object that it
+  was computed for is alive.
+- Hand-written (see `remora_bytecode.keeping`): later calls of the function for the same object, and code in its module
+  that mentions the global that it stores to.
+
+Arguments are not told apart. State that one test leaves for another in any other way is not seen.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from types import CodeType, FrameType
+from typing import Any
+from weakref import ref
+
+from remora_bytecode import keeping
+from remora_record import Code, Context, Record
+
+identity = object.__hash__  # `id` raises an audit event, which costs a call of our hook.
+CACHING_WORDS = ("cache", "lazy", "memo", "reify")
+
+
+class Cache:
+    def __init__(self, code: Code, holder: str | None, path: str | None = None) -> None:
+        self.key = f"cache:{code.path}:{code.body.co_firstlineno}:{code.body.co_name}"
+        self.holder = holder
+        self.path = path  # If set, only this file's mentions count.
+        self.is_counted = False
+        # By the holder's identity: the cache's context, the context that first filled it, and a watch on the holder.
+        self.kept: dict[int, tuple[Context, Context, object]] = {}
+        self.latest: tuple[Context, Context] | None = None
+
+
+class Counter:
+    """The statistics of one `lru_cache`."""
+
+    def __init__(self, wrapper: Any) -> None:
+        self.wrapper = ref(wrapper)
+        self.last = wrapper.cache_info()
+
+
+class Caches:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._by_name: dict[str, list[Cache]] = {}
+        self._names: set[str] = set()
+        self._wrapped: dict[int, tuple[CodeType, list[Counter]]] = {}
+        self._counted: list[tuple[Cache, list[Counter]]] = []
+        record.implied.append(self._implied)
+
+    def wrapped(self, frame: FrameType, find: Callable[[CodeType], Code | None]) -> None:
+        """`functools.update_wrapper` has been called, perhaps by `lru_cache`."""
+        if not frame.f_back or frame.f_back.f_globals is not frame.f_globals:
+            return
+        wrapper, function = frame.f_locals["wrapper"], frame.f_locals["wrapped"]
+        if type(wrapper).__name__ != "_lru_cache_wrapper":
+            return
+        for _ in range(10):
+            body = getattr(function, "__code__", None)
+            if isinstance(body, CodeType):
+                counters = self._wrapped.setdefault(identity(body), (body, []))[1]
+                counters[:] = [*(each for each in counters if each.wrapper()), Counter(wrapper)]
+                if (code := find(body)) and not (code.cache and code.cache.is_counted):
+                    self._count(code)
+            if (function := getattr(function, "__wrapped__", None)) is None:
+                return
+
+    def describe(self, code: Code, frame: FrameType) -> None:
+        body = code.body
+        if identity(body) in self._wrapped:
+            self._count(code)
+        elif body.co_name.startswith(("test", "<")):
+            return
+        elif frame.f_back and is_caching_descriptor(frame.f_back):
+            code.cache = self._named(Cache(code, body.co_varnames[0] if body.co_argcount else None), body.co_name)
+        elif frame.f_back and is_memoizer(frame.f_back, frame):
+            code.cache = self._named(Cache(code, None), body.co_name)
+        elif kept := keeping(body):
+            code.cache = self._named(Cache(code, kept.holder, code.path), *kept.names)
+
+    def begin(self, cache: Cache, frame: FrameType) -> Context:
+        """The context for what a call of a caching function runs. The caller needs what earlier calls left there."""
+        running = self._record.running()
+        holder = frame.f_locals.get(cache.holder) if cache.holder else None
+        key = identity(holder)
+        if key not in cache.kept:
+            if cache.latest is None or cache.latest[1] is not running:
+                name = f"{cache.key}@{running.key}" if cache.holder else cache.key
+                cache.latest = (Context(name, is_held=True), running)
+            cache.kept[key] = (*cache.latest, watch(holder, cache.kept, key))
+        context, filler, _ = cache.kept[key]
+        if filler is not running and not cache.is_counted:
+            self._record.note("needs", context)
+        return context
+
+    def count_hits(self) -> None:
+        """Credit the hits since the last call to the context that is running."""
+        for cache, counters in self._counted:
+            for counter in counters:
+                wrapper = counter.wrapper()
+                if wrapper is not None and (now := type(wrapper).cache_info(wrapper)) != counter.last:
+                    # A cache that was cleared has lost its count, so it may have been hit.
+                    if now.hits != counter.last.hits or now.currsize < counter.last.currsize:
+                        for context, _, _ in list(cache.kept.values()):
+                            self._record.note("needs", context)
+                    counter.last = now
+
+    def _count(self, code: Code) -> None:
+        code.cache = self._named(Cache(code, None), code.body.co_name)
+        code.cache.is_counted = True
+        self._counted.append((code.cache, self._wrapped[identity(code.body)][1]))
+
+    def _named(self, cache: Cache, *names: str) -> Cache:
+        for name in names:
+            self._by_name.setdefault(name, []).append(cache)
+            self._names.add(name)
+        return cache
+
+    def _implied(self, code: Code, context: Context) -> Iterator[Context]:
+        for name in code.names & self._names:
+            for cache in self._by_name[name]:
+                # Hits are counted between contexts, which is too seldom for another cache or a child process.
+                if cache.is_counted and not (self._record.is_eager or context.key.startswith("cache:")):
+                    continue
+                if cache.path in (None, code.path):
+                    yield from {kept for kept, filler, _ in list(cache.kept.values()) if filler is not context}
+
+
+def watch(holder: object, kept: dict[int, Any], key: int) -> object:
+    """Forget a holder when it dies. One that cannot be watched is taken for any later object at its address."""
+    try:
+        return ref(holder, lambda _: kept.pop(key, None))
+    except TypeError:
+        return None
+
+
+def is_caching_descriptor(caller: FrameType) -> bool:
+    body = caller.f_code
+    if body.co_name != "__get__" or not body.co_argcount:
+        return False
+    kinds = type(caller.f_locals.get(body.co_varnames[0])).__mro__
+    return any(word in kind.__name__.lower() for kind in kinds for word in CACHING_WORDS)
+
+
+def is_memoizer(caller: FrameType, frame: FrameType) -> bool:
+    """Whether the caller is a wrapper from a caching library, such as cachetools."""
+    package = str(caller.f_globals.get("__name__")).partition(".")[0]
+    if package == str(frame.f_globals.get("__name__")).partition(".")[0] or not caller.f_code.co_freevars:
+        return False
+    return any(word in package for word in CACHING_WORDS) and not package.startswith("test")

@@ -1,0 +1,96 @@
+"""Which modules a piece of code relies on.
+
+A module's body runs once, in an `import:` context. Whoever imports it later runs nothing, so import statements are read
+from the bytecode, and `importlib.import_module` is watched.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from types import FrameType
+
+from remora_bytecode import imported_names
+from remora_paths import Project
+from remora_record import Code, Context, Record
+
+LOADERS = frozenset({"importlib._bootstrap", "_frozen_importlib", "_pytest.assertion.rewrite"})
+NOT_LIBRARIES = sys.stdlib_module_names | {"_pytest", "pluggy", "mock", "pytest_mock"}
+
+
+def module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def with_parents(name: str) -> Iterator[str]:
+    while name:
+        yield name
+        name = name.rpartition(".")[0]
+
+
+class Imports:
+    def __init__(self, record: Record, project: Project) -> None:
+        self._record = record
+        self._project = project
+        self._by_name: dict[str, Context] = {}
+        self.by_path: dict[str, Context] = {}
+        self.kept_by_libraries: list[Context] = []
+        record.implied.append(self._implied)
+
+    def install(self) -> None:
+        for name, module in list(sys.modules.items()):
+            self.add_unseen(name, getattr(module, "__dict__", {}).get("__file__"))
+
+    def describe(self, code: Code, frame: FrameType) -> None:
+        package = frame.f_globals.get("__package__") or ""
+        names = list(imported_names(code.body, package))
+        if code.body.co_name == "<module>" and frame.f_back and module_of(frame.f_back) in LOADERS:
+            code.is_import = True
+            names.append(package)
+        code.imports = tuple({parent for name in names for parent in with_parents(name)})
+
+    def begin(self, code: Code, frame: FrameType) -> Context:
+        """The context of a module whose body is starting."""
+        context = self._by_name[module_of(frame)] = self.by_path[code.path] = self._context(code.path)
+        importer = frame.f_back
+        while importer and (module_of(importer).partition(".")[0] in NOT_LIBRARIES or module_of(importer) in LOADERS):
+            if importer.f_code.co_name == "_importconftest":
+                return context  # It bears on its own folder, whichever context pytest found it in.
+            importer = importer.f_back
+        self._record.note("needs", context)
+        if importer and self._record.running().key.startswith("test:") and self._is_library(importer):
+            self.kept_by_libraries.append(context)
+        return context
+
+    def add_unseen(self, name: str, file: object) -> None:
+        """Depend on the whole file of a module whose body cannot be watched: it is compiled, or has already run."""
+        if isinstance(file, str) and (path := self._project.relative(file)):
+            context = self._by_name[name] = self.by_path[path] = self._context(path)
+            self._record.add(context, "files", path)
+            self._record.note("needs", context)
+
+    def asked_for(self, frame: FrameType) -> None:
+        """`import_module` has been called, perhaps for a module that is loaded."""
+        name, package = frame.f_locals["name"], frame.f_locals["package"]
+        if not isinstance(name, str):
+            return
+        if name.startswith(".") and isinstance(package, str):
+            rest = name.lstrip(".")
+            name = package.rsplit(".", len(name) - len(rest) - 1)[0] + "." + rest
+        found = [self._by_name[parent] for parent in with_parents(name) if parent in self._by_name]
+        if found and not (frame.f_back and module_of(frame.f_back) == "_pytest.pathlib"):
+            for context in found:
+                self._record.note("needs", context)
+
+    def _context(self, path: str) -> Context:
+        return self._record.context(f"import:{path}")
+
+    def _is_library(self, frame: FrameType) -> bool:
+        file = frame.f_code.co_filename
+        return not file.startswith("<") and self._project.relative(file) is None
+
+    def _implied(self, code: Code, context: Context) -> list[Context]:
+        found = [self._by_name[name] for name in code.imports if name in self._by_name] if code.imports else []
+        if code.path in self.by_path:
+            found.append(self.by_path[code.path])
+        return found
