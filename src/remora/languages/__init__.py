@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from remora.base.nodes import CSTNode, SourceError
-from remora.languages.seam import Language, Recording, Runner
+from remora.languages.seam import Language, Recording, Runner, Stored, Suite
 
 PYTHON = Language(
     "python", (".py", ".ipynb"), 2, "python", ("reader", "features", "linker", "mentions", "editor", "testing")
@@ -87,6 +87,12 @@ def recording() -> Recording:
     from remora.languages.python import recording
 
     return recording
+
+
+def test_suite(stored: Stored) -> Suite:
+    from remora.languages.python.suite import PytestSuite
+
+    return PytestSuite(stored)
 
 
 def without_suffix(name: str) -> str:

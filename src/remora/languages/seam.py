@@ -289,12 +289,40 @@ class Testing(Protocol):
 
     def is_test(self, code: Named) -> bool: ...
 
-    def test_id(self, test: Named) -> str: ...
-
     def file_of(self, test_id: str) -> str: ...
 
-    def served_prefix(self, fqn: str) -> str | None:
-        """If this is set-up or tear-down code, how the fqns of the tests beside it that it runs for start."""
+
+class Stored(Protocol):
+    """The project after a pass, as a `Suite` reads it."""
+
+    workspace: Workspace
+
+    def source(self, path: str) -> str: ...
+
+    def incoming(self, places: Iterable[str]) -> Iterable[tuple[str, str, str]]:
+        """The target, source and kinds of each link to these fqns."""
+
+    def unresolved(self, names: set[str]) -> Iterable[tuple[str, str, str]]:
+        """The name, file and scope of each unresolved call of one of these names."""
+
+
+class Suite(Protocol):
+    """What the usual runner would collect, and the uses that leave no link. It passes over other languages' code."""
+
+    def is_test(self, code: Named) -> bool:
+        """As `Testing.is_test`, but going by the project's settings and code too."""
+
+    def ids(self, fqn: str) -> list[str]:
+        """Those under which the runner collects this function."""
+
+    def variables(self, path: str, other_source: str | None) -> list[str]:
+        """The fqns of a file's variables: all, or those that another source of it sets otherwise."""
+
+    def users(self, places: Collection[str], in_modules: Iterable[tuple[str, str]]) -> set[str]:
+        """The fqns of the code and the variables that depend on these places without a link to them.
+
+        `in_modules` has each of the places that a file's top level uses, with that file.
+        """
 
 
 class Runner(Protocol):

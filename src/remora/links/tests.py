@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from remora import languages
 from remora.base import fqns
+from remora.links.suite import open_suite
 from remora.project import Project
 from remora.registry.tables import link_store
 from remora.registry.tables.agents import Agent
@@ -15,7 +16,8 @@ _SCRIPT_TEST = re.compile(r"[.](?:test|spec|e2e-spec)[.][^/]+\Z|(?:^|/)(?:__test
 
 def ids_of(project: Project, db: sqlite3.Connection, tests: Iterable[Agent]) -> list[str]:
     """The ids under which pytest collects these tests. One may have several, or none."""
-    return list(dict.fromkeys(languages.of(test.file_path).testing.test_id(test) for test in tests))
+    suite = open_suite(db)
+    return list(dict.fromkeys(each for test in tests for each in suite.ids(test.fqn)))
 
 
 def script_test_files(db: sqlite3.Connection, reached: Iterable[Agent]) -> list[str]:

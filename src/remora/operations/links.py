@@ -111,8 +111,8 @@ def impact_of(
     from remora.reconcile import replay
     from remora.runs import impact as recorded
 
-    distances = graph.reach(db, changed_ids)
-    for agent_id, distance in graph.reach(earlier, changed_ids).items() if earlier is not db else ():
+    distances = graph.reach(db, changed_ids, earlier if earlier is not db else None)
+    for agent_id, distance in graph.reach(earlier, changed_ids, db).items() if earlier is not db else ():
         distances[agent_id] = min(distance, distances.get(agent_id, distance))
     before, now = agents.with_ids(earlier, changed_ids), agents.with_ids(db, changed_ids)
     changed = {agent.agent_id: agent for agent in before + now}.values()
@@ -120,7 +120,7 @@ def impact_of(
         (agent for agent in agents.with_ids(db, distances) if agent.status == "active"),
         key=lambda agent: (distances[agent.agent_id], agent.file_path, agent.start_line),
     )
-    tests = sorted(filter(graph.is_test, reached), key=lambda agent: (agent.file_path, agent.start_line))
+    tests = sorted(graph.tests_among(db, reached), key=lambda agent: (agent.file_path, agent.start_line))
     dependents = [agent for agent in reached if distances[agent.agent_id]]
     # Whoever calls a method by its name alone does not notice that it moved.
     was = {each.agent_id: each for each in before} if earlier is not db else {}

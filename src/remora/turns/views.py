@@ -54,7 +54,7 @@ class Glance:
 
     @property
     def test_ids(self) -> list[str]:
-        itself = [self.agent] if self.agent.status == "active" and graph.is_test(self.agent) else []
+        itself = [self.agent] if self.agent.status == "active" else []
         return tests.ids_of(self.project, self.db, itself + self.linked["tests"])
 
     @property

@@ -10,11 +10,6 @@ from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.languages.seam import Named
 
-_FIXTURE_NAMES = (
-    *("setUp", "setUpClass", "setUpTestData", "asyncSetUp", "setup_method", "setup_class"),
-    *("tearDown", "tearDownClass", "asyncTearDown", "teardown_method", "teardown_class"),
-)
-
 
 def is_test(code: Named) -> bool:
     """Whether pytest or unittest would collect it, going by their default names."""
@@ -29,17 +24,8 @@ def is_test(code: Named) -> bool:
     return code.node_type == "function" and not owners
 
 
-def test_id(test: Named) -> str:
-    return "::".join([test.file_path, *fqns.names_of(fqns.without_ordinals(test.fqn))])
-
-
 def file_of(test_id: str) -> str:
     return test_id.partition("::")[0]
-
-
-def served_prefix(fqn: str) -> str | None:
-    names = fqns.names_of(fqn) if fqn.endswith(_FIXTURE_NAMES) else []
-    return fqns.child(fqns.parent(fqn), "test") if len(names) > 1 and names[-1] in _FIXTURE_NAMES else None
 
 
 def command(search_path: str | None, is_quiet: bool) -> list[str]:

@@ -4,6 +4,6 @@ No agent counts as a test. Jest's and Vitest's tests are anonymous callbacks, an
 reaches like any caller. `impact --tests` prints ids for pytest alone.
 """
 
-from remora.languages.trees.testing import file_of, is_test, served_prefix, test_id
+from remora.languages.trees.testing import file_of, is_test
 
-__all__ = ["file_of", "is_test", "served_prefix", "test_id"]
+__all__ = ["file_of", "is_test"]
