@@ -1,0 +1,222 @@
+"""Which tests `remora test` chooses after each kind of change."""
+
+import shutil
+
+import pytest
+
+from remora.operations import testing
+from remora.operations.links import impact
+
+CART = '''
+import json
+from pathlib import Path
+
+RATE = 2
+
+def total(prices):
+    return sum(prices) * RATE
+
+def label():
+    return json.loads(Path("labels.json").read_text())["cart"]
+
+def unused():
+    return "never"
+
+class Base:
+    def describe(self):
+        return self._kind()
+
+    def _kind(self):
+        return "base"
+
+class Gift(Base):
+    size = 1
+'''
+TEST_CART = """
+from shop.cart import Gift, label, total
+
+def test_total():
+    assert total([1, 2]) == 6
+
+def test_label():
+    assert label() == "Cart"
+
+def test_gift():
+    assert Gift().describe() == "base"
+"""
+FILES = {
+    "shop/__init__.py": "",
+    "shop/cart.py": CART,
+    "shop/stock.py": "def count():\n    return len('abc')\n",
+    "labels.json": '{"cart": "Cart"}',
+    "tests/test_cart.py": TEST_CART,
+    "tests/test_stock.py": "from shop.stock import count\n\ndef test_count():\n    assert count() == 3\n",
+}
+OF_CART = ["test_gift", "test_label", "test_total"]
+EVERY = sorted([*OF_CART, "test_count"])
+
+
+def run(repo, *arguments, **options):
+    said = []
+    done = testing.run(repo.project, arguments, announce=said.append, **options)
+    assert said == [done["reason"]]
+    return done
+
+
+def names(done, key="ran"):
+    return sorted(each.rpartition("::")[2] for each in done[key])
+
+
+def edit(repo, path, old, new):
+    text = (repo.root / path).read_text() if old else ""
+    assert old in text
+    repo.write(path, text.replace(old, new) if old else new)
+
+
+def write_all(repo):
+    for path, text in FILES.items():
+        repo.write(path, text)
+    repo.commit()
+
+
+@pytest.fixture
+def shop(repo):
+    write_all(repo)
+    first = run(repo)
+    assert (names(first), first["outcome"]) == (EVERY, "passed") and "no record" in first["reason"]
+    return repo
+
+
+CHANGES = {
+    "a function": (("shop/cart.py", "sum(prices)", "sum(list(prices))"), ["test_total"]),
+    "layout and comments": (("shop/cart.py", "sum(prices) * RATE", "(  # why\n        sum(prices) * RATE)"), []),
+    "a function that no test runs": (("shop/cart.py", '"never"', '"ever"'), []),
+    "a new function and its import": (("shop/cart.py", "RATE = 2", "import os\nRATE = 2\ndef f(): return os.sep"), []),
+    "a constant": (("shop/cart.py", "RATE = 2", "RATE = 1 + 1"), OF_CART),
+    "a class's body": (("shop/cart.py", "size = 1", "size = 2"), OF_CART),
+    "a decorator": (("shop/cart.py", "def unused", "@print\ndef unused"), OF_CART),
+    "a new override": (("shop/cart.py", "size = 1", "size = 1\n    def _kind(self): return 'base'"), ["test_gift"]),
+    "a builtin is hidden": (("shop/stock.py", "def count", "def len(x): return 3\ndef count"), ["test_count"]),
+    "a data file": (("labels.json", ": ", ":"), ["test_label"]),
+    "a new test": (("tests/test_stock.py", "def test_count", "def test_new(): ...\ndef test_count"), ["test_new"]),
+    "a new file of tests": (("tests/test_more.py", "", "def test_more(): ...\n"), ["test_more"]),
+    "a new conftest.py": (("tests/conftest.py", "", "X = 1\n"), EVERY),
+    "a lock file": (("uv.lock", "", "version = 1\n"), EVERY),
+    "pytest's settings": (("pytest.ini", "", "[pytest]\n"), EVERY),
+}
+
+
+@pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
+def test_a_committed_change_runs_its_tests_once(shop, change, expected):
+    edit(shop, *change)
+    shop.commit()
+    done = run(shop)
+    assert (names(done), done["outcome"]) == (expected, "passed" if expected else "not tested")
+    assert expected != EVERY or f"cannot judge a change to {change[0]}" in done["reason"]
+    assert run(shop)["exit_status"] is None
+
+
+def test_a_failed_test_runs_until_it_passes(shop):
+    edit(shop, "shop/stock.py", "abc", "ab")
+    done = shop.run("test", status=1)
+    assert "1 of 4 recorded tests" in done.stderr and "shop/stock.py::count" in done.stderr and "1 failed" in done.stdout
+    again = run(shop)
+    assert names(again, "failed") == ["test_count"] and "1 that failed last time" in again["reason"]
+    edit(shop, "shop/stock.py", "ab", "abc")
+    assert shop.json("test")["ran"] == ["tests/test_stock.py::test_count"]
+    assert shop.git("status", "--porcelain", "--ignored") == "!! .remora/\n"
+
+
+@pytest.mark.parametrize("change", [("shop/stock.py", "def count", "def tally"), ("shop/stock.py", "():", "(:")])
+def test_a_broken_import_fails_until_it_is_mended(shop, change):
+    edit(shop, *change)
+    assert run(shop)["outcome"] == run(shop)["outcome"] == "failed"
+    shop.git("checkout", "--", ".")
+    assert run(shop)["outcome"] != "failed" and run(shop)["exit_status"] is None
+
+
+def test_the_record_follows_a_move_and_a_rename(shop):
+    (shop.root / "shop/cart.py").rename(shop.root / "shop/basket.py")
+    edit(shop, "shop/basket.py", "def total", "def amount")
+    moved = TEST_CART.replace("shop.cart", "shop.basket").replace("total", "amount")
+    shop.write("tests/test_cart.py", moved)
+    found = impact(shop.project, "shop/basket.py::amount")
+    assert (found["test_ids"], found["complete"]) == (["tests/test_cart.py::test_amount"], True)
+    assert "test_count" not in names(run(shop))
+    edit(shop, "shop/basket.py", "* RATE", "+ RATE")
+    assert names(run(shop)) == ["test_amount"]
+
+
+def test_a_partial_run_leaves_the_rest_due(repo):
+    write_all(repo)
+    assert names(run(repo, "-k", "total")) == ["test_total"]
+    assert not impact(repo.project, "count")["complete"]
+    assert names(run(repo)) == ["test_count", "test_gift", "test_label"]
+    assert impact(repo.project, "count")["complete"]
+    edit(repo, "shop/cart.py", "RATE = 2", "RATE = 3")
+    assert names(run(repo, "-x")) == ["test_total"]
+    assert names(run(repo)) == OF_CART
+
+
+def test_an_interrupted_run_is_not_complete(repo):
+    write_all(repo)
+    repo.write("tests/test_middle.py", "import os\ndef test_stop():\n    if os.path.exists('stop'): raise KeyboardInterrupt\n")
+    repo.write("stop", "")
+    assert run(repo)["outcome"] == "interrupted"
+    assert not impact(repo.project, "count")["complete"]
+    (repo.root / "stop").unlink()
+    assert names(run(repo)) == ["test_count", "test_stop"]
+
+
+def test_a_save_during_the_run_is_tested_by_the_next(shop):
+    saving = "import os\ndef test_save():\n    os.system('grep -q abcd shop/stock.py || echo \"# abcd\" >> shop/stock.py')\n"
+    shop.write("tests/test_a.py", saving)
+    run(shop, everything=True)
+    assert "test_count" in names(run(shop))
+
+
+def test_base_chooses_what_a_branch_changed_although_it_has_passed(shop):
+    edit(shop, "shop/cart.py", "sum(prices)", "sum(list(prices))")
+    edit(shop, "shop/cart.py", '"never"', '"ever"')
+    run(shop)
+    assert names(run(shop, base="HEAD")) == ["test_total"]
+    found = impact(shop.project)
+    assert (found["test_ids"], found["untested"]) == (["tests/test_cart.py::test_total"], ["shop/cart.py::unused"])
+
+
+def test_a_file_on_another_branch_keeps_its_record(shop):
+    shop.git("switch", "-qc", "less")
+    shop.git("rm", "-q", "tests/test_stock.py")
+    shop.commit()
+    assert names(run(shop)) == []
+    shop.git("switch", "-q", "-")
+    assert names(run(shop)) == []
+
+
+def test_the_record_can_be_carried_to_another_clone(shop, tmp_path):
+    clone = type(shop)(tmp_path / "elsewhere")
+    shop.git("clone", "-q", ".", str(clone.root))
+    shutil.copytree(shop.root / ".remora", clone.root / ".remora")
+    edit(clone, "shop/stock.py", "abc", "xyz")
+    assert names(run(clone)) == ["test_count"]
+
+
+def test_an_option_that_may_change_results_runs_everything(shop):
+    assert names(run(shop, "-v", "--tb", "short", "-rA")) == []
+    assert names(run(shop, "-W", "error")) == EVERY
+
+
+def test_a_command_that_is_not_pytest_records_nothing(repo, monkeypatch):
+    write_all(repo)
+    monkeypatch.setenv("REMORA_TEST_COMMAND", "false")
+    assert "Nothing was recorded" in repo.run("test", status=1).stderr
+
+
+def test_watch_runs_on_each_save(shop):
+    saves = testing.saves(shop.project)
+    next(saves)
+    for path, old, new in (("shop/stock.py", "abc", "xyz"), ("labels.json", ": ", ":")):
+        edit(shop, path, old, new)
+        next(saves)
+        assert len(run(shop)["ran"]) == 1
+    saves.close()
