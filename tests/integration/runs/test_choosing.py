@@ -203,7 +203,7 @@ def test_the_record_can_be_carried_to_another_clone(shop, tmp_path):
 
 def test_an_option_that_may_change_results_runs_everything(shop):
     assert names(run(shop, "-v", "--tb", "short", "-rA")) == []
-    assert names(run(shop, "-W", "error")) == EVERY
+    assert names(run(shop, "--runxfail")) == EVERY
 
 
 def test_a_command_that_is_not_pytest_records_nothing(repo, monkeypatch):
