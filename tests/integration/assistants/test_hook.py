@@ -159,7 +159,7 @@ def test_what_was_broken_before_the_session_is_no_news(shop, is_stored):
 
 def test_no_alarm_when_the_other_side_was_mended_unseen(shop):
     shop.write("shop.py", SHOP.replace(", tax=1", ""))
-    assert edit(shop, BROKEN) == ""
+    assert edit(shop, BROKEN.replace(" + tax", "")) == ""
 
 
 def test_a_stop_is_put_off_once_for_a_worktree_that_the_session_edited(shop):

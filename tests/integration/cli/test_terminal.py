@@ -50,7 +50,7 @@ def test_every_example_parses_and_every_command_is_in_the_manual():
     manual = (Path(__file__).parents[3] / "docs/commands.md").read_text(encoding="utf-8")
     for parser in all_commands(root):
         for example in parser.format_help().partition("examples:\n")[2].splitlines():
-            assert root.parse_args(shlex.split(example.partition(" > ")[0])[1:]).handler
+            assert root.parse_args(shlex.split(example.partition(" >")[0])[1:]).handler
         assert f"`{parser.prog.removeprefix('remora ')}" in manual
         assert all(action.option_strings[-1] in manual for action in parser._actions if action.option_strings)
 
