@@ -123,13 +123,17 @@ def score(project: Project, package: str, count: int, seed: int) -> None:
             totals[tool, "found"] += len(tests & failing)
             totals[tool, "beyond"] += len(tests - failing)
             totals[tool, "unnoticed"] += bool(failing) and not tests & failing
-        shown = "; ".join(f"{tool} chose {len(tests)} and missed {len(failing - tests)}" for tool, tests in chosen.items())
+        shown = "; ".join(
+            f"{tool} chose {len(tests)} and missed {len(failing - tests)}" for tool, tests in chosen.items()
+        )
         print(f"{file.name}:{function.lineno} {function.name}: {len(failing)} fail; {shown}", flush=True)
     size = len(project.every)
     print(f"{size} tests, {len(before)} failing already; {totals['functions']} functions, {totals['failing']} failures")
     for tool in tools:
         found, beyond = totals[tool, "found"] / totals["failing"], totals[tool, "beyond"] / totals["functions"] / size
-        print(f"{tool}: {found:.1%} of failures, {totals[tool, 'unnoticed']} unnoticed, {100 * beyond:.1f} points beyond")
+        print(
+            f"{tool}: {found:.1%} of failures, {totals[tool, 'unnoticed']} unnoticed, {100 * beyond:.1f} points beyond"
+        )
 
 
 def move(project: Project, path: str) -> None:
@@ -149,8 +153,9 @@ def move(project: Project, path: str) -> None:
     after = {name: set(tests_of(f"{moved.relative_to(project.root)}::{name}_renamed")) for name in names}
     moved.unlink()
     project.run("git", "checkout", "-q", "--", ".")
-    kept, added = (sum(len(f(before[name], after[name])) for name in names) for f in (set.intersection, lambda a, b: b - a))
-    print(f"After moving {path} and renaming {len(names)} functions: {kept} of {sum(map(len, before.values()))} kept, {added} added")
+    had, kept = sum(map(len, before.values())), sum(len(before[name] & after[name]) for name in names)
+    added = sum(len(after[name] - before[name]) for name in names)
+    print(f"After moving {path} and renaming {len(names)} functions: {kept} of {had} tests kept, {added} added")
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def _run(project: Project, args: Args) -> str:
 
     done = run(project, args.arguments, everything=args.all, base=args.base, announce=output.note, to_stderr=args.json)
     if not done["is_recorded"]:
-        output.note("Nothing was recorded. The command must start pytest, and pass on PYTHONPATH and PYTEST_PLUGINS.")
+        output.note("Nothing was recorded: pytest did not start, or was not given PYTHONPATH and PYTEST_PLUGINS.")
     elif done["outcome"] == "not tested" and done["exit_status"] is not None:
         output.note("No test ran.")
     output.show(args.json, done, lambda _: ())

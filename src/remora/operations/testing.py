@@ -14,6 +14,7 @@ from remora.registry import database
 from remora.registry.tables import recorded
 from remora.runs import changes, running, storing
 from remora.runs.choice import Choice, choose
+from remora.runs.numbering import Run
 from remora.runs.versions import Versions
 from remora.turns.runners import test_command
 
@@ -58,7 +59,7 @@ def run(
                 return _result(choice, None, {}, is_recorded=True)
             status, report = running.run(project, argv, env, choice, to_stderr=to_stderr)
             if report.start:
-                storing.store(db, storing.Run(report, versions, started_ns, is_narrowed, choice.skip_files))
+                storing.store(db, Run(report, versions, started_ns, is_narrowed, choice.skip_files))
     result = _result(choice, status, report.results, is_recorded=bool(report.start))
     if status == _INTERRUPTED and report.start and not report.uncollectable and not result["failed"]:
         result["outcome"] = "interrupted"

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from remora.base.wording import counted
 from remora.links.gaps import some
 from remora.registry.tables import agents, recorded
-from remora.registry.tables.recorded import SUITE, Input, Row
+from remora.registry.tables.recorded import SUITE, Input, Row, file_of
 from remora.runs import bits
-from remora.runs.storing import file_of
 from remora.runs.versions import GENERAL, Versions
 
 _NAMES = {"packages": "the installed packages", "program": "the interpreter", "arguments": "the command or its options"}

@@ -12,9 +12,8 @@ from remora.links.tests import ids_of
 from remora.project import Project
 from remora.registry.tables import agents, recorded
 from remora.registry.tables.agents import Agent
-from remora.registry.tables.recorded import SUITE, Row
+from remora.registry.tables.recorded import SUITE, Row, file_of
 from remora.runs import bits
-from remora.runs.storing import file_of
 
 
 class Test(NamedTuple):

@@ -7,7 +7,7 @@ import pytest
 from remora.operations import testing
 from remora.operations.links import impact
 
-CART = '''
+CART = """
 import json
 from pathlib import Path
 
@@ -31,7 +31,7 @@ class Base:
 
 class Gift(Base):
     size = 1
-'''
+"""
 TEST_CART = """
 from shop.cart import Gift, label, total
 
@@ -54,6 +54,11 @@ FILES = {
 }
 OF_CART = ["test_gift", "test_label", "test_total"]
 EVERY = sorted([*OF_CART, "test_count"])
+
+
+@pytest.fixture(autouse=True)
+def quick_pytest(monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
 def run(repo, *arguments, **options):
@@ -119,7 +124,9 @@ def test_a_committed_change_runs_its_tests_once(shop, change, expected):
 def test_a_failed_test_runs_until_it_passes(shop):
     edit(shop, "shop/stock.py", "abc", "ab")
     done = shop.run("test", status=1)
-    assert "1 of 4 recorded tests" in done.stderr and "shop/stock.py::count" in done.stderr and "1 failed" in done.stdout
+    assert (
+        "1 of 4 recorded tests" in done.stderr and "shop/stock.py::count" in done.stderr and "1 failed" in done.stdout
+    )
     again = run(shop)
     assert names(again, "failed") == ["test_count"] and "1 that failed last time" in again["reason"]
     edit(shop, "shop/stock.py", "ab", "abc")
@@ -160,7 +167,9 @@ def test_a_partial_run_leaves_the_rest_due(repo):
 
 def test_an_interrupted_run_is_not_complete(repo):
     write_all(repo)
-    repo.write("tests/test_middle.py", "import os\ndef test_stop():\n    if os.path.exists('stop'): raise KeyboardInterrupt\n")
+    repo.write(
+        "tests/test_middle.py", "import os\ndef test_stop():\n    if os.path.exists('stop'): raise KeyboardInterrupt\n"
+    )
     repo.write("stop", "")
     assert run(repo)["outcome"] == "interrupted"
     assert not impact(repo.project, "count")["complete"]
@@ -169,7 +178,9 @@ def test_an_interrupted_run_is_not_complete(repo):
 
 
 def test_a_save_during_the_run_is_tested_by_the_next(shop):
-    saving = "import os\ndef test_save():\n    os.system('grep -q abcd shop/stock.py || echo \"# abcd\" >> shop/stock.py')\n"
+    saving = (
+        "import os\ndef test_save():\n    os.system('grep -q abcd shop/stock.py || echo \"# abcd\" >> shop/stock.py')\n"
+    )
     shop.write("tests/test_a.py", saving)
     run(shop, everything=True)
     assert "test_count" in names(run(shop))

@@ -64,6 +64,10 @@ class Row(NamedTuple):
         return self.outcome not in ("collected", "uncollectable")
 
 
+def file_of(test_id: str) -> str:
+    return test_id.partition("::")[0]
+
+
 def has_any(db: sqlite3.Connection) -> bool:
     return db.execute("SELECT 1 FROM recorded_tests").fetchone() is not None
 
