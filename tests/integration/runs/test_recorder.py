@@ -99,8 +99,8 @@ PROJECT = {
     "guide.rst": ">>> 1\n1\n",
     "env/pyvenv.cfg": "",
     "env/installed.py": "",
-    "near/conftest.py": "",
-    "near/test_near.py": "import pkg.first\ndef test_near(): pass\n",
+    "within/conftest.py": "",
+    "within/test_near.py": "import pkg.first\ndef test_near(): pass\n",
     "test_second.py": """
         import lib, pkg.second
         def pytest_generate_tests(metafunc): lib.for_ids()
@@ -234,7 +234,8 @@ PROJECT = {
         def test_nested(): nested()
         def test_fill():
             for _ in range(3000): lib.table()
-            lru(), glob(), loaded(), table(), closed(), THING.prop, THING.lazy(), THING.attribute(), THING.set(lib.setter)
+            lru(), glob(), loaded(), table(), closed()
+            THING.prop, THING.lazy(), THING.attribute(), THING.set(lib.setter)
         def test_lru(): lru()
         def test_glob(): glob()
         def test_loaded(): loaded()
@@ -270,7 +271,7 @@ PROJECT = {
             import installed
     """,
     "test_hostile.py": """
-        import cProfile, gc, os, sys, weakref, pytest, keeping, lib
+        import cProfile, os, signal, sys, weakref, pytest, keeping, lib
         from unittest import mock
         def test_hot():
             for _ in range(3000): lib.hot()
@@ -296,6 +297,13 @@ PROJECT = {
             watch = weakref.ref(thing)
             del thing
             assert watch() is None
+        def test_signal():
+            def handler(*_): raise TimeoutError
+            class Path:
+                def __fspath__(self):
+                    signal.raise_signal(signal.SIGUSR1)
+            signal.signal(signal.SIGUSR1, handler)
+            with pytest.raises(TimeoutError): sys.audit("os.listdir", Path())
         def test_deep():
             def down(): down()
             with pytest.raises(RecursionError): down()
@@ -305,7 +313,7 @@ PROJECT = {
 CODE_CASES = {
     "lib.py:wide": "wide wide_again last",
     "lib.py:ending": "wide wide_again last",  # An error in a teardown fails the test that comes last.
-    "lib.py:inner": "inner outer last b",
+    "lib.py:inner": "inner outer last near",
     "lib.py:dynamic": "dynamic dynamic_again last",
     "lib.py:one": "varied[one] varied[two]",
     "lib.py:two": "varied[two] last",
@@ -320,12 +328,13 @@ CODE_CASES = {
     "lib.py:at_import": "near second",
     "lib.py:for_ids": "second",
     "pkg/first.py:<module>": "near",
-    "near/conftest.py:<module>": "near",
+    "within/conftest.py:<module>": "near",
     "pkg/late.py:<module>": "late late_again by_name",
     "env/installed.py:<module>": "",
     "lib.py:nested": "nested fill lru",
     "lib.py:setter": "fill",
-    **{f"lib.py:{name}": f"fill {name}" for name in "lru glob loaded table closed prop lazy attribute".split()},
+    **{f"lib.py:{name}": f"fill {name}" for name in ("lru", "glob", "loaded", "table", "closed")},
+    **{f"lib.py:{name}": f"fill {name}" for name in ("prop", "lazy", "attribute")},
     "lib.py:hot": "hot hot_again",
     **{f"lib.py:{name}": name for name in ("profiled", "traced", "mocked")},
 }

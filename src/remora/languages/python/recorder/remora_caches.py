@@ -8,8 +8,9 @@ the kind of cache:
   was computed for is alive.
 - Hand-written (see `remora_bytecode.keeping`): later calls of the function for the same object, and code in its module
   that mentions the global that it stores to.
+- Django's cached template loader: whoever asks it for a template of the same name.
 
-Arguments are not told apart. State that one test leaves for another in any other way is not seen.
+Other arguments are not told apart. State that one test leaves for another in any other way is not seen.
 """
 
 from __future__ import annotations
@@ -20,10 +21,12 @@ from typing import Any
 from weakref import ref
 
 from remora_bytecode import keeping
+from remora_paths import SEPARATOR
 from remora_record import Code, Context, Record
 
 identity = object.__hash__  # `id` raises an audit event, which costs a call of our hook.
 CACHING_WORDS = ("cache", "lazy", "memo", "reify")
+LIBRARY_FILES = (SEPARATOR.join(["", "django", "template", "loaders", "cached.py"]),)
 
 
 class Cache:
@@ -32,6 +35,7 @@ class Cache:
         self.holder = holder
         self.path = path  # If set, only this file's mentions count.
         self.is_counted = False
+        self.is_by_value = False
         # By the holder's identity: the cache's context, the context that first filled it, and a watch on the holder.
         self.kept: dict[int, tuple[Context, Context, object]] = {}
         self.latest: tuple[Context, Context] | None = None
@@ -88,6 +92,10 @@ class Caches:
         """The context for what a call of a caching function runs. The caller needs what earlier calls left there."""
         running = self._record.running()
         holder = frame.f_locals.get(cache.holder) if cache.holder else None
+        if cache.is_by_value:
+            context = self._record.context(f"cache:{cache.holder}:{holder}")
+            self._record.note("needs", context)
+            return context
         key = identity(holder)
         if key not in cache.kept:
             if cache.latest is None or cache.latest[1] is not running:
@@ -130,6 +138,15 @@ class Caches:
                     continue
                 if cache.path in (None, code.path):
                     yield from {kept for kept, filler, _ in list(cache.kept.values()) if filler is not context}
+
+
+def library_cache(body: CodeType) -> Code | None:
+    if body.co_name != "get_template" or not body.co_filename.endswith(LIBRARY_FILES):
+        return None
+    code = Code(-1, "", body)
+    code.cache = Cache(code, "template_name")
+    code.cache.is_by_value = True
+    return code
 
 
 def watch(holder: object, kept: dict[int, Any], key: int) -> object:

@@ -11,6 +11,8 @@ from __future__ import annotations
 import sys
 import threading
 from _thread import get_ident
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from sys import _getframe, getprofile, gettrace, setprofile, settrace
 from types import CodeType, FrameType
 from typing import Any
@@ -37,7 +39,7 @@ class Monitoring:
             try:
                 code = codes.get(identity(body))
                 if code is None:
-                    if identity(body) not in tracer.watched and not tracer.path(body.co_filename):
+                    if not tracer.path(body.co_filename) and not tracer.is_watched(body):
                         return disable if error is None else None
                     if (code := tracer.meet(body, _getframe(1))) is None:
                         return None
@@ -45,7 +47,7 @@ class Monitoring:
                     if code.count % SAMPLE:
                         code.count += 1
                         if nests:
-                            tracer.repeat(code)
+                            tracer.credit(code)
                         return None
                     if code.count > HOT and error is None:
                         tracer.enter(code, _getframe(1))
@@ -83,6 +85,9 @@ class Monitoring:
     def taking(self, slot: str, caller: FrameType) -> None:
         """No other tool can take this one's place."""
 
+    def sparing(self, module: object, name: str) -> AbstractContextManager[None]:
+        return nullcontext()
+
     def _wake(self) -> None:
         if self._has_hot:
             self._has_hot = False
@@ -110,7 +115,7 @@ class Slots:
                 ):
                     code.count += 1
                     if nests:
-                        tracer.repeat(code)
+                        tracer.credit(code)
                     return None
                 if tracer.enter(code, frame) and gettrace() is trace:
                     frame.f_trace_lines = False
@@ -171,10 +176,30 @@ class Slots:
         else:
             self._fall_back(gettrace(), self._trace, settrace)
 
+    @contextmanager
+    def sparing(self, module: object, name: str) -> Iterator[None]:
+        """Do not trace a function that makes very many calls, none of them to the project."""
+        function: Any = getattr(module, name, None)
+
+        def untraced(*arguments: object, **named: object) -> object:
+            if gettrace() is not self._trace:
+                return function(*arguments, **named)
+            self._move(settrace, None)
+            try:
+                return function(*arguments, **named)
+            finally:
+                self._move(settrace, self._trace)
+
+        setattr(module, name, untraced)
+        try:
+            yield
+        finally:
+            setattr(module, name, function)
+
     def _fall_back(self, other: object, ours: object, take: Any) -> None:
         if other is None:
             self._move(take, ours)
-        elif other is not ours:
+        elif other is not ours and other is not self._begin_thread:
             self._record.note("blind", True)
 
     def _take_slot(self) -> None:

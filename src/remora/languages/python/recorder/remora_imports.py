@@ -1,7 +1,8 @@
 """Which modules a piece of code relies on.
 
 A module's body runs once, in an `import:` context. Whoever imports it later runs nothing, so import statements are read
-from the bytecode, and `importlib.import_module` is watched.
+from the bytecode, and `importlib.import_module` is watched. A library that imports a module by name, as Django does its
+URLs, may keep what it found there, so every later test needs that module.
 """
 
 from __future__ import annotations
@@ -15,11 +16,22 @@ from remora_paths import Project
 from remora_record import Code, Context, Record
 
 LOADERS = frozenset({"importlib._bootstrap", "_frozen_importlib", "_pytest.assertion.rewrite"})
-NOT_LIBRARIES = sys.stdlib_module_names | {"_pytest", "pluggy", "mock", "pytest_mock"}
+GO_BETWEENS = sys.stdlib_module_names | {"_pytest", "_frozen_importlib", "_frozen_importlib_external"}
+TEST_TOOLS = ("_pytest.", "unittest.mock", "mock.")
 
 
 def module_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
+
+
+def importers_of(body: FrameType) -> list[FrameType]:
+    """The frames around a module's body, out to the first that is neither pytest nor the standard library."""
+    frames = []
+    frame = body.f_back
+    while frame:
+        frames.append(frame)
+        frame = frame.f_back if module_of(frame).partition(".")[0] in GO_BETWEENS else None
+    return frames
 
 
 def with_parents(name: str) -> Iterator[str]:
@@ -52,13 +64,11 @@ class Imports:
     def begin(self, code: Code, frame: FrameType) -> Context:
         """The context of a module whose body is starting."""
         context = self._by_name[module_of(frame)] = self.by_path[code.path] = self._context(code.path)
-        importer = frame.f_back
-        while importer and (module_of(importer).partition(".")[0] in NOT_LIBRARIES or module_of(importer) in LOADERS):
-            if importer.f_code.co_name == "_importconftest":
-                return context  # It bears on its own folder, whichever context pytest found it in.
-            importer = importer.f_back
+        importers = importers_of(frame)
+        if any(each.f_code.co_name == "_importconftest" for each in importers):
+            return context  # It bears on its own folder, whichever context pytest found it in.
         self._record.note("needs", context)
-        if importer and self._record.running().key.startswith("test:") and self._is_library(importer):
+        if importers and self._record.current is not self._record.session and self._is_library(importers):
             self.kept_by_libraries.append(context)
         return context
 
@@ -85,9 +95,10 @@ class Imports:
     def _context(self, path: str) -> Context:
         return self._record.context(f"import:{path}")
 
-    def _is_library(self, frame: FrameType) -> bool:
-        file = frame.f_code.co_filename
-        return not file.startswith("<") and self._project.relative(file) is None
+    def _is_library(self, importers: list[FrameType]) -> bool:
+        file = importers[-1].f_code.co_filename
+        is_for_a_test = any(module_of(each).startswith(TEST_TOOLS) for each in importers)
+        return not is_for_a_test and not file.startswith("<") and self._project.relative(file) is None
 
     def _implied(self, code: Code, context: Context) -> list[Context]:
         found = [self._by_name[name] for name in code.imports if name in self._by_name] if code.imports else []

@@ -35,14 +35,14 @@ class Process:
         self.children = Children(self.record, self.project)
         self._caches = Caches(self.record)
         self.tracer = Tracer(self.record, self.project, self.imports, self._caches)
-        self._hooks = hooks_for(self.tracer)
+        self.hooks = hooks_for(self.tracer)
 
     def install(self) -> None:
         self.imports.install()
         self._listen()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
-        self._hooks.install()
+        self.hooks.install()
 
     def switch(self, context: Context) -> Context:
         """Make a context the current one, and return the one that was."""
@@ -50,7 +50,7 @@ class Process:
         before = record.current
         record.nests.pop(get_ident(), None)
         self._caches.count_hits()
-        if not self._hooks.renew():
+        if not self.hooks.renew():
             record.add(before, "blind", True)
         record.current = context
         self.children.announce()
@@ -66,7 +66,7 @@ class Process:
         self.imports.add_unseen(*arguments[:2])  # Only a compiled extension comes with its file.
 
     def _listen(self) -> None:
-        files, fail, taking = Files(self.record, self.project), self.record.fail, self._hooks.taking
+        files, fail, taking = Files(self.record, self.project), self.record.fail, self.hooks.taking
         listeners: dict[str, Callable[[tuple[Any, ...], FrameType], None]] = {
             "open": files.opened,
             "os.rename": files.renamed,

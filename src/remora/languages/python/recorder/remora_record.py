@@ -19,7 +19,7 @@ from remora_output import Output
 
 
 class Code:
-    """A code object of the project."""
+    """A code object of the project, or of a cache in a library, which has no path."""
 
     __slots__ = ("body", "cache", "count", "imports", "is_import", "is_python", "last", "names", "number", "path")
 
@@ -58,6 +58,22 @@ class Nest:
         self.outer = outer
         self.module = module
         self.caches = caches
+
+
+def is_from_signal(error: BaseException) -> bool:
+    """Whether the program's own signal handler raised this while the recorder happened to be running."""
+    step = error.__traceback__
+    while step and step.tb_next:
+        step = step.tb_next
+        frame = step.tb_frame
+        if not str(frame.f_globals.get("__name__")).startswith("remora_"):
+            # A handler is given the frame that it interrupts.
+            values = [
+                each for value in frame.f_locals.values() for each in (value if type(value) is tuple else [value])
+            ]
+            if any(value is frame.f_back for value in values):
+                return True
+    return False
 
 
 class Record:
@@ -121,6 +137,8 @@ class Record:
 
     def fail(self, error: BaseException) -> None:
         """The recorder has gone wrong. A full stack costs it one event; after any other fault nothing is trusted."""
+        if is_from_signal(error):
+            raise error
         context = self.current if isinstance(error, RecursionError) else self.session
         if ("blind", True) not in context.facts:
             context.facts.add(("blind", True))

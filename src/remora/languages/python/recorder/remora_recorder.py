@@ -18,6 +18,7 @@ from types import CodeType, TracebackType
 from typing import Any
 
 import pytest
+from _pytest.assertion import rewrite
 
 from remora_fixtures import Fixtures
 from remora_paths import System
@@ -90,7 +91,8 @@ class Recorder:
                 System.environ["PYTEST_PLUGINS"] = others
                 if not others:
                     del System.environ["PYTEST_PLUGINS"]
-        outcome = yield
+        with self._process.hooks.sparing(rewrite, "rewrite_asserts"):
+            outcome = yield
         with self._guard:
             if outcome.excinfo is None and self._is_whole and not self._config.pluginmanager.has_plugin("dsession"):
                 self._record.write("collection-ended")

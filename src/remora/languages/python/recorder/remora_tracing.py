@@ -9,7 +9,7 @@ from importlib import import_module
 from itertools import count
 from types import CodeType, FrameType
 
-from remora_caches import Caches, identity
+from remora_caches import LIBRARY_FILES, Caches, identity, library_cache
 from remora_imports import Imports
 from remora_paths import Project, is_file
 from remora_record import Code, Nest, Record
@@ -34,7 +34,10 @@ class Tracer:
             identity(import_module.__code__): imports.asked_for,
             identity(update_wrapper.__code__): self._wrapped,
         }
-        self.watched_files = {import_module.__globals__["__file__"], update_wrapper.__globals__["__file__"]}
+        self._watched_files = (
+            *(each.__globals__["__file__"] for each in (import_module, update_wrapper)),
+            *LIBRARY_FILES,
+        )
 
     def path(self, file: str) -> str | None:
         if file not in self._paths:
@@ -51,12 +54,16 @@ class Tracer:
             return self._undescribed.setdefault(key, Code(next(self._numbers), path, body))
         return known
 
+    def is_watched(self, body: CodeType) -> bool:
+        """Whether code outside the project matters all the same."""
+        return identity(body) in self.watched or library_cache(body) is not None
+
     def meet(self, body: CodeType, frame: FrameType) -> Code | None:
         """Look at code that is not among `codes`."""
         if watcher := self.watched.get(identity(body)):
             watcher(frame)
             return None
-        code = self.code(body)
+        code = self.code(body) or library_cache(body)
         if code is None:
             return None
         if code.is_python:
@@ -76,32 +83,27 @@ class Tracer:
             record.nests[get_ident()] = Nest(code.body, nest, module, ())
             record.note("codes", code)
             return True
-        if code.last is not record.current:
-            code.last, code.count = record.current, 0
-        if code.is_python:
-            if code.cache:
-                cache = self._caches.begin(code.cache, frame)
-                caches = nest.caches if nest else ()
-                if cache not in caches:
-                    for outer in caches:
-                        record.add(outer, "needs", cache)
-                    caches = (*caches, cache)
-                record.nests[get_ident()] = Nest(code.body, nest, nest.module if nest else None, caches)
-            record.note("codes", code)
-            if code.count < FIRST_CALLS or not code.count % SAMPLE:
-                self._note_caller(code, frame)
-        else:  # A template that was compiled to Python.
-            record.note("files", code.path)
+        running = (nest and nest.module) or record.current
+        if code.last is not running:
+            code.last, code.count = running, 0
+        if code.cache:
+            cache = self._caches.begin(code.cache, frame)
+            caches = nest.caches if nest else ()
+            if cache not in caches:
+                for outer in caches:
+                    record.add(outer, "needs", cache)
+                caches = (*caches, cache)
+            record.nests[get_ident()] = Nest(code.body, nest, nest.module if nest else None, caches)
+        self.credit(code)
+        if code.is_python and (code.count < FIRST_CALLS or not code.count % SAMPLE):
+            self._note_caller(code, frame)
         code.count += 1
-        if nest and nest.module:
-            code.last = None  # The current context has yet to hear of it.
         return code.cache is not None
 
-    def repeat(self, code: Code) -> None:
-        """Note a call that the current context knows of, but an import or a cache may not."""
+    def credit(self, code: Code) -> None:
         if code.is_python:
             self.record.note("codes", code)
-        else:
+        elif code.path:  # A template that was compiled to Python.
             self.record.note("files", code.path)
 
     def leave(self, body: CodeType) -> None:
@@ -132,7 +134,7 @@ class Tracer:
             back = back.f_back
 
     def sort_out(self, file: object) -> None:
-        if isinstance(file, str) and file not in self.watched_files and not self.path(file):
+        if isinstance(file, str) and not file.endswith(self._watched_files) and not self.path(file):
             self.foreign.add(file)
 
     def _wrapped(self, frame: FrameType) -> None:
