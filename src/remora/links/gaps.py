@@ -13,9 +13,9 @@ from remora.project import Project, unread_code
 from remora.registry.tables import files, link_store, sources
 from remora.registry.tables.agents import Agent
 
-INDIRECT_TESTS = "Tests that reach code through fixtures, clients or dispatch are not listed."
+INDIRECT_TESTS = "Tests that reach code through fixtures, clients or dispatch may be missing."
 INDIRECT_USES = (
-    "Calls by a framework or by dispatch, and tests that reach code through fixtures or clients, are not listed."
+    "Calls by a framework or by dispatch, and tests that reach code through fixtures or clients, may be missing."
 )
 _MAX_NAMED = 3
 _PROPERTIES = ("property", ".setter", ".deleter")
@@ -80,6 +80,8 @@ def of_reach(db: sqlite3.Connection, possible_callers: Collection[str], reached:
 
 
 def _why_unlinked(agent: Agent) -> str | None:
+    if agent.node_type == "variable" and agent.language == "python" and len(fqns.names_of(agent.fqn)) == 1:
+        return "The readers of a constant are not listed as callers, though `impact` follows them."
     if agent.node_type == "variable":
         return "Remora does not follow the uses of constants and fields, so what depends on one is unknown."
     if agent.language == "text":

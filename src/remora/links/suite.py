@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from remora import languages
 from remora.languages.seam import Suite, Workspace
@@ -10,7 +11,12 @@ from remora.registry.tables import link_store, sources
 
 
 def open_suite(db: sqlite3.Connection) -> Suite:
-    """It keeps what it has read, and so is good for one state of the registry only."""
+    """It keeps what it has read, so ask again after a change. Questions about many agents share one."""
+    return _suite(db, db.execute("PRAGMA data_version").fetchone()[0], db.total_changes)
+
+
+@lru_cache(maxsize=2)
+def _suite(db: sqlite3.Connection, *_version: int) -> Suite:
     return languages.test_suite(_Stored(db))
 
 

@@ -213,6 +213,14 @@ def test_constants(repo):
     check(repo, CONSTANTS, {"pkg/limits.py": "cases dotted double local", "pkg/use.py::handle": "run"})
 
 
+def test_a_pinned_constant(repo):
+    write(repo, CONSTANTS)
+    repo.run("guard", "pkg/limits.py::NAME", "Agreed with sales.")
+    found = links.impact(repo.project, "pkg/limits.py::NAME")
+    assert found["test_ids"] == ["test_it.py::test_dotted"]
+    assert "`impact` follows them" in found["not_followed"][0]
+
+
 def test_an_edit_reaches_the_readers_of_only_the_constants_that_differ(repo):
     write(repo, CONSTANTS)
     repo.git("init")
@@ -262,6 +270,15 @@ def test_setters_and_overrides(repo):
     assert links.links(repo.project, "Quick.time")["callers"] == []
 
 
+def test_one_connection_sees_a_later_change(repo):
+    write(repo, {"test_a.py": "def test_a(): ..."})
+    with repo.registry() as db:
+        test = agents.active_at(db, "test_a.py::test_a")
+        assert ids_of(repo.project, db, [test]) == ["test_a.py::test_a"]
+        write(repo, {"pytest.ini": "[pytest]\npython_functions = check"})
+        assert ids_of(repo.project, db, [test]) == []
+
+
 def ids(repo):
     with repo.registry() as db:
         return sorted(ids_of(repo.project, db, agents.list_agents(db, "active")))
@@ -300,6 +317,9 @@ def test_ids_are_those_that_pytest_collects(repo):
             from contracts import Contract, test_shared
             @pytest.fixture
             def test_client(): ...
+            shared = pytest.fixture(scope="module")
+            @shared
+            def test_server(): ...
             def test_off(): ...
             def test_twice(): ...
             def test_twice():

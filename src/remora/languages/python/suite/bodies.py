@@ -138,11 +138,12 @@ class _Reading:
             body.requests += self._marked(value)
         elif name in _LISTS:
             body.lists.setdefault(name, []).extend(_strings(value))
+        elif not self._fixture_decorators.isdisjoint(map(last_name, [value, *_wrapped(value)])):
+            self._fixture_decorators.add(name)
         elif isinstance(value, ast.Call | ast.List) and (marked := self._marked(value)):
             self._marks[name] = marked
         # `test_x = decorate(test_x)` is still that test.
-        wraps = isinstance(value, ast.Call) and name in map(last_name, value.args)
-        if not (wraps and name in body.names):
+        if not (name in body.names and name in map(last_name, _wrapped(value))):
             body.names[name] = "alias" if isinstance(value, ast.Name | ast.Attribute) else "value"
         return [name]
 
@@ -167,6 +168,10 @@ class _Reading:
             elif isinstance(each, ast.Name):
                 found += self._marks.get(each.id, ())
         return found
+
+
+def _wrapped(value: ast.expr) -> list[ast.expr]:
+    return value.args if isinstance(value, ast.Call) else []
 
 
 def _blocks(node: ast.AST) -> Iterator[list[ast.stmt]]:

@@ -1,6 +1,7 @@
 """The code that runs a method without a link to it: through its base, by an assignment, or on a fixture's value."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from remora.base import fqns
 from remora.languages.python.linking.model import FUNCTION, INSTANCE, PROPERTY
@@ -13,8 +14,9 @@ _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 class Dispatch:
     def __init__(self, code: Code, fixtures: Fixtures) -> None:
         self._code, self._fixtures = code, fixtures
-        self._on_fixtures: dict[str, set[str]] = {}
-        self._searched: set[str] = set()
+        self._on_fixtures = cache(self._on_fixtures_in)
+        self._naming = cache(self._files_naming)
+        self._relatives = cache(self._relatives_of)
 
     def users(self, places: list[str]) -> set[str]:
         methods = [
@@ -38,10 +40,10 @@ class Dispatch:
             # A base may call a method that only its subclasses define.
             found.update(caller for caller in callers.get(name, ()) if fqns.parent(caller) in relatives)
             is_property = any(chain.lower().endswith("property") for chain in decorators)
-            for path in self._naming(name) if is_property else map(fqns.path_of, callers.get(name, ())):
-                self._search_for_fixtures(path)
-            for each in (method, *(fqns.child(owner, name) for owner in relatives)):
-                found.update(self._on_fixtures.get(each, ()))
+            linked = {method, *(fqns.child(owner, name) for owner in relatives)}
+            for path in self._naming(name) if is_property else {*map(fqns.path_of, callers.get(name, ()))}:
+                users = self._on_fixtures(path)
+                found.update(*(users[each] for each in users.keys() & linked))
         return found
 
     def _described(self, fqn: str) -> list[list[str]]:
@@ -49,10 +51,10 @@ class Dispatch:
         found: list[list[str]] = self._code.interface(path).get("functions", {}).get(scope, [])
         return found
 
-    def _naming(self, attribute: str) -> list[str]:
+    def _files_naming(self, attribute: str) -> list[str]:
         return [path for path in self._code.below("") if f".{attribute}" in self._code.source(path)]
 
-    def _relatives(self, method: str) -> set[str]:
+    def _relatives_of(self, method: str) -> set[str]:
         """The other classes whose instances, as far as their type says, may have this method."""
         owner, name = fqns.parent(method), fqns.last_name(method)
         found: set[str] = set()
@@ -86,14 +88,14 @@ class Dispatch:
                     if receiver.fqn in classes if receiver else path in near or self._fixtures.are_used_in(path):
                         yield fqns.join(path, scope)
 
-    def _search_for_fixtures(self, path: str) -> None:
-        if path in self._searched or not self._fixtures.are_used_in(path):
-            return
-        self._searched.add(path)
-        for parameter, steps, scope in self._code.usage(path).on_parameters:
+    def _on_fixtures_in(self, path: str) -> dict[str, set[str]]:
+        """By each method that a file uses on the value of a fixture, the functions that do."""
+        found: dict[str, set[str]] = {}
+        for parameter, steps, scope in self._code.usage(path).on_parameters if self._fixtures.are_used_in(path) else ():
             user = fqns.join(path, scope)
             value = self._fixtures.value_of(user, parameter)
             for step in steps:
-                value = self._code.follow(value, step)
+                value = value and self._code.follow(value, step)
                 if value and value.kind in (FUNCTION, PROPERTY):
-                    self._on_fixtures.setdefault(value.fqn, set()).add(user)
+                    found.setdefault(value.fqn, set()).add(user)
+        return found

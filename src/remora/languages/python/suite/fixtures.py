@@ -27,6 +27,7 @@ class Fixtures:
         self._code, self._collector = code, collector
         self._served = cache(self._served_in)
         self._visible = cache(self._visible_in)
+        self.value_of = cache(self._value_of)
         self._plugins = cache(self._plugins_of)
 
     def served_by(self, fqn: str) -> set[str]:
@@ -59,7 +60,7 @@ class Fixtures:
     def are_used_in(self, path: str) -> bool:
         return posixpath.basename(path) == "conftest.py" or self._collector.may_hold_tests(path)
 
-    def value_of(self, user: str, name: str) -> Value | None:
+    def _value_of(self, user: str, name: str) -> Value | None:
         """What a test or a fixture is given for this parameter."""
         path, owner = fqns.path_of(user), fqns.parent(user)
         visible = self._visible(path, (owner,) if self._code.is_class(owner) else ())
