@@ -22,6 +22,16 @@ def label():
 def unused():
     return "never"
 
+command = register = lambda function: function
+
+@command
+def main():
+    "Sums up."
+
+@register
+def price():
+    "Of a gift."
+
 class Base:
     def describe(self):
         return self._kind()
@@ -100,6 +110,8 @@ CHANGES = {
     "a constant": (("shop/cart.py", "RATE = 2", "RATE = 1 + 1"), OF_CART),
     "a class's body": (("shop/cart.py", "size = 1", "size = 2"), OF_CART),
     "a decorator": (("shop/cart.py", "def unused", "@print\ndef unused"), OF_CART),
+    "a decorated function's body": (("shop/cart.py", '"Of a gift."', "print()"), []),
+    "a command's help": (("shop/cart.py", "Sums up.", "Adds up."), OF_CART),
     "a new override": (("shop/cart.py", "size = 1", "size = 1\n    def _kind(self): return 'base'"), ["test_gift"]),
     "a builtin is hidden": (("shop/stock.py", "def count", "def len(x): return 3\ndef count"), ["test_count"]),
     "a data file": (("labels.json", ": ", ":"), ["test_label"]),

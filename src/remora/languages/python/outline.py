@@ -11,7 +11,7 @@ import re
 from hashlib import sha256
 
 from remora.languages.python import folding
-from remora.languages.python.signatures import dotted_name
+from remora.languages.python.signatures import dotted_name, last_name
 from remora.languages.python.source import syntax_tree
 from remora.languages.python.tokens import Code, Definition, code_of, definition_code, tokens_of
 from remora.languages.seam import Outline
@@ -20,6 +20,7 @@ _REGISTERS_NOTHING = re.compile(
     r"(?:\w+\.)*(?:staticmethod|classmethod|overload|override|final|(?:async)?contextmanager|lru_cache|cache"
     r"|patch(?:\.\w+)?|mark\.\w+)"
 )
+_SHOW_THE_DOCSTRING = ("command", "group", "tool")
 _FOUND_BY_NAME = re.compile(r"__\w+__|pytest_\w+|(?i:set_?up|tear_?down)\w*|load_tests")
 """What Python or pytest calls just because it is there."""
 
@@ -81,8 +82,9 @@ class _Outline:
         if is_loaded and is_class:
             self.body += [scope, *code.tokens]
         elif is_loaded and not isinstance(node, ast.ClassDef) and _has_effect(node, owner):
-            docstring = node.body[:1] if node.decorator_list and ast.get_docstring(node) else []
-            self.body += [scope, *header, *tokens_of([node.returns, *docstring])]
+            self.body += [scope, *header, *tokens_of([node.returns])]
+            if any(last_name(each) in _SHOW_THE_DOCSTRING for each in node.decorator_list):
+                self.body += [each for each in code.tokens if each.startswith("'")]
         # A new definition may hide a builtin, and a new method may be found by `getattr`.
         beside = sorted(self._defined.intersection(code.tokens) - {node.name})
         if owner and not node.name.startswith("test"):
