@@ -139,7 +139,7 @@ def score(project: Project, package: str, count: int, seed: int) -> None:
 def move(project: Project, path: str) -> None:
     """Move a module and rename its functions. Then, with no run between, ask for each function's tests."""
     file = project.root / path
-    names = [each.name for each in ast.parse(file.read_bytes()).body if isinstance(each, ast.FunctionDef)]
+    names = {each.name for each in ast.parse(file.read_bytes()).body if isinstance(each, ast.FunctionDef)}
 
     def tests_of(fqn: str) -> list[str]:
         return json.loads(project.run(*REMORA, "impact", fqn, "--json").stdout)["test_ids"]
