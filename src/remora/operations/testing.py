@@ -52,8 +52,9 @@ def run(
         also = _since(project, db, base) if base else []
         # A daemon may store a save while the tests run. They count as run against the code as it is now.
         with closing(database.copy_in_memory(db)) as before:
-            versions = Versions(project, before, bearing, env.get("PATH"), argv[0])
-            choice = Choice("Running all tests, as asked.") if everything else choose(before, versions, also)
+            with languages.uncollected():
+                versions = Versions(project, before, bearing, env.get("PATH"), argv[0])
+                choice = Choice("Running all tests, as asked.") if everything else choose(before, versions, also)
             announce(choice.reason)
             if not choice.is_needed:
                 return _result(choice, None, {}, is_recorded=True)

@@ -7,7 +7,7 @@ version is that of all that takes effect on import. Other code is named by agent
 import json
 import sqlite3
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from pathlib import PurePosixPath
 
@@ -81,22 +81,23 @@ class CodeVersions:
         names: dict[str, str] = {}
         modules: dict[str, str] = {}
         for target, users in link_store.outgoing(self._db, path):
-            agent_id, home = self._ids.get(target, target), fqns.path_of(target)
+            if not (agent := self.at.get(target)):
+                continue
             for scope in users:
-                targets.setdefault(scope, []).append(agent_id)
-            modules[_module_name(home)] = self._ids.get(home, home)
+                targets.setdefault(scope, []).append(agent.agent_id)
+            module = _module_name(agent.file_path)
+            modules[module] = self.by_file[agent.file_path][0].agent_id
             if "i" in users.get("", ""):
-                names[_module_name(home) if target == home else fqns.last_name(target)] = agent_id
+                names[module if agent.node_type == "file" else agent.name] = agent.agent_id
         bound = {
             alias: names.get(name) or f"{modules.get(module.rpartition('.')[2], module)} {name}"
             for alias, (module, name) in outline["imports"].items()
         }
-        versions = {"shape": digest(path, outline["shape"])}
+        scopes, versions = outline["scopes"], {"shape": digest(path, outline["shape"])}
         for agent in self.by_file[path]:
             scope = fqns.scope_of(agent.fqn)
-            beside, used = outline["scopes"].get(fqns.scope_of(fqns.without_ordinals(agent.fqn)), ("", []))
+            beside, used = scopes.get(scope) or scopes.get(fqns.scope_of(fqns.without_ordinals(agent.fqn)), ("", []))
             if agent.node_type == "file":
-                # A star import, and one that is there for its effect, may change whatever uses this file.
                 parts: object = (beside, sorted(bound[each] for each in used), outline["knows_its_place"] and path)
             elif agent.node_type == "class":
                 parts = (agent.hash, [bound[each] for each in used])
@@ -109,10 +110,6 @@ class CodeVersions:
     @cached_property
     def at(self) -> dict[str, Agent]:
         return {each.fqn: each for each in self.agents.values()}
-
-    @cached_property
-    def _ids(self) -> dict[str, str]:
-        return {each.fqn: each.agent_id for each in self.agents.values()}
 
     @cached_property
     def _namesakes(self) -> dict[str, str]:
@@ -128,6 +125,7 @@ def _is_python(path: str) -> bool:
     return languages.of(path) is languages.PYTHON and not path.endswith(".ipynb")
 
 
+@lru_cache(4096)
 def _module_name(path: str) -> str:
     file = PurePosixPath(path)
     return file.parent.name if file.stem == "__init__" else file.stem

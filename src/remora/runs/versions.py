@@ -60,6 +60,8 @@ class Versions:
         return Input(sort, None, subject, self._known[sort, subject])
 
     def has_changed(self, was: Input) -> bool:
+        if was.sort == "code" and was.agent_id:  # Nearly all are, so this is spelled out for speed.
+            return self.code.of(was.agent_id) != was.version
         return was.sort == "blind" or self.now(*was[:3]).version != was.version
 
     def _measure(self, sort: Sort, subject: str) -> str:
