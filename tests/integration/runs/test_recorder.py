@@ -373,12 +373,18 @@ def test_each_test_depends_on_what_it_relies_on_and_no_more(run):
 
 
 CHILDREN = {
-    "lib.py": functions("plain copied killed forked spawned served served_again nested hidden"),
+    "lib.py": functions("plain copied killed forked spawned served served_again nested pooled"),
     "tool.py": "#!/usr/bin/env python3\n",
     "input.txt": "",
+    "launcher.py": """
+        import subprocess, sys
+        subprocess.run([sys.executable, "-IS", "-c", ""])
+        sys.exit(subprocess.call([sys.executable, "-m", "pytest", *sys.argv[1:]]))
+    """,
     "inner/check_inner.py": "import lib\ndef test_inner(): lib.nested()\n",
     "test_children.py": """
         import multiprocessing, os, subprocess, sys, pytest, lib
+        from concurrent.futures import ProcessPoolExecutor
         def python(code, *options, **rest): return subprocess.run([sys.executable, *options, "-c", code], **rest)
         def process(method, target):
             child = multiprocessing.get_context(method).Process(target=target)
@@ -393,11 +399,18 @@ CHILDREN = {
         def test_forked(): process("fork", lib.forked)
         def test_served(): process("forkserver", lib.served)
         def test_served_again(): process("forkserver", lib.served_again)
+        @pytest.fixture(scope="class")
+        def pool():
+            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool: yield pool
+        class TestPool:
+            def test_first_use(self, pool): pool.submit(int).result()
+            def test_pooled(self, pool): pool.submit(lib.pooled).result()
         def test_nested():
             subprocess.run([sys.executable, "-m", "pytest", "--assert=plain", "inner/check_inner.py"], check=True)
         def test_in_process(): assert pytest.main(["-p", "remora_recorder", "inner/check_inner.py"]) == 0
         def test_isolated(): python("", "-IS")
         def test_own_environment(): python("", env={**os.environ, "PYTHONPATH": "."})
+        def test_shell(): os.system(f"PYTHONPATH=. {sys.executable} -c pass")
         def test_script():
             with pytest.raises(PermissionError): subprocess.run(["./tool.py"], env={})
         def test_other_program(): subprocess.run("cat input.txt", shell=True, env={"PATH": os.defpath})
@@ -409,12 +422,13 @@ def test_child_processes_count_for_the_test_that_started_them(tmp_path):
     (tmp_path / "theirs").mkdir()
     (tmp_path / "theirs/sitecustomize.py").write_text("IS_THEIRS = True")
     plan = {"skip_tests": ["inner/check_inner.py::test_inner"]}
-    run = Run(tmp_path, CHILDREN, plan=plan, path=[tmp_path / "theirs"])
+    run = Run(tmp_path, CHILDREN, plan=plan, path=[tmp_path / "theirs"], start=["launcher.py"])
     assert run.status == 0, run.output
     for name in ("plain", "killed", "forked", "served", "served_again"):
         assert run.tests_of(f"lib.py:{name}") == {name}
+    assert run.tests_of("lib.py:pooled") == {"first_use", "pooled"}
     assert run.tests_of("lib.py:nested") == {"nested", "in_process"}
-    assert run.blind() == {"isolated", "own_environment", "script"}
+    assert run.blind() == {"isolated", "own_environment", "shell", "script"}
     assert run.tests_of("input.txt", "files") == {"other_program"}
     assert all(test.startswith("test_children.py") for test in run.results)
     assert len(run.lines["start"]) == len(run.lines["end"]) == 1

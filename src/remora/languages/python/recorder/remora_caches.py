@@ -15,7 +15,7 @@ Other arguments are not told apart. State that one test leaves for another in an
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 from weakref import ref
@@ -83,7 +83,7 @@ class Caches:
             return
         elif frame.f_back and is_caching_descriptor(frame.f_back):
             code.cache = self._named(Cache(code, body.co_varnames[0] if body.co_argcount else None), body.co_name)
-        elif frame.f_back and is_memoizer(frame.f_back, frame):
+        elif frame.f_back and is_memoizer(frame.f_back):
             code.cache = self._named(Cache(code, None), body.co_name)
         elif kept := keeping(body):
             code.cache = self._named(Cache(code, kept.holder, code.path), *kept.names)
@@ -130,14 +130,18 @@ class Caches:
             self._names.add(name)
         return cache
 
-    def _implied(self, code: Code, context: Context) -> Iterator[Context]:
-        for name in code.names & self._names:
-            for cache in self._by_name[name]:
-                # Hits are counted between contexts, which is too seldom for another cache or a child process.
-                if cache.is_counted and not (self._record.is_eager or context.key.startswith("cache:")):
-                    continue
-                if cache.path in (None, code.path):
-                    yield from {kept for kept, filler, _ in list(cache.kept.values()) if filler is not context}
+    def _implied(self, codes: list[Code], context: Context) -> set[Context]:
+        mentioned = {
+            cache
+            for code in codes
+            for name in code.names & self._names
+            for cache in self._by_name[name]
+            if cache.path in (None, code.path)
+        }
+        # Hits are counted between contexts, which is too seldom for another cache or a child process.
+        if not (self._record.is_eager or context.key.startswith("cache:")):
+            mentioned = {cache for cache in mentioned if not cache.is_counted}
+        return {kept for cache in mentioned for kept, filler, _ in list(cache.kept.values()) if filler is not context}
 
 
 def library_cache(body: CodeType) -> Code | None:
@@ -165,9 +169,7 @@ def is_caching_descriptor(caller: FrameType) -> bool:
     return any(word in kind.__name__.lower() for kind in kinds for word in CACHING_WORDS)
 
 
-def is_memoizer(caller: FrameType, frame: FrameType) -> bool:
-    """Whether the caller is a wrapper from a caching library, such as cachetools."""
+def is_memoizer(caller: FrameType) -> bool:
+    """Whether the caller belongs to a caching library, such as cachetools."""
     package = str(caller.f_globals.get("__name__")).partition(".")[0]
-    if package == str(frame.f_globals.get("__name__")).partition(".")[0] or not caller.f_code.co_freevars:
-        return False
-    return any(word in package for word in CACHING_WORDS) and not package.startswith("test")
+    return "-packages" in caller.f_code.co_filename and any(word in package for word in CACHING_WORDS)

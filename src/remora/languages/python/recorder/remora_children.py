@@ -11,6 +11,7 @@ import re
 import sys
 from collections.abc import Mapping
 from io import FileIO
+from itertools import pairwise
 from json import JSONDecoder
 from os import pathsep
 from types import FrameType
@@ -19,7 +20,7 @@ from typing import Any
 from remora_files import text
 from remora_output import encode
 from remora_paths import FOLDER, SEPARATOR, Project, System, absolute, is_file
-from remora_record import Record
+from remora_record import Context, Record
 
 # It has no REMORA_ prefix, which the tests of Remora itself clear.
 VARIABLE = "PYTEST_REMORA_CONTEXT"
@@ -49,6 +50,7 @@ class Children:
     def __init__(self, record: Record, project: Project) -> None:
         self._record = record
         self._project = project
+        self._starters: dict[int, Context] = {}
 
     def announce(self) -> None:
         """Tell future children of the current context."""
@@ -59,6 +61,15 @@ class Children:
     def withdraw(self) -> None:
         """pytest has ended, so a pytest that this process starts next is no part of a test."""
         System.environ.pop(VARIABLE, None)
+
+    def note_survivors(self) -> None:
+        """Need each test whose `multiprocessing` children live on: a shared pool starts its workers at first use."""
+        if process := sys.modules.get("multiprocessing.process"):
+            current = self._record.current
+            self._starters = {child.pid: self._starters.get(child.pid, current) for child in process.active_children()}
+            for starter in self._starters.values():
+                if starter.key.startswith("test:"):
+                    self._record.add(current, "needs", starter)
 
     def popen(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
         self._starting(*arguments)
@@ -83,7 +94,11 @@ class Children:
             file = absolute(word, start)
             if is_file(file) and (path := self._project.relative(file)) and not is_run_by_python(word, words):
                 self._record.note("files", path)
+        if self._record.current is self._record.session and "remora_recorder" not in sys.modules:
+            return  # This is tox or Poetry, say, on its way to start pytest.
         key = inherited_key(environment)
+        if "PYTHONPATH" in words or ("env", "-i") in pairwise(words):
+            key = None  # The command makes its own environment.
         is_seen = key is not None and leads_to_us(environment.get("PYTHONPATH", ""))
         if is_seen and key:
             # The environment may be a copy that was made in another context.

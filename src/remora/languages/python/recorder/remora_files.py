@@ -36,7 +36,7 @@ class Files:
         if mode is None and module_of(frame) in ("shutil", "os"):
             return  # They walk a tree by names that start from a descriptor, and not from the working folder.
         if path := self._path(file, frame):
-            if flags & (O_WRONLY | O_TRUNC | O_CREAT):
+            if flags & (O_WRONLY | O_TRUNC | O_CREAT) or (mode or "r")[0] != "r":
                 self._record.add_written(path)
             elif path != ".":
                 self._record.note("files", path)

@@ -46,7 +46,7 @@ class Fixtures:
 
     def end(self, definition: Any, request: Any, before: Context, guard: AbstractContextManager[None]) -> None:
         context = self._contexts[definition]
-        if any(field == "codes" and "getfixturevalue" in code.names for field, code in list(context.facts)):
+        if any("getfixturevalue" in code.names for code in list(context.codes)):
             self._need(list(request._fixture_defs.values()))
         self._process.switch(before)
 

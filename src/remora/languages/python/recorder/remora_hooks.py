@@ -101,9 +101,11 @@ class Slots:
         codes, nests, foreign = tracer.codes, record.nests, tracer.foreign
 
         def trace(frame: FrameType, event: str, value: object) -> Any:
+            # Most calls end here, and a small function is cheaper to enter.
+            return None if frame.f_globals.get("__file__") in foreign else started(frame)
+
+        def started(frame: FrameType) -> Any:
             try:
-                if frame.f_globals.get("__file__") in foreign:
-                    return None
                 body = frame.f_code
                 code = codes.get(identity(body))
                 if code is None:
@@ -135,7 +137,7 @@ class Slots:
         def profile(frame: FrameType, event: str, value: object) -> None:
             if event == "call":
                 if frame.f_globals.get("__file__") not in foreign and gettrace() is not trace:
-                    trace(frame, event, value)
+                    started(frame)
             elif event == "return" and nests and frame.f_globals.get("__file__") not in foreign:
                 ended(frame, event, value)
 

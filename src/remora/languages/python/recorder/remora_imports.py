@@ -100,8 +100,7 @@ class Imports:
         is_for_a_test = any(module_of(each).startswith(TEST_TOOLS) for each in importers)
         return not is_for_a_test and not file.startswith("<") and self._project.relative(file) is None
 
-    def _implied(self, code: Code, context: Context) -> list[Context]:
-        found = [self._by_name[name] for name in code.imports if name in self._by_name] if code.imports else []
-        if code.path in self.by_path:
-            found.append(self.by_path[code.path])
-        return found
+    def _implied(self, codes: list[Code], context: Context) -> list[Context]:
+        names = {name for code in codes for name in code.imports}
+        paths = {code.path for code in codes}
+        return [*filter(None, map(self._by_name.get, names)), *filter(None, map(self.by_path.get, paths))]

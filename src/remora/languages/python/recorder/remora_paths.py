@@ -24,7 +24,6 @@ class System:
     getpid = staticmethod(os.getpid)
     stat = staticmethod(os.stat)
     fsdecode = staticmethod(os.fsdecode)
-    putenv = staticmethod(os.putenv)
     urandom = staticmethod(os.urandom)
     environ = os.environ
 
@@ -38,7 +37,10 @@ def is_file(path: str) -> bool:
 
 def absolute(path: str, start: str = "") -> str:
     if not isabs(path):
-        path = (absolute(start) if start else System.getcwd()) + SEPARATOR + path
+        try:
+            path = (absolute(start) if start else System.getcwd()) + SEPARATOR + path
+        except OSError:  # The working folder is gone, so the path leads nowhere.
+            return ""
     return normpath(path)
 
 
@@ -57,10 +59,7 @@ class Project:
 
     def relative(self, path: str) -> str | None:
         """The path from the root, which is itself ".", or None if `path` is no part of the project."""
-        try:
-            path = absolute(path)
-        except OSError:  # The working folder is gone.
-            return None
+        path = absolute(path)
         folded = normcase(path) + SEPARATOR
         root = next((root for root in self._roots if folded.startswith(root)), None)
         if root is None or folded.startswith(self._left_out):

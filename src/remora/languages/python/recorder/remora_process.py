@@ -52,6 +52,7 @@ class Process:
         self._caches.count_hits()
         if not self.hooks.renew():
             record.add(before, "blind", True)
+        self.children.note_survivors()
         record.current = context
         self.children.announce()
         return before
@@ -104,7 +105,10 @@ def start() -> Process | None:
         recording = os.environ.get("REMORA_RECORDING")
         if inherited is None and not (recording and os.path.realpath(recording) == os.path.realpath(FOLDER)):
             return None
-        sys.__dict__["_remora_process"] = process = Process(inherited)
+        try:
+            sys.__dict__["_remora_process"] = process = Process(inherited)
+        except Exception:  # Nothing is skipped and no result is written, so the host trusts nothing.
+            return None
         try:
             process.install()
         except Exception as fault:

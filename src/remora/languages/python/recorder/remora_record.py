@@ -21,7 +21,19 @@ from remora_output import Output
 class Code:
     """A code object of the project, or of a cache in a library, which has no path."""
 
-    __slots__ = ("body", "cache", "count", "imports", "is_import", "is_python", "last", "names", "number", "path")
+    __slots__ = (
+        "body",
+        "cache",
+        "callers",
+        "count",
+        "imports",
+        "is_import",
+        "is_python",
+        "last",
+        "names",
+        "number",
+        "path",
+    )
 
     def __init__(self, number: int, path: str, body: CodeType) -> None:
         self.number = number
@@ -30,6 +42,7 @@ class Code:
         self.is_python = path.endswith((".py", ".pyw"))
         self.names = frozenset(body.co_names)
         self.imports: tuple[str, ...] = ()
+        self.callers: set[Code] = set()
         self.is_import = False
         self.cache: Any = None
         self.last: object = None  # The context or nest that it last ran in,
@@ -39,11 +52,13 @@ class Code:
 class Context:
     """A held context is written only once another needs it, as most caches are never shared."""
 
-    __slots__ = ("facts", "fresh", "is_held", "key")
+    __slots__ = ("codes", "facts", "fresh", "fresh_codes", "is_held", "key")
 
     def __init__(self, key: str, is_held: bool = False) -> None:
         self.key = key
         self.is_held = is_held
+        self.codes: set[Code] = set()
+        self.fresh_codes: list[Code] = []
         self.facts: set[tuple[str, Any]] = set()
         self.fresh: list[tuple[str, Any]] = []
 
@@ -82,8 +97,7 @@ class Record:
         self.session = self.context("session")
         self.current = self.context(key)
         self.nests: dict[int, Nest] = {}
-        self.implied: list[Callable[[Code, Context], Iterable[Context]]] = []
-        self._calls: set[tuple[Code, Code]] = set()
+        self.implied: list[Callable[[list[Code], Context], Iterable[Context]]] = []
         self._written: set[str] = set()
         self.begin_file()
 
@@ -94,7 +108,7 @@ class Record:
         self._lock = RLock()
         self._defined: set[Code] = set()
         self._fresh_calls: list[tuple[Code, Code]] = []
-        self._dirty = {context for context in self._contexts.values() if context.fresh}
+        self._dirty = {context for context in self._contexts.values() if context.fresh or context.fresh_codes}
 
     def context(self, key: str) -> Context:
         return self._contexts.get(key) or self._contexts.setdefault(key, Context(key))
@@ -112,6 +126,17 @@ class Record:
             for context in (nest.module or self.current, *nest.caches):
                 self.add(context, field, value)
 
+    def ran(self, code: Code, nest: Nest | None) -> None:
+        """`note` for code. As the commonest fact, it makes no object for the garbage collector to visit."""
+        for context in (nest.module or self.current, *nest.caches) if nest else (self.current,):
+            if code not in context.codes:
+                context.codes.add(code)
+                context.fresh_codes.append(code)
+                if not context.is_held:
+                    self._dirty.add(context)
+                    if self.is_eager:
+                        self.flush()
+
     def add(self, context: Context, field: str, value: object) -> None:
         fact = (field, value)
         if fact not in context.facts and value is not context:
@@ -123,12 +148,10 @@ class Record:
                     self.flush()
 
     def add_call(self, caller: Code, callee: Code) -> None:
-        pair = (caller, callee)
-        if pair not in self._calls:
-            self._calls.add(pair)
-            self._fresh_calls.append(pair)
-            if self.is_eager:
-                self.flush()
+        callee.callers.add(caller)
+        self._fresh_calls.append((caller, callee))
+        if self.is_eager:
+            self.flush()
 
     def add_written(self, path: str) -> None:
         if path not in self._written:
@@ -179,19 +202,20 @@ class Record:
 
     def _fields(self, context: Context) -> dict[str, Any]:
         fields: dict[str, Any] = {}
+        if codes := context.fresh_codes[:]:
+            defined = self._defined
+            fields["codes"] = [code.number if code in defined else self.number(code) for code in codes]
+            needs = {("needs", other) for implied in self.implied for other in implied(codes, context)}
+            needs -= {("needs", context)}
+            context.fresh += needs - context.facts
+            context.facts |= needs
+            del context.fresh_codes[: len(codes)]
         while context.fresh:
             field, value = context.fresh.pop()
             if field == "blind":
                 fields[field] = True
                 continue
-            if field == "codes":
-                for implied in self.implied:
-                    for other in implied(value, context):
-                        if ("needs", other) not in context.facts and other is not context:
-                            context.facts.add(("needs", other))
-                            context.fresh.append(("needs", other))
-                value = value.number if value in self._defined else self.number(value)
-            elif field == "needs":
+            if field == "needs":
                 if value.is_held:
                     value.is_held = False
                     self._dirty.add(value)

@@ -26,10 +26,14 @@ from remora_process import Process, start
 
 Wrapper = Generator[None, Any, None]
 
+# pytest loads this before any conftest.py, which may start a child process.
+if (PROCESS := start()) and PROCESS.inherited is None:
+    PROCESS.children.announce()
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    process = start()
+    process = PROCESS
     if process is None or process.record.current is not process.record.session or process.is_in_pytest:
         return  # A pytest that a test has started is only a part of that test.
     if process.inherited is None or hasattr(config, "workerinput"):
@@ -37,7 +41,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class Guard:
-    """Turns a fault into a blind record. It keeps no state, so that it can be entered anywhere."""
+    """Turns a fault into a blind record."""
 
     def __init__(self, process: Process) -> None:
         self._record = process.record
@@ -171,12 +175,15 @@ class Recorder:
         with self._guard:
             for module in self._process.imports.kept_by_libraries:
                 self._record.add(context, "needs", module)
-            self._process.switch(context)
+            self._process.switch(context)  # This counts its cache hits, and checks that it was heard to the end.
             result = next((each for each in ("failed", "passed", "skipped") if each in self._outcomes), None)
             if name and result and (outcome.excinfo is None or result == "failed"):
                 self._record.write("result", name, result)
             else:
                 self._record.flush()
+            # These only save writing a fact twice, and would hold much memory in a large suite.
+            context.codes.clear()
+            context.facts.clear()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:

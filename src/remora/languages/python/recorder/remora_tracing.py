@@ -15,7 +15,7 @@ from remora_paths import Project, is_file
 from remora_record import Code, Nest, Record
 
 # Finding a caller is dear. It is done for a function's first calls in each context, and then for a sample.
-FIRST_CALLS = 8
+FIRST_CALLS = 4
 SAMPLE = 17
 
 
@@ -80,8 +80,8 @@ class Tracer:
         if code.is_import:
             self._caches.count_hits()
             module = self._imports.begin(code, frame)
-            record.nests[get_ident()] = Nest(code.body, nest, module, ())
-            record.note("codes", code)
+            nest = record.nests[get_ident()] = Nest(code.body, nest, module, ())
+            record.ran(code, nest)
             return True
         running = (nest and nest.module) or record.current
         if code.last is not running:
@@ -93,16 +93,19 @@ class Tracer:
                 for outer in caches:
                     record.add(outer, "needs", cache)
                 caches = (*caches, cache)
-            record.nests[get_ident()] = Nest(code.body, nest, nest.module if nest else None, caches)
-        self.credit(code)
-        if code.is_python and (code.count < FIRST_CALLS or not code.count % SAMPLE):
-            self._note_caller(code, frame)
+            nest = record.nests[get_ident()] = Nest(code.body, nest, nest.module if nest else None, caches)
+        if code.is_python:
+            record.ran(code, nest)
+            if code.count < FIRST_CALLS or not code.count % SAMPLE:
+                self._note_caller(code, frame)
+        else:
+            self.credit(code)
         code.count += 1
         return code.cache is not None
 
     def credit(self, code: Code) -> None:
         if code.is_python:
-            self.record.note("codes", code)
+            self.record.ran(code, self.record.nests.get(get_ident()))
         elif code.path:  # A template that was compiled to Python.
             self.record.note("files", code.path)
 
@@ -127,7 +130,8 @@ class Tracer:
             if file not in self.foreign:
                 if caller := self.codes.get(identity(back.f_code)):
                     if caller.is_python:
-                        self.record.add_call(caller, code)
+                        if caller not in code.callers:
+                            self.record.add_call(caller, code)
                         return
                 else:
                     self.sort_out(file)
