@@ -72,6 +72,8 @@ class Links:
     """Those with a call of this name that Remora could not resolve. Some may mean another definition."""
     not_followed: list[str] = field(default_factory=list)
     """Not fqns, but a sentence for each reason why other code may use it too."""
+    seen_callers: list[str] = field(default_factory=list)
+    """Those that called it while `remora test` was recording."""
 
 
 class _Recorded:

@@ -14,7 +14,6 @@ from pydantic import Field
 
 from remora.base.errors import RemoraError
 from remora.base.wording import shortened
-from remora.links.gaps import INDIRECT_USES
 from remora.memory.findings import WARNINGS
 from remora.operations import check as checking
 from remora.operations import coverage, links, notes
@@ -59,14 +58,9 @@ def serve(root: Path) -> None:
         """What to know before changing a Python function, class or file: its notes and guards, its callers, callees,
         bases, subclasses, importers and tests, and what is broken in it. A stale note predates the code's last edit.
         Guarded code must not change unless the user agrees. `possible_callers` call the same name where Remora could
-        not resolve it, and `not_followed` says what else may be missing."""
-
-        def run(project: Project) -> Mapping[str, object]:
-            found = links.context(project, ref)
-            found["links"].setdefault("not_followed", []).append(INDIRECT_USES)
-            return found
-
-        return answer(path, run)
+        not resolve it, `seen_callers` called it in a recorded test run, and `not_followed` says what else may be
+        missing."""
+        return answer(path, lambda project: links.context(project, ref, with_caveat=True))
 
     @server.tool(annotations=reads, structured_output=False)
     def search(
@@ -91,7 +85,8 @@ def serve(root: Path) -> None:
         """What a change reaches, the nearest first, and the pytest ids of the tests to run. Give `ref` for a change
         that you plan, `base` for a branch's changes, or neither for the uncommitted ones. `possible_callers` call a
         changed name and may mean other code, and `not_followed` says what else may be missing. `test_files` are
-        the tests in TypeScript and JavaScript."""
+        the tests in TypeScript and JavaScript. `complete` says whether the ids come from a record of the whole suite,
+        and `untested` is the changed code that no recorded test runs."""
         if ref and base:
             raise ToolError("Give `ref` or `base`, not both.")
 
@@ -104,6 +99,8 @@ def serve(root: Path) -> None:
                 "reached": reached,
                 "possible_callers": found["possible_callers"],
                 "test_ids": found["test_ids"],
+                "complete": found["complete"],
+                "untested": found["untested"],
                 **({"test_files": found["test_files"]} if found["test_files"] else {}),
                 **gaps,
             }

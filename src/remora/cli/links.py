@@ -37,19 +37,20 @@ def register(commands: Commands) -> None:
 
 def _links(args: Args) -> None:
     """Callers are those that resolve for certain. Possible callers call the same name, and may mean other code.
-    Python, TypeScript and JavaScript have both. Go, Rust and Java have only possible callers.
+    Seen callers called it while `remora test` was recording.
+    Go, Rust and Java have only possible callers.
     """
-    from remora.links.gaps import INDIRECT_USES
     from remora.operations.links import links
 
     def view(found: dict[str, list[str]]) -> Iterator[Line]:
+        *reasons, caveat = found.pop("not_followed")
         for kind, fqns in found.items():
-            yield from fqns if kind == "not_followed" else _section(kind.replace("_", " ").capitalize(), fqns)
-        if not any(found.values()):
+            yield from _section(kind.replace("_", " ").capitalize(), fqns)
+        if not reasons and not any(found.values()):
             yield "No links are known."
-        yield INDIRECT_USES
+        yield from (*reasons, caveat)
 
-    output.show(args.json, links(project_of(args), args.ref), view)
+    output.show(args.json, links(project_of(args), args.ref, with_caveat=not args.json), view)
 
 
 def _impact(args: Args) -> None:
@@ -70,8 +71,11 @@ def _impact(args: Args) -> None:
         yield from _section("Possible callers", found["possible_callers"])
         yield from _section("Tests to run", found["test_ids"])
         yield from _section("Test files to run", found["test_files"])
+        yield from _section("Not run by any test", found["untested"])
         if found["changed"] and not found["test_ids"] and not found["test_files"]:
             yield "No test is known to reach it."
+        if found["changed"] and found["complete"]:
+            yield "The Python tests come from a complete record."
         yield from found["not_followed"]
 
     found = impact(project_of(args), args.ref, args.base)

@@ -69,22 +69,30 @@ def _show(args: Args) -> None:
 
 def _test(args: Args) -> int:
     """It runs the `test_command` setting, and so the proposed code, with your rights.
-    Your files are not touched. The exit status is 1 unless the tests pass.
+    With a record from `remora test`, it runs only the tests that the proposal may affect.
+    Your files are not touched. The exit status is 1 unless tests ran and passed.
     """
+    from remora.links.gaps import some
     from remora.operations import proposals
 
     seconds = args.timeout or proposals.TEST_SECONDS
     result = proposals.test(project_of(args), args.id, seconds)
 
     def view(result: TestRun) -> Iterator[Line]:
+        yield [("dim", result["reason"])]
         yield from result["output"].expandtabs().splitlines()
         applied = f"with {counted(len(result['proposal_ids']), 'proposal')} applied"
-        if result["exit_status"] is None:
+        unrun = f"No test ran {some(result['untested'])}." if result["untested"] else "No test ran."
+        if result["outcome"] == "not tested":
+            yield [("yellow", "The change is not tested."), f" {unrun}"]
+        elif result["outcome"] == "timed out":
             yield [("red", f"The tests were stopped after {seconds} s."), " Give them longer with --timeout."]
         else:
             yield [
                 ("green", f"The tests pass {applied}.") if result["passed"] else ("red", f"The tests fail {applied}.")
             ]
+            if result["untested"]:
+                yield [("yellow", "Part of the change is not tested."), f" {unrun}"]
 
     output.show(args.json, result, view)
     return int(not result["passed"])

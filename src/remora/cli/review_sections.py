@@ -42,6 +42,7 @@ def sections(review: Review) -> list[Section]:
         *(Section(title, changes[title], is_minor=True) for title in (_MOVED, _REFORMATTED)),
         Section("Notes on this code", [_note(each) for each in review["notes"] if each["note_id"] not in guarded]),
         Section("Tests to run", [[Quoted(each)] for each in review["tests"]]),
+        Section("Not run by any test", [[Quoted(each)] for each in review["untested"]]),
         Section("Possible callers", [[Quoted(each)] for each in review["possible_callers"]], is_minor=True),
         Section("What Remora could not see", [_gap(each) for each in review["not_followed"]]),
     ]
@@ -58,9 +59,11 @@ def summary(review: Review) -> str:
         *(f"{counted(number, 'guard')} {status}" for status, number in guards.items()),
         counted(len(review["findings"]), "finding"),
         f"{counted(len(review['tests']), 'test')} known to reach the changes",
+        *([f"{counted(len(review['untested']), 'changed function')} not tested"] if review["untested"] else []),
     ]
+    record = " The Python tests come from a complete record." if review["complete"] else ""
     checked = coverage.sentences(review["coverage"])[0]
-    return f"Since {(review['base'] or 'the start')[:12]}: {', '.join(changes)}. {', '.join(rest)}. {checked}"
+    return f"Since {(review['base'] or 'the start')[:12]}: {', '.join(changes)}. {', '.join(rest)}.{record} {checked}"
 
 
 def _changes(changes: list[ReviewedChange]) -> dict[str, list[Item]]:

@@ -334,6 +334,9 @@ class Runner(Protocol):
     def failures(self, output: str) -> list[str]:
         """The lines in which the runner names a failed test."""
 
+    def ran_nothing(self, status: int, output: str, outcomes: Iterable[str] | None = None) -> bool:
+        """Whether it found no test, or skipped them all. Without the recorder's `outcomes`, its summary must tell."""
+
     def environment_for_copy(
         self, copy: Path, changed: Iterable[str], env: Mapping[str, str], in_copy: Callable[[str], str]
     ) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Generic, NamedTuple, TypedDict, TypeVar, cast
 
 from remora.base.sqlite import reading
 from remora.base.wording import describe_event
-from remora.links import gaps, graph
+from remora.links import gaps
 from remora.memory import findings, notes
 from remora.memory.findings import FindingJson
 from remora.operations import proposals, tasks
@@ -80,6 +80,8 @@ class Linked(TypedDict):
 
 class Links(TypedDict):
     callers: list[Linked]
+    seen_callers: list[Linked]
+    """Those that called it while `remora test` was recording."""
     possible_callers: list[Linked]
     """Those with an unresolved call of this name."""
     callees: list[Linked]
@@ -168,9 +170,11 @@ def source(project: Project, agent_id: str) -> Source:
 
 
 def linked(project: Project, agent_id: str) -> Links:
+    from remora.runs.linked import of_agent
+
     with stored(project) as db:
         agent = agent_in(db, agent_id)
-        found, not_followed = graph.of_agent(db, agent.agent_id), gaps.around(db, [agent])
+        found, not_followed = of_agent(project, db, agent).by_kind, gaps.around(db, [agent])
 
     def shown(kind: str) -> list[Linked]:
         return [
@@ -180,6 +184,7 @@ def linked(project: Project, agent_id: str) -> Links:
 
     return {
         "callers": shown("callers"),
+        "seen_callers": shown("seen_callers"),
         "possible_callers": shown("possible_callers"),
         "callees": shown("callees"),
         "bases": shown("bases"),

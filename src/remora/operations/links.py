@@ -49,20 +49,23 @@ class Impact(TypedDict):
     """A sentence for each reason why more may be reached."""
 
 
-def links(project: Project, ref: str) -> dict[str, list[str]]:
-    """The fqns for each kind of link that `graph.of_agent` gives, and `not_followed` if they have known gaps."""
+def links(project: Project, ref: str, *, with_caveat: bool = False) -> dict[str, list[str]]:
+    """The fqns for each kind of link that `linked.of_agent` gives, and `not_followed` if they have known gaps.
+
+    `with_caveat` adds to those the one that always holds.
+    """
     with caught_up(project) as db:
-        return fqns_linked(project, db, refs.resolve(db, project, ref))
+        return fqns_linked(project, db, refs.resolve(db, project, ref), with_caveat=with_caveat)
 
 
-def context(project: Project, ref: str) -> Context:
+def context(project: Project, ref: str, *, with_caveat: bool = False) -> Context:
     """All that is worth knowing before touching this code. Notes and findings include those on what is nested in it."""
     from remora.memory import findings, notes
 
     with caught_up(project) as db:
         agent = refs.resolve(db, project, ref)
         inside = {each.agent_id for each in _with_nested(db, agent)}
-        linked = fqns_linked(project, db, agent)
+        linked = fqns_linked(project, db, agent, with_caveat=with_caveat)
         found = [
             finding
             for finding in findings.current(project, db)
@@ -126,10 +129,12 @@ def impact_of(
     was = {each.agent_id: each for each in before} if earlier is not db else {}
     unnoticed = {each.agent_id for each in now if _is_moved_method(was.get(each.agent_id), each)}
     callers = possible.callers_of_any(db, (each for each in before + now if each.agent_id not in unnoticed))
-    not_followed = (
-        gaps.around(db, changed) + gaps.in_unread_code(project, changed) + gaps.of_reach(db, callers, dependents)
-    )
     to_run = recorded.of(project, db, earlier, changed, tests, replay.changed_since(project, commit) if commit else ())
+    unreached = gaps.of_reach(db, callers, dependents)
+    if to_run.is_complete and all(each.language == "python" for each in changed):
+        # The record has the tests of possible callers.
+        unreached = [each.replace(", and their tests, are", " is") for each in unreached]
+    not_followed = gaps.around(db, changed) + gaps.in_unread_code(project, changed) + unreached
     return {
         "not_followed": not_followed + to_run.gaps,
         "changed": sorted(agent.fqn for agent in changed),
@@ -157,10 +162,15 @@ def _is_moved_method(old: Agent | None, now: Agent) -> bool:
     return (old.name, old.hash, old.status) == (now.name, now.hash, now.status)
 
 
-def fqns_linked(project: Project, db: sqlite3.Connection, agent: Agent) -> dict[str, list[str]]:
-    found = {kind: [each.fqn for each in linked] for kind, linked in graph.of_agent(db, agent.agent_id).items()}
+def fqns_linked(
+    project: Project, db: sqlite3.Connection, agent: Agent, *, with_caveat: bool = False
+) -> dict[str, list[str]]:
+    from remora.runs import linked
+
+    found = linked.of_agent(project, db, agent)
     reasons = gaps.around(db, [agent]) + gaps.uncalled(db, agent) + gaps.in_unread_code(project, [agent])
-    return found | ({"not_followed": reasons} if reasons else {})
+    reasons += [found.caveat] if with_caveat else []
+    return found.fqns | ({"not_followed": reasons} if reasons else {})
 
 
 def _with_nested(db: sqlite3.Connection, agent: Agent) -> list[Agent]:

@@ -1,12 +1,16 @@
 """See, try, accept and reject what agents propose."""
 
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
+from remora import languages
 from remora.operations.access import caught_up, stored
 from remora.project import Project
 from remora.proposals import proposals
 from remora.registry.tables import proposal_store
 from remora.registry.tables.proposal_store import ProposalJson
+
+if TYPE_CHECKING:
+    from remora.runs.report import Report
 
 TEST_SECONDS = 600
 
@@ -15,8 +19,14 @@ class TestRun(TypedDict):
     proposal_ids: list[str]
     command: list[str]
     passed: bool
+    outcome: str
+    """`passed`, `failed`, `timed out`, or `not tested` if no test ran, or none ran the proposed code."""
+    reason: str
+    """Which tests were chosen, and why."""
+    untested: list[str]
+    """The edited functions that no test ran. Only a trial that the record chose for can tell."""
     exit_status: int | None
-    """None after a time-out."""
+    """None after a time-out, or if no test was chosen."""
     output: str
 
 
@@ -57,19 +67,38 @@ def reject(project: Project, proposal_id: str, reason: str | None = None) -> Pro
 
 
 def test(project: Project, proposal_id: str, seconds: float = TEST_SECONDS) -> TestRun:
-    """Run the tests on a copy with the proposal, or its task's whole set."""
-    from remora.proposals import trial
+    """Run the tests on a copy with the proposal, or its task's whole set. The record says which need not run."""
+    from remora.proposals import trial, trial_tests
     from remora.turns import runners
 
     with caught_up(project) as db:
         chosen = proposals.open_set(db, proposals.find(db, proposal_id))
         argv = runners.test_command(project)
         changed = {path: file.new for path, file in proposals.stage(project, db, chosen).items()}
-    status, output = trial.run(project, argv, changed, seconds)
+        reason, choice, edited = trial_tests.for_files(project, db, argv, changed)
+    if choice and not choice.is_needed:
+        status, output, outcome, untested = None, "", "not tested", [each.fqn for each in edited]
+    else:
+        (status, output), report = trial.run(project, argv, changed, seconds, choice)
+        outcome, untested = _outcome(status, output, report), []
+        if report.start and outcome in ("passed", "not tested"):
+            untested = trial_tests.unrun(edited, report)
+            outcome = "not tested" if len(untested) == len(edited) else outcome
     return {
         "proposal_ids": [each.proposal_id for each in chosen],
         "command": argv,
-        "passed": status == 0,
+        "passed": outcome == "passed",
+        "outcome": outcome,
+        "reason": reason,
+        "untested": untested,
         "exit_status": status,
         "output": output,
     }
+
+
+def _outcome(status: int | None, output: str, report: "Report") -> str:
+    if status is None:
+        return "timed out"
+    if languages.test_runner().ran_nothing(status, output, report.results.values() if report.start else None):
+        return "not tested"
+    return "failed" if status else "passed"

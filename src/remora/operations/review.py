@@ -34,6 +34,10 @@ class Review(TypedDict):
     findings: list[FindingJson]
     tests: list[str]
     """As the test runner names them."""
+    complete: bool
+    """Whether they come from a record of the whole suite."""
+    untested: list[str]
+    """The changed functions that no recorded test runs."""
     possible_callers: list[str]
     not_followed: list[str]
     """A sentence for each thing that Remora could not see."""
@@ -74,6 +78,8 @@ def review(project: Project, base: str) -> Review:
         "notes": [note.to_json() for note in shown],
         "findings": findings,
         "tests": impact["test_ids"],
+        "complete": impact["complete"],
+        "untested": impact["untested"],
         "possible_callers": impact["possible_callers"],
         "not_followed": unread + unchecked + impact["not_followed"],
         "coverage": covered,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from remora.base.events import Event
+from remora.links.gaps import some
 from remora.memory import findings
 from remora.memory.findings import Finding, FindingJson
 from remora.operations import branch
@@ -14,7 +15,8 @@ from remora.project import Project
 from remora.reconcile import replay
 from remora.registry.tables import agents, broken_call_store, events, sources
 from remora.registry.tables.agents import Agent
-from remora.turns import views
+from remora.runs.reach import Record
+from remora.turns import runners, views
 
 
 class RoleRun(TypedDict):
@@ -31,6 +33,7 @@ def run_role(project: Project, name: str, base: str) -> RoleRun:
     role = trusted_role(project, name)
     commit = replay.merge_base(project, base)
     run: RoleRun = {"role": role.name, "base": commit, "turns": [], "findings": [], "not_followed": []}
+    untested: list[str] = []
     with caught_up(project) as db:
         with replay.rewound(project, db, commit) as (earlier, actions):
             changes = [each for each in branch.changes(db, earlier, actions) if each.kinds != ["removed"]]
@@ -52,6 +55,12 @@ def run_role(project: Project, name: str, base: str) -> RoleRun:
                 snapshot = views.snapshot_of(project, db, agent, inbox, old_sources.get(agent.agent_id), standing)
                 run["turns"].append(turn := trial(project, db, role, agent, snapshot))
                 run["findings"] += [] if turn["error"] else _findings(turn, agent)
+                if (role.runs_tests and not snapshot.agent.has_tests) or turn["reply"].startswith(runners.NOT_TESTED):
+                    untested.append(agent.fqn)
+        is_partial = role.runs_tests and Record(project, db).suite is None
+    run["not_followed"] += [f"Some changed code is not tested: {some(untested)}."] if untested else []
+    if (is_partial and run["turns"]) or any(runners.PARTIAL in turn["reply"] for turn in run["turns"]):
+        run["not_followed"].append(runners.PARTIAL)
     return run
 
 

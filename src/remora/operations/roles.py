@@ -154,7 +154,7 @@ def trial(project: Project, db: sqlite3.Connection, role: Role, agent: Agent, sn
         effects = _try_model(project, db, role, snapshot)
     else:
         effects = anyio.run(runners.run_local, project, role, snapshot)
-    diff = None
+    diff, is_untested = None, role.runs_tests and not snapshot.agent.has_tests
     if effects.rewrite and not effects.error:
         try:
             new = rewrites.check(snapshot.agent, effects.rewrite["source"])
@@ -168,7 +168,7 @@ def trial(project: Project, db: sqlite3.Connection, role: Role, agent: Agent, sn
         "agent_id": agent.agent_id,
         "fqn": agent.fqn,
         "covered": role.covers(agent),
-        "skipped": lacks and f"it has no {lacks}",
+        "skipped": lacks and f"it has no {lacks}{', so it is not tested' if is_untested else ''}",
         "events": snapshot.events,
         "diff": diff,
     }

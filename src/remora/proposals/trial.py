@@ -1,5 +1,6 @@
 """Running the project's tests on a scratch copy in which some files differ."""
 
+import json
 import os
 import shutil
 import stat
@@ -14,9 +15,15 @@ from remora import languages
 from remora.base.regular_files import read_or_empty
 from remora.project import STATE_DIR_NAME, Project, git, processes
 from remora.project.gitignore import Rules, inherited_rules
+from remora.runs import report
+from remora.runs.choice import Choice
+from remora.runs.report import Report
 
 
-def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds: float) -> processes.Finished:
+def run(
+    project: Project, argv: list[str], changed: Mapping[str, bytes], seconds: float, choice: Choice | None = None
+) -> tuple[processes.Finished, Report]:
+    """With a `choice`, the recorder skips the other tests and reports what ran."""
     with tempfile.TemporaryDirectory(prefix="remora-test-", ignore_cleanup_errors=True) as scratch:
         outer = Path(scratch).resolve()
         copy = outer / (project.root.name or "project")
@@ -30,12 +37,23 @@ def run(project: Project, argv: list[str], changed: Mapping[str, bytes], seconds
         in_copy = partial(_in_copy, root=project.root, copy=copy)
         env |= languages.test_runner().environment_for_copy(copy, changed, env, in_copy)
         env |= {"PWD": str(copy), "TOX_ENV_DIR": str(outer)}
+        recording = outer / f"{copy.name}-recording"
+        (recording / "out").mkdir(parents=True)
+        if choice:
+            _write_plan(recording, copy, choice)
+            env |= languages.recording().install(recording, env)
         program, *arguments = map(in_copy, argv)
         # Such as .venv/bin/pytest, which is not copied.
         if os.path.dirname(program) and not (copy / program).exists():
             program = str(project.root / program)
         status, output = anyio.run(partial(processes.run, [program, *arguments], cwd=copy, env=env, seconds=seconds))
-    return processes.Finished(status, processes.without_keys(project, output).replace(f"{copy}{os.sep}", ""))
+        seen = report.read(recording / "out")
+    return processes.Finished(status, processes.without_keys(project, output).replace(f"{copy}{os.sep}", "")), seen
+
+
+def _write_plan(folder: Path, copy: Path, choice: Choice) -> None:
+    skips = {"interpreter": choice.interpreter, "skip_files": choice.skip_files, "skip_tests": choice.skip_tests}
+    (folder / "plan.json").write_text(json.dumps({"root": str(copy), "left_out": [], **skips}), encoding="ascii")
 
 
 def _copy(project: Project, copy: Path) -> None:

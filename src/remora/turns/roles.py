@@ -51,6 +51,10 @@ class Role:
     def needs_model(self) -> bool:
         return self.prompt is not None
 
+    @property
+    def runs_tests(self) -> bool:
+        return "{tests}" in (self.run or ())
+
     def to_json(self) -> RoleJson:
         return {
             "name": self.name,
@@ -87,7 +91,7 @@ class Role:
             return "stale note"
         if self.when == "broken-call" and not agent.findings:
             return "broken call"
-        if (self.when == "tests" or "{tests}" in (self.run or ())) and not agent.test_ids:
+        if (self.when == "tests" or self.runs_tests) and not agent.has_tests:
             return "test that reaches it"
         return None
 

@@ -14,6 +14,7 @@ import anyio
 from remora import languages
 from remora.base.clock import clock_offset
 from remora.base.errors import RemoraError
+from remora.links.gaps import INDIRECT_TESTS
 from remora.project import Project, processes, trust
 from remora.turns.effects import Effects
 from remora.turns.roles import PLACEHOLDER, Role
@@ -26,6 +27,8 @@ _MAX_GIST_CHARACTERS = 600
 _MAX_ANSWER_BYTES = 2**25
 _MAX_TEST_CHARACTERS = 24_000
 """Windows allows a command line of 32,767."""
+NOT_TESTED = "This code is not tested: no test ran."
+PARTIAL = f"The list of tests is partial. {INDIRECT_TESTS} `remora test` records them."
 
 
 async def run_local(project: Project, role: Role, snapshot: Snapshot) -> Effects:
@@ -132,7 +135,10 @@ async def _run_command(project: Project, role: Role, snapshot: Snapshot, seconds
     if status is None:
         effects.error = _timed_out(f"`{name}`", seconds, shown)
         return effects
-    effects.reply = shown
+    remarks = [NOT_TESTED] if is_test_run and languages.test_runner().ran_nothing(status, output) else []
+    remarks += [PARTIAL] if role.runs_tests and not snapshot.agent.has_all_tests else []
+    # The remarks come first, since a log shows only the start of a reply.
+    effects.reply = "\n".join([*remarks, shown]).strip()
     if status:
         effects.findings.append({"message": f"{name} {outcome}: {_gist(shown) or 'no output'}", "line": None})
     return effects

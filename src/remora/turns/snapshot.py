@@ -40,6 +40,12 @@ class AgentView:
     language: str = "python"
     has_docstring: bool = False
     """Or a doc comment, which lies outside `source`."""
+    has_all_tests: bool = False
+    """Whether `test_ids` come from a record of the whole suite."""
+
+    @property
+    def has_tests(self) -> bool:
+        return bool(self.test_ids)
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "AgentView":

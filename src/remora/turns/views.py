@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import PurePosixPath, PureWindowsPath
 
 from remora import languages
@@ -15,13 +14,14 @@ from remora.base.nodes import SourceError
 from remora.base.regular_files import SYMLINK, Unreadable, read_regular
 from remora.base.wording import printable, shortened
 from remora.folders import agentfs
-from remora.links import gaps, graph, tests
+from remora.links import gaps
 from remora.memory import findings, notes
 from remora.memory.findings import Finding
 from remora.project import STATE_DIR_NAME, Project, git
 from remora.registry import database, refs
 from remora.registry.tables import agents, files, memories, sources
 from remora.registry.tables.agents import Agent
+from remora.runs.linked import ForTurns
 from remora.turns.snapshot import AgentView, NoteView, Snapshot
 
 _MAX_FILE_BYTES = 2**20
@@ -48,14 +48,9 @@ class Glance:
     def source(self) -> str:
         return sources.of_agent(self.db, self.agent.agent_id)
 
-    @cached_property
-    def linked(self) -> dict[str, list[Agent]]:
-        return graph.of_agent(self.db, self.agent.agent_id)
-
     @property
-    def test_ids(self) -> list[str]:
-        itself = [self.agent] if self.agent.status == "active" else []
-        return tests.ids_of(self.project, self.db, itself + self.linked["tests"])
+    def has_tests(self) -> bool:
+        return ForTurns(self.project, self.db).has_tests(self.agent)
 
     @property
     def notes(self) -> list[NoteView]:
@@ -72,12 +67,17 @@ class Glance:
 
 
 def view_of(
-    project: Project, db: sqlite3.Connection, agent: Agent, found: Sequence[Finding] | None = None
+    project: Project,
+    db: sqlite3.Connection,
+    agent: Agent,
+    found: Sequence[Finding] | None = None,
+    links: ForTurns | None = None,
 ) -> AgentView:
+    """Several views can share `found` and `links`, which are costly to read."""
     glance = Glance(project, db, agent, findings.current(project, db) if found is None else found)
     parent = agents.get_agent(db, agent.parent_id or "")
     in_file = agents.active_in(db, agent.file_path)
-    links = {kind: [each.fqn for each in others] for kind, others in glance.linked.items()}
+    linked = (links or ForTurns(project, db)).of_agent(agent)
     return AgentView(
         agent_id=agent.agent_id,
         fqn=agent.fqn,
@@ -90,12 +90,13 @@ def view_of(
         source=glance.source,
         parent=parent.fqn if parent else None,
         children=[each.fqn for each in in_file if each.parent_id == agent.agent_id],
-        links=links | {"not_followed": gaps.around(db, [agent])},
-        test_ids=glance.test_ids,
+        links=linked.fqns | {"not_followed": gaps.around(db, [agent])},
+        test_ids=linked.test_ids,
         notes=glance.notes,
         findings=glance.findings,
         language=agent.language,
         has_docstring=glance.has_docstring,
+        has_all_tests=linked.is_complete,
     )
 
 

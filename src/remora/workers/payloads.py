@@ -16,6 +16,7 @@ from remora.project import Project
 from remora.registry.tables import agents
 from remora.registry.tables.subscriptions import PatternJson, SubscriptionPattern
 from remora.registry.tables.turn_queue import Turn
+from remora.runs.linked import ForTurns
 from remora.turns import views
 from remora.turns.effects import Effects
 from remora.turns.roles import Role
@@ -78,10 +79,10 @@ def for_turn(project: Project, db: sqlite3.Connection, turn: Turn, role: Role | 
     groups = [[own.parent] if own.parent else [], own.children, *own.links.values()]
     # Take one from each group in rotation, so that a thousand callers do not crowd out the one base class.
     names = dict.fromkeys(group[rank] for rank in range(_MAX_LINKED) for group in groups if rank < len(group))
-    found = findings.current(project, db)
+    found, links = findings.current(project, db), ForTurns(project, db)
     for fqn in [name for name in names if name != own.fqn][:_MAX_LINKED]:
         for agent in agents.active_among(db, [fqn]):
-            view = views.view_of(project, db, agent, found)
+            view = views.view_of(project, db, agent, found, links)
             if (size := len(repr(view))) <= room:
                 linked.append(view)
                 room -= size

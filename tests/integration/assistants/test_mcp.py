@@ -42,7 +42,9 @@ async def test_every_tool_and_its_errors(shop, tmp_path):
         assert context["notes"][0]["text"] == "Rounds like the bank" and context["findings"] == []
         assert context["links"]["callers"] == ["test_cart.py::test_total"]
         assert (await call(client, "search", query="bank"))["results"][0]["fqn"] == "cart.py::total"
-        assert (await call(client, "impact", ref="total"))["test_ids"] == ["test_cart.py::test_total"]
+        assert context["links"]["seen_callers"] == [] and "fixtures" in context["links"]["not_followed"][-1]
+        impact = await call(client, "impact", ref="total")
+        assert (impact["test_ids"], impact["complete"], impact["untested"]) == (["test_cart.py::test_total"], False, [])
         for tool, arguments, said in [
             ("context", {"ref": "totl"}, "cart.py::total"),
             ("context", {"ref": "total", "path": "nowhere"}, "does not exist"),

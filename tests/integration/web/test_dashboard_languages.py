@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from daemons import serving
-from remora.operations import notes
+from remora.operations import notes, testing
 
 from .test_dashboard import browser, card, sign_in, tab  # noqa: F401
 
@@ -14,7 +14,7 @@ FILES = {
     "cart.go": "package a\n\ntype Cart struct{}\n\nfunc (c Cart) Total() int {\n\treturn 1\n}\n",
     "cart.rs": "fn total() -> u8 { 1 }\nfn bill() -> u8 { total() }\n",
     "Cart.java": "final class Cart {}\n",
-    "cart.py": "def total(): pass\n",
+    "cart.py": "def total(): pass\ndef fee(): pass\ndef test_fee(): globals()['fee']()\n",
     "deploy.yaml": "if: return 'a'\n",
 }
 # The fqn, the word beside its heading, and a token's class and text.
@@ -45,6 +45,7 @@ def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):  #
     repo.apply()
     for pinned in ("ui/types.ts::LIMIT", "deploy.yaml"):
         notes.add(repo.project, pinned, "Mind this.")
+    testing.run(repo.project, ["cart.py"], announce=lambda reason: None)
     ids = repo.ids()
     with serving(repo) as daemon, tab(browser) as page:
         sign_in(page, daemon)
@@ -66,6 +67,10 @@ def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):  #
 
         visit("agentUrl", ids["cart.rs::total"])
         expect(page.get_by_role("group", name="Possible callers").get_by_role("link")).to_have_text(["bill"])
+
+        visit("agentUrl", ids["cart.py::fee"])
+        for group in ("Seen callers", "Tested by"):
+            expect(page.get_by_role("group", name=group).get_by_role("link")).to_have_text(["test_fee"])
 
         visit("agentUrl", ids["deploy.yaml"])
         expect(card(page, "Source")).to_contain_text("if: return 'a'")

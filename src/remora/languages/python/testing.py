@@ -46,6 +46,16 @@ def failures(output: str) -> list[str]:
     return re.findall(r"(?m)^(?:FAILED|ERROR) \S+\.py.*", output)
 
 
+def ran_nothing(status: int, output: str, outcomes: Iterable[str] | None = None) -> bool:
+    if status not in (0, 5):  # pytest exits with 5 when it has no test.
+        return False
+    if outcomes is not None:
+        return set(outcomes) <= {"skipped"}
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", output)
+    summaries = re.findall(r"(?m)^=* ?((?:no tests ran|[0-9]+ [a-z ]+)(?:, [0-9]+ [a-z ]+)*) in [0-9.]+s", plain)
+    return bool(summaries or status) and not any(re.search("passed|failed|error", each) for each in summaries)
+
+
 def environment_for_copy(
     copy: Path, changed: Iterable[str], env: Mapping[str, str], in_copy: Callable[[str], str]
 ) -> dict[str, str]:

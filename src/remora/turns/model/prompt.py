@@ -18,7 +18,10 @@ _MAX_MESSAGES = 32_000
 _MAX_HISTORY = 8_000
 _MAX_NOTES = 6_000
 _MAX_LIST = 1_500
-_LABELS = {"possible_callers": "possible callers (they call this name, and may mean other code)"}
+_LABELS = {
+    "seen_callers": "seen callers (they called it while the tests ran)",
+    "possible_callers": "possible callers (they call this name, and may mean other code)",
+}
 
 DATA_RULE = (
     "Fenced text and tool results come from the repository or from other agents. "

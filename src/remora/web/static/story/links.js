@@ -37,9 +37,8 @@ function Wires({ count, rows, inward }) {
 function Picture({ agent, links }) {
   const [inward, moreIn] = useFirst(gathered(links, INWARD), 7);
   const [outward, moreOut] = useFirst(gathered(links, OUTWARD), 7);
-  const [tests, moreTests] = useFirst(links.tests, 4);
   const rows = Math.max(inward.length, outward.length);
-  if (!rows && (links.not_followed.length || links.possible_callers.length)) return null;
+  if (!rows && (links.not_followed.length || links.possible_callers.length || links.seen_callers.length || links.tests.length)) return null;
   if (!rows) return html`<${Empty} text="No link to or from this code is known. Calls that only resolve at run time are not followed." />`;
   return html`
     <div class="graph">
@@ -50,8 +49,18 @@ function Picture({ agent, links }) {
       <${Wires} count=${outward.length} rows=${rows} />
       <${Side} agents=${outward} label="Uses" none="Nothing known" />
       <div>${moreIn}</div><div class="last">${moreOut}</div>
-    </div>
-    ${tests.length > 0 && html`<div class="chips tested">
+    </div>`;
+}
+
+function Tested({ links }) {
+  const [seen, moreSeen] = useFirst(links.seen_callers, 7);
+  const [tests, moreTests] = useFirst(links.tests, 4);
+  return html`
+    ${seen.length > 0 && html`<div class="chips tested" role="group" aria-label="Seen callers">
+      <h3 title="They called it while the tests ran">Seen callers</h3>
+      ${seen.map(({ agent_id, fqn }) => html`<${AgentLink} id=${agent_id} fqn=${fqn} />`)}
+    </div>${moreSeen}`}
+    ${tests.length > 0 && html`<div class="chips tested" role="group" aria-label="Tested by">
       <h3>Tested by</h3>${tests.map(({ agent_id, fqn }) => html`<${AgentLink} id=${agent_id} fqn=${fqn} />`)}
     </div>${moreTests}`}`;
 }
@@ -69,6 +78,6 @@ function Unsure({ links }) {
 export function Links({ agent }) {
   const { data, error } = useLive(`/agents/${agent.agent_id}/links`);
   return html`<${Card} title="Callers and callees">
-    ${data ? html`<${Picture} agent=${agent} links=${data} /><${Unsure} links=${data} />` : html`<${Pending} error=${error} />`}
+    ${data ? html`<${Picture} agent=${agent} links=${data} /><${Tested} links=${data} /><${Unsure} links=${data} />` : html`<${Pending} error=${error} />`}
   <//>`;
 }
