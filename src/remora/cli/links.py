@@ -59,6 +59,7 @@ def _impact(args: Args) -> None:
     """
     import logging
 
+    from remora.links.gaps import INDIRECT_TESTS
     from remora.operations.links import impact
 
     def view(found: Impact) -> Iterator[Line]:
@@ -72,7 +73,8 @@ def _impact(args: Args) -> None:
         yield from _section("Tests to run", found["test_ids"])
         yield from _section("Test files to run", found["test_files"])
         yield from _section("Not run by any test", found["untested"])
-        if found["changed"] and not found["test_ids"] and not found["test_files"]:
+        has_other_gaps = any(INDIRECT_TESTS not in each for each in found["not_followed"])
+        if found["changed"] and not (found["test_ids"] or found["test_files"] or has_other_gaps):
             yield "No test is known to reach it."
         if found["changed"] and found["complete"]:
             yield "The Python tests come from a complete record."

@@ -52,4 +52,4 @@ def test_impact_does_not_call_code_untested_when_it_cannot_tell(shop):
 
 
 def test_impact_still_says_that_python_is_untested(shop):
-    assert "No test is known to reach it.\nTests that reach code through fixtures" in shop.run("impact", "tax").stdout
+    assert "No test is known to reach it.\nThe list of tests is partial." in shop.run("impact", "tax").stdout
