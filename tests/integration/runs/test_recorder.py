@@ -81,7 +81,8 @@ PROJECT = {
     "pytest.ini": "[pytest]\nfilterwarnings = error\naddopts = --doctest-glob=*.rst\n",
     "lib.py": functions(
         "wide ending inner dynamic parent one two in_class in_module each pooled threaded awaited resumed at_import "
-        "for_ids lru nested prop glob table lazy closed attribute setter loaded hot profiled traced mocked deep"
+        "for_ids lru nested prop glob table lazy closed attribute setter loaded hot profiled traced mocked deep "
+        "guarded aliased typed"
     ),
     "pkg/__init__.py": "",
     "pkg/first.py": "from . import shared\n",
@@ -225,6 +226,19 @@ PROJECT = {
             def attribute(cls):
                 if cls._shared is None:
                     cls._shared = lib.attribute()
+            _data = None
+            _table = {}
+            def _load(self): self._data = lib.guarded()
+            def guarded(self):
+                if self._data is None:
+                    self._load()
+            def aliased(self, key=1):
+                table = self._table
+                if str(key) not in table:
+                    table[str(key)] = lib.aliased()
+            def typed(self):
+                if not hasattr(self, "_typed"):
+                    type(self)._typed = lib.typed()
             def set(self, function): self.value = function()
         THING = Thing()
     """,
@@ -236,6 +250,10 @@ PROJECT = {
             for _ in range(3000): lib.table()
             lru(), glob(), loaded(), table(), closed()
             THING.prop, THING.lazy(), THING.attribute(), THING.set(lib.setter)
+            THING.guarded(), THING.aliased(), THING.typed()
+        def test_guarded(): THING.guarded()
+        def test_aliased(): THING.aliased()
+        def test_typed(): Thing().typed()
         def test_lru(): lru()
         def test_glob(): glob()
         def test_loaded(): loaded()
@@ -334,7 +352,7 @@ CODE_CASES = {
     "lib.py:nested": "nested fill lru",
     "lib.py:setter": "fill",
     **{f"lib.py:{name}": f"fill {name}" for name in ("lru", "glob", "loaded", "table", "closed")},
-    **{f"lib.py:{name}": f"fill {name}" for name in ("prop", "lazy", "attribute")},
+    **{f"lib.py:{name}": f"fill {name}" for name in ("prop", "lazy", "attribute", "guarded", "aliased", "typed")},
     "lib.py:hot": "hot hot_again",
     **{f"lib.py:{name}": name for name in ("profiled", "traced", "mocked")},
 }

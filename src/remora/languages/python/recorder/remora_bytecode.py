@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dis import Instruction, get_instructions, opmap
+from dis import Instruction, get_instructions, opmap, stack_effect
+from functools import cache
+from itertools import pairwise
 from types import CodeType
 from typing import NamedTuple
 
@@ -11,13 +13,16 @@ STORES = frozenset(opmap[name] for name in ("STORE_GLOBAL", "STORE_DEREF", "STOR
 STORING_CALLS = frozenset({"setdefault", "setattr", "__setattr__"})
 FILLING_METHODS = frozenset({"setdefault", "update", "append", "extend", "add"})
 CONSTRUCTORS = frozenset({"__init__", "__post_init__", "__setstate__"})
-NOISE = frozenset({"EXTENDED_ARG", "NOP", "NOT_TAKEN", "TO_BOOL", "PUSH_NULL", "PRECALL"})
+NOISE = frozenset({"EXTENDED_ARG", "NOP", "NOT_TAKEN", "TO_BOOL"})
 IS_FUNCTION = 0x1  # CO_OPTIMIZED, which module and class bodies lack.
+
+Place = tuple[str, ...]  # "global", "local" or "rebound", then a variable, then attributes.
 
 
 class Keeping(NamedTuple):
     holder: str | None  # The variable whose object keeps the result, or None if there is one for the whole process.
     names: frozenset[str]  # The globals that keep it, through which the rest of the module may read it.
+    attributes: frozenset[str]  # The holder's attributes that keep it, which a caller may test in its stead.
 
 
 def instructions(body: CodeType) -> list[Instruction]:
@@ -44,31 +49,41 @@ def imported_names(body: CodeType, package: str) -> Iterator[str]:
                 yield from (f"{name}.{member}" for member in members)
 
 
-def keeping(body: CodeType) -> Keeping | None:
+@cache
+def guarded_names(body: CodeType) -> frozenset[str]:
+    """The attributes that code tests directly, as in `if self._data is None` or `self._data or ...`."""
+    steps = [step for step in instructions(body) if step.opname not in ("IS_OP", "COPY") and step.argrepr != "None"]
+    return frozenset(one.argval for one, two in pairwise(steps) if one.opname == "LOAD_ATTR" and "_IF_" in two.opname)
+
+
+def keeping(body: CodeType, caller: CodeType | None) -> Keeping | None:
     """Where a function keeps a result, if it looks like a hand-written cache.
 
-    Any store to a global or into one counts. A store to an attribute or a closure counts only if the function has
-    looked there first, which tells a lazy value from a setter.
+    Any store to a global or into one counts. A store to an attribute or a closure counts only if the function or its
+    caller has looked there first, which tells a lazy value from a setter.
     """
     if not body.co_flags & IS_FUNCTION:
         return None
     if STORES.isdisjoint(body.co_code[::2]) and STORING_CALLS.isdisjoint(body.co_names) and not fills_global(body):
         return None
     own = body.co_varnames[0] if body.co_argcount and body.co_name not in CONSTRUCTORS else None
+    guarded = guarded_names(caller) if caller and body.co_name in caller.co_names else frozenset()
     holders: list[str | None] = []
     names: set[str] = set()
+    kept: set[str] = set()
     for (kind, variable, *attributes), was_read in stores(body):
         if kind == "global" and not attributes:
             names.add(variable)
-        elif not was_read:
+        elif not was_read and guarded.isdisjoint(attributes):
             continue
         elif kind == "global" or "__class__" in attributes or (kind == "rebound" and variable in body.co_freevars):
             holders.append(None)
         elif kind == "local" and (variable == own or variable in body.co_freevars):
             holders.append(variable)
-    if names or None in holders:
-        return Keeping(None, frozenset(names))
-    return Keeping(holders[0], frozenset()) if holders else None
+            kept.update(attributes)
+    if not names and not holders:
+        return None
+    return Keeping(None if names or None in holders else holders[0], frozenset(names), frozenset(kept))
 
 
 def fills_global(body: CodeType) -> bool:
@@ -76,50 +91,64 @@ def fills_global(body: CodeType) -> bool:
     return not FILLING_METHODS.isdisjoint(body.co_names) and any(n.isupper() or n[0] == "_" for n in body.co_names)
 
 
-def stores(body: CodeType) -> Iterator[tuple[tuple[str, ...], bool]]:
-    """Each place stored to or into, as (kind, variable, *attributes), and whether it was tested before."""
-    read: set[tuple[str, ...]] = set()
-    tested: set[tuple[str, ...]] = set()
-    texts: set[str] = set()  # For `hasattr(self, "name")` and its kin.
-    loaded: list[tuple[str, ...]] = []  # The places that the present statement has loaded.
-    place: tuple[str, ...] = ()
+def stores(body: CodeType) -> Iterator[tuple[Place, bool]]:
+    """Each place that is stored to or into, and whether it was read before some branch that came earlier."""
+    steps = instructions(body)
+    tops = list(places(steps))
+    read: set[Place] = set()
+    tested: set[Place] = set()
     has_handler = bool(getattr(body, "co_exceptiontable", b""))
-    for step in instructions(body):
+    for index, step in enumerate(steps):
         name, value = step.opname, step.argval
-        if name in ("LOAD_ATTR", "LOAD_METHOD") and place:
-            if value in FILLING_METHODS:
-                yield place, value == "setdefault" or place in tested
-            loaded[-1] = place = (*place, value)
-            read.add(place)
-        elif name == "LOAD_GLOBAL" or name == "LOAD_DEREF" or "LOAD_FAST" in name:
-            values = value if isinstance(value, tuple) else (value,)
-            for variable in values[name.startswith("STORE") :]:
-                place = ("global" if name == "LOAD_GLOBAL" else "local", variable)
-                loaded.append(place)
-                read.add(place)
-        elif name.startswith("CALL") and loaded[-2:-1] == [("global", "type")]:
-            loaded[-2:] = [place := (*loaded[-1], "__class__")]
-        else:
-            if name == "STORE_GLOBAL":
-                yield ("global", value), True
-            elif name == "STORE_DEREF":
-                yield ("rebound", value), ("local", value) in tested
-            elif name == "STORE_ATTR" and place:
-                yield (*place, value), (*place, value) in tested or value in texts
-            elif name == "STORE_SUBSCR":
-                # The table is one of the last places loaded, before those that make up its key.
-                yield from ((table, table in tested) for table in loaded[-4:] if is_table(table, tested))
-            elif name == "POP_TOP" and any(each[-1] in ("setattr", "__setattr__") for each in loaded):
-                if not {("global", "hasattr"), ("global", "getattr")}.isdisjoint(tested):
-                    yield from (((*each, "*"), True) for each in loaded if each[0] == "local")
-            elif name == "LOAD_CONST" and isinstance(value, str):
-                texts.add(value)
-            elif "JUMP" in name or name == "POP_BLOCK" or (name == "RETURN_VALUE" and has_handler):
-                tested |= read
-            if name in ("POP_TOP", "STORE_SUBSCR", "STORE_ATTR", "RETURN_VALUE") or "POP_JUMP" in name:
-                loaded = []
-            place = ()
+        place = tops[index - 1][-1]
+        read.update(tops[index])
+        if name == "STORE_GLOBAL":
+            yield ("global", value), True
+        elif name == "STORE_DEREF":
+            yield ("rebound", value), ("local", value) in tested
+        elif name == "STORE_ATTR" and place:
+            yield (*place, value), (*place, value) in tested or value in body.co_consts  # As for `hasattr`.
+        elif name == "STORE_SUBSCR" and (table := table_of(steps[:index], tops)):
+            yield table, table in tested
+        elif name in ("LOAD_ATTR", "LOAD_METHOD") and value in FILLING_METHODS and place:
+            yield place, value == "setdefault" or place in tested
+        elif name == "LOAD_GLOBAL" and value == "setattr" and (owner := tops[index + 1][0]):
+            yield (*owner, "*"), not {("global", "hasattr"), ("global", "getattr")}.isdisjoint(tested)
+        elif "JUMP" in name or name == "POP_BLOCK" or (name == "RETURN_VALUE" and has_handler):
+            tested |= read
 
 
-def is_table(place: tuple[str, ...], tested: set[tuple[str, ...]]) -> bool:
-    return place in tested or (place[0] == "global" and (place[1].isupper() or place[1][0] == "_"))
+def places(steps: list[Instruction]) -> Iterator[list[Place]]:
+    """For each instruction, the places whose values it leaves on the stack, or one empty place."""
+    aliases: dict[str, Place] = {}
+    before: Place = ()
+    top: Place = ()
+    for step in steps:
+        name, value = step.opname, step.argval
+        values = list(value) if isinstance(value, tuple) else [value]
+        if name.startswith("STORE_FAST") and top:
+            aliases[values[0]] = top
+        found: list[Place] = [()]
+        if name in ("LOAD_ATTR", "LOAD_METHOD") and top:
+            found = [(*top, value)]
+        elif name == "LOAD_GLOBAL":
+            found = [("global", value)]
+        elif name == "LOAD_DEREF" or "LOAD_FAST" in name:
+            found = [aliases.get(each, ("local", each)) for each in values[name.startswith("STORE") :]]
+        elif name == "PRECALL":
+            yield found
+            continue
+        elif name.startswith("CALL") and before == ("global", "type") and top:
+            found = [(*top, "__class__")]
+        yield found
+        before, top = top, found[-1]
+
+
+def table_of(steps: list[Instruction], tops: list[list[Place]]) -> Place:
+    """In `table[key] = value`, the place that was loaded before the instructions that make the key."""
+    height = 0
+    for index in reversed(range(1, len(steps))):
+        height += stack_effect(steps[index].opcode, steps[index].arg)
+        if height > 0:
+            return tops[index - 1][-1] if height == 1 else tops[index][0]
+    return ()

@@ -6,8 +6,8 @@ the kind of cache:
 - `functools.lru_cache`: any context in which its statistics moved, since a hit runs no Python code.
 - A cached property, or a function behind a library's memoizer: code that mentions its name, while the object that it
   was computed for is alive.
-- Hand-written (see `remora_bytecode.keeping`): later calls of the function for the same object, and code in its module
-  that mentions the global that it stores to.
+- Hand-written (see `remora_bytecode.keeping`): later calls of the function for the same object, code in its module that
+  mentions the global that it stores to, and callers that test the attribute that it stores to.
 - Django's cached template loader: whoever asks it for a template of the same name.
 
 Other arguments are not told apart. State that one test leaves for another in any other way is not seen.
@@ -20,7 +20,7 @@ from types import CodeType, FrameType
 from typing import Any
 from weakref import ref
 
-from remora_bytecode import keeping
+from remora_bytecode import guarded_names, keeping
 from remora_paths import SEPARATOR
 from remora_record import Code, Context, Record
 
@@ -54,6 +54,7 @@ class Caches:
         self._record = record
         self._by_name: dict[str, list[Cache]] = {}
         self._names: set[str] = set()
+        self._guarded: dict[str, list[tuple[Cache, frozenset[str]]]] = {}
         self._wrapped: dict[int, tuple[CodeType, list[Counter]]] = {}
         self._counted: list[tuple[Cache, list[Counter]]] = []
         record.implied.append(self._implied)
@@ -85,8 +86,10 @@ class Caches:
             code.cache = self._named(Cache(code, body.co_varnames[0] if body.co_argcount else None), body.co_name)
         elif frame.f_back and is_memoizer(frame.f_back):
             code.cache = self._named(Cache(code, None), body.co_name)
-        elif kept := keeping(body):
+        elif kept := keeping(body, frame.f_back.f_code if frame.f_back else None):
             code.cache = self._named(Cache(code, kept.holder, code.path), *kept.names)
+            if kept.attributes:
+                self._guarded.setdefault(body.co_name, []).append((code.cache, kept.attributes))
 
     def begin(self, cache: Cache, frame: FrameType) -> Context:
         """The context for what a call of a caching function runs. The caller needs what earlier calls left there."""
@@ -137,6 +140,14 @@ class Caches:
             for name in code.names & self._names
             for cache in self._by_name[name]
             if cache.path in (None, code.path)
+        }
+        callees = set(self._guarded)
+        mentioned |= {
+            cache
+            for code in codes
+            for name in code.names & callees
+            for cache, attributes in self._guarded[name]
+            if not attributes.isdisjoint(code.names) and not attributes.isdisjoint(guarded_names(code.body))
         }
         # Hits are counted between contexts, which is too seldom for another cache or a child process.
         if not (self._record.is_eager or context.key.startswith("cache:")):
