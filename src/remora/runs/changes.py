@@ -10,7 +10,7 @@ from remora.runs.code_versions import CodeVersions
 def between(db: sqlite3.Connection, earlier: sqlite3.Connection, paths: Collection[str]) -> list[int]:
     """`earlier` is the registry at the commit, and `paths` are the files that git says have changed since."""
     now, then = CodeVersions(db), CodeVersions(earlier)
-    folders = {path.rpartition("/")[0] for path in paths if path}
+    folders = {path.rpartition("/")[0] or "." for path in paths if path}
     return [
         number
         for number, each in recorded.inputs(db).items()

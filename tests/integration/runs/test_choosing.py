@@ -243,3 +243,12 @@ def test_watch_runs_on_each_save(shop):
         next(saves)
         assert len(run(shop)["ran"]) == 1
     saves.close()
+
+
+def test_a_dispatcher_that_looks_like_a_cache_does_not_tie_all_tests_together(repo):
+    dispatcher = "LAST = {}\ndef main(command):\n    global LAST\n    LAST = {}\n    return command()\n"
+    repo.write("app.py", dispatcher + "".join(f"def f{n}(): return {n} + 1\n" for n in range(30)))
+    repo.write("test_app.py", "import app\n" + "".join(f"def test_{n}(): app.main(app.f{n})\n" for n in range(30)))
+    run(repo)
+    edit(repo, "app.py", "return 20 + 1", "return 0")
+    assert names(run(repo)) == ["test_20"]

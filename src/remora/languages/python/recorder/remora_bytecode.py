@@ -74,7 +74,7 @@ def keeping(body: CodeType, caller: CodeType | None) -> Keeping | None:
     for (kind, variable, *attributes), was_read in stores(body):
         if kind == "global" and not attributes:
             names.add(variable)
-        elif not was_read and guarded.isdisjoint(attributes):
+        elif (not was_read and guarded.isdisjoint(attributes)) or (kind == "global" and variable in ("sys", "os")):
             continue
         elif kind == "global" or "__class__" in attributes or (kind == "rebound" and variable in body.co_freevars):
             holders.append(None)

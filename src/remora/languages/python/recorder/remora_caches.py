@@ -26,6 +26,7 @@ from remora_record import Code, Context, Record
 
 identity = object.__hash__  # `id` raises an audit event, which costs a call of our hook.
 CACHING_WORDS = ("cache", "lazy", "memo", "reify")
+MOST_GROWTHS = 10
 LIBRARY_FILES = (SEPARATOR.join(["", "django", "template", "loaders", "cached.py"]),)
 
 
@@ -39,6 +40,17 @@ class Cache:
         # By the holder's identity: the cache's context, the context that first filled it, and a watch on the holder.
         self.kept: dict[int, tuple[Context, Context, object]] = {}
         self.latest: tuple[Context, Context] | None = None
+        self.is_guessed = False
+        self.unused = Context(self.key, is_held=True)
+        self._growths = 0
+        self._last: tuple[Context, Context, int] | None = None
+
+    def is_outgrown(self, context: Context, running: Context) -> bool:
+        """A cache soon has run all the code that it ever will. A dispatcher that looks like one finds ever more."""
+        if self.is_guessed and not (self._last and self._last[:2] == (context, running)):
+            self._growths += bool(self._last and self._last[0] is context and self._last[2] < len(context.codes))
+            self._last = (context, running, len(context.codes))
+        return self._growths > MOST_GROWTHS
 
 
 class Counter:
@@ -88,6 +100,7 @@ class Caches:
             code.cache = self._named(Cache(code, None), body.co_name)
         elif kept := keeping(body, frame.f_back.f_code if frame.f_back else None):
             code.cache = self._named(Cache(code, kept.holder, code.path), *kept.names)
+            code.cache.is_guessed = True
             if kept.attributes:
                 self._guarded.setdefault(body.co_name, []).append((code.cache, kept.attributes))
 
@@ -106,6 +119,9 @@ class Caches:
                 cache.latest = (Context(name, is_held=True), running)
             cache.kept[key] = (*cache.latest, watch(holder, cache.kept, key))
         context, filler, _ = cache.kept[key]
+        if cache.is_outgrown(context, running):
+            cache.kept.clear()
+            return cache.unused
         if filler is not running and not cache.is_counted:
             self._record.note("needs", context)
         return context
