@@ -41,7 +41,7 @@ def sections(review: Review) -> list[Section]:
         *(Section(title, changes[title]) for title in _TITLES.values() if title != _MOVED),
         *(Section(title, changes[title], is_minor=True) for title in (_MOVED, _REFORMATTED)),
         Section("Notes on this code", [_note(each) for each in review["notes"] if each["note_id"] not in guarded]),
-        Section("Tests to run", [[Quoted(each)] for each in review["tests"]]),
+        Section("Tests to run", [[Quoted(each)] for each in review["tests"] + review["test_files"]]),
         Section("Not run by any test", [[Quoted(each)] for each in review["untested"]]),
         Section("Possible callers", [[Quoted(each)] for each in review["possible_callers"]], is_minor=True),
         Section("What Remora could not see", [_gap(each) for each in review["not_followed"]]),

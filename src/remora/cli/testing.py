@@ -57,6 +57,8 @@ def _run(project: Project, args: Args) -> str:
     done = run(project, args.arguments, everything=args.all, base=args.base, announce=output.note, to_stderr=args.json)
     if not done["is_recorded"]:
         output.note("Nothing was recorded: pytest did not start, or was not given PYTHONPATH and PYTEST_PLUGINS.")
+    elif done["outcome"] == "interrupted":
+        output.note("The run stopped early. The tests that did not finish will run next time.")
     elif done["outcome"] == "not tested" and done["exit_status"] is not None:
         output.note("No test ran.")
     output.show(args.json, done, lambda _: ())

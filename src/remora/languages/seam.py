@@ -350,6 +350,16 @@ class Outline(TypedDict):
     """For each name that an import binds, the module and the name in it."""
     scopes: dict[str, tuple[str, list[str]]]
     """For each scope, without ordinals, a hash of what else bears on it, and the imports that it uses."""
+    spelled: dict[str, list[str]]
+    """For each scope, the names that its strings may look up, as in `patch("shop.total")`."""
+    headers: dict[str, str]
+    """For each scope, a hash of its parameters and decorators."""
+    exports: list[str]
+    """The names in `__all__`."""
+    outside: list[str]
+    """The imported names that do not come from the standard library."""
+    acts_on_import: bool
+    """Whether it seems to register something, so that it matters who imports it."""
     shape: str
     """A hash of all but the functions' bodies."""
     knows_its_place: bool

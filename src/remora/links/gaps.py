@@ -65,13 +65,19 @@ def some(items: Sequence[str]) -> str:
     return ", ".join(items[:_MAX_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def of_reach(db: sqlite3.Connection, possible_callers: Collection[str], reached: Collection[Agent]) -> list[str]:
+def of_reach(
+    db: sqlite3.Connection, possible_callers: Collection[str], reached: Collection[Agent], *, has_all_tests: bool
+) -> list[str]:
     """Why more code and tests may be reached than these."""
     found = []
     if possible_callers:
         found.append(
             f"The changed code has {counted(len(possible_callers), 'possible caller')}, by name alone. "
-            "What they reach, and their tests, are not listed."
+            + (
+                "What they reach is not listed."
+                if has_all_tests
+                else "What they reach, and their tests, are not listed."
+            )
         )
     if called := possible.callers_of_each(db, reached):
         names = [agent.fqn for agent in reached if agent.agent_id in called]

@@ -45,6 +45,11 @@ def of_agent(db: sqlite3.Connection, agent_id: str) -> dict[str, list[Agent]]:
     }
 
 
+def callers(db: sqlite3.Connection, agent: Agent) -> list[Agent]:
+    links = link_store.incoming(db, [agent.fqn] if agent.status == "active" else [])
+    return agents.active_among(db, [source for _, source, kinds in links if "c" in kinds])
+
+
 def reach(db: sqlite3.Connection, agent_ids: Iterable[str], other: sqlite3.Connection | None = None) -> dict[str, int]:
     """Everything that depends on these agents, with its distance. They themselves are at 0.
 

@@ -129,11 +129,9 @@ def impact_of(
     was = {each.agent_id: each for each in before} if earlier is not db else {}
     unnoticed = {each.agent_id for each in now if _is_moved_method(was.get(each.agent_id), each)}
     callers = possible.callers_of_any(db, (each for each in before + now if each.agent_id not in unnoticed))
-    to_run = recorded.of(project, db, earlier, changed, tests, replay.changed_since(project, commit) if commit else ())
-    unreached = gaps.of_reach(db, callers, dependents)
-    if to_run.is_complete and all(each.language == "python" for each in changed):
-        # The record has the tests of possible callers.
-        unreached = [each.replace(", and their tests, are", " is") for each in unreached]
+    to_run = recorded.of(project, db, earlier, changed, tests, replay.changed_or_new_since(project, commit))
+    has_all_tests = to_run.is_complete and all(each.language == "python" for each in changed)
+    unreached = gaps.of_reach(db, callers, dependents, has_all_tests=has_all_tests)
     not_followed = gaps.around(db, changed) + gaps.in_unread_code(project, changed) + unreached
     return {
         "not_followed": not_followed + to_run.gaps,

@@ -34,8 +34,10 @@ class Review(TypedDict):
     findings: list[FindingJson]
     tests: list[str]
     """As the test runner names them."""
+    test_files: list[str]
+    """Those in TypeScript and JavaScript."""
     complete: bool
-    """Whether they come from a record of the whole suite."""
+    """Whether `tests` come from a record of the whole suite."""
     untested: list[str]
     """The changed functions that no recorded test runs."""
     possible_callers: list[str]
@@ -78,6 +80,7 @@ def review(project: Project, base: str) -> Review:
         "notes": [note.to_json() for note in shown],
         "findings": findings,
         "tests": impact["test_ids"],
+        "test_files": impact["test_files"],
         "complete": impact["complete"],
         "untested": impact["untested"],
         "possible_callers": impact["possible_callers"],

@@ -54,7 +54,9 @@ def run(
         with closing(database.copy_in_memory(db)) as before:
             with languages.uncollected():
                 versions = Versions(project, before, bearing, env.get("PATH"), argv[0])
-                choice = Choice("Running all tests, as asked.") if everything else choose(before, versions, also)
+                choice = Choice("Running all tests, as asked.")
+                if not everything:
+                    choice = choose(before, versions, also, is_narrowed=is_narrowed)
             announce(choice.reason)
             if not choice.is_needed:
                 return _result(choice, None, {}, is_recorded=True)
@@ -62,7 +64,8 @@ def run(
             if report.start:
                 storing.store(db, Run(report, versions, started_ns, is_narrowed, choice.skip_files))
     result = _result(choice, status, report.results, is_recorded=bool(report.start))
-    if status == _INTERRUPTED and report.start and not report.uncollectable and not result["failed"]:
+    has_left_early = status == 0 and report.collected and not report.has_ended
+    if (status == _INTERRUPTED or has_left_early) and report.start and not (report.uncollectable or result["failed"]):
         result["outcome"] = "interrupted"
     return result
 
@@ -72,7 +75,7 @@ def _since(project: Project, db: sqlite3.Connection, base: str) -> list[int]:
 
     commit = replay.merge_base(project, base)
     with replay.rewound(project, db, commit) as (earlier, _):
-        return changes.between(db, earlier, replay.changed_since(project, commit) if commit else ())
+        return changes.between(db, earlier, replay.changed_or_new_since(project, commit))
 
 
 def _result(choice: Choice, status: int | None, results: Mapping[str, str], *, is_recorded: bool) -> TestsRun:

@@ -1,6 +1,5 @@
 """Running the project's tests on a scratch copy in which some files differ."""
 
-import json
 import os
 import shutil
 import stat
@@ -15,7 +14,7 @@ from remora import languages
 from remora.base.regular_files import read_or_empty
 from remora.project import STATE_DIR_NAME, Project, git, processes
 from remora.project.gitignore import Rules, inherited_rules
-from remora.runs import report
+from remora.runs import report, running
 from remora.runs.choice import Choice
 from remora.runs.report import Report
 
@@ -38,22 +37,15 @@ def run(
         env |= languages.test_runner().environment_for_copy(copy, changed, env, in_copy)
         env |= {"PWD": str(copy), "TOX_ENV_DIR": str(outer)}
         recording = outer / f"{copy.name}-recording"
-        (recording / "out").mkdir(parents=True)
         if choice:
-            _write_plan(recording, copy, choice)
-            env |= languages.recording().install(recording, env)
+            env |= running.prepare(recording, copy, choice, env)
         program, *arguments = map(in_copy, argv)
         # Such as .venv/bin/pytest, which is not copied.
         if os.path.dirname(program) and not (copy / program).exists():
             program = str(project.root / program)
         status, output = anyio.run(partial(processes.run, [program, *arguments], cwd=copy, env=env, seconds=seconds))
-        seen = report.read(recording / "out")
+        seen = report.read(recording / "out") if choice else Report()
     return processes.Finished(status, processes.without_keys(project, output).replace(f"{copy}{os.sep}", "")), seen
-
-
-def _write_plan(folder: Path, copy: Path, choice: Choice) -> None:
-    skips = {"interpreter": choice.interpreter, "skip_files": choice.skip_files, "skip_tests": choice.skip_tests}
-    (folder / "plan.json").write_text(json.dumps({"root": str(copy), "left_out": [], **skips}), encoding="ascii")
 
 
 def _copy(project: Project, copy: Path) -> None:

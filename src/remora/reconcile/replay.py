@@ -123,6 +123,14 @@ def changed_since(project: Project, commit: str) -> list[str]:
     return [*os.fsdecode(listed).split("\0"), *hidden]
 
 
+def changed_or_new_since(project: Project, commit: str | None) -> set[str]:
+    """Those, and the untracked files that are not ignored. There are none without a commit."""
+    if not commit:
+        return set()
+    untracked = git.run(project.root, "ls-files", "--others", "--exclude-standard", "-z")
+    return {*changed_since(project, commit), *os.fsdecode(untracked).split("\0")} - {""}
+
+
 def _blobs(project: Project, commit: str, known: Container[str]) -> dict[str, str]:
     """The commit's source files that Remora would track and its other `known` files, each with its object id."""
     include, exclude = project.settings.include, project.settings.exclude

@@ -28,8 +28,13 @@ class Choice:
     skip_files: list[str] = field(default_factory=list)
 
 
-def choose(db: sqlite3.Connection, versions: Versions, also: Collection[int] = ()) -> Choice:
-    """`also` has the numbers of inputs that count as changed, although the tests have run against them."""
+def choose(
+    db: sqlite3.Connection, versions: Versions, also: Collection[int] = (), *, is_narrowed: bool = False
+) -> Choice:
+    """`also` has the numbers of inputs that count as changed, although the tests have run against them.
+
+    Arguments that narrow the suite may also ask for tests that it usually leaves out, as `-m slow` does.
+    """
     rows = recorded.rows(db)
     if not rows:
         return Choice("Running all tests, since there is no record yet.")
@@ -40,7 +45,7 @@ def choose(db: sqlite3.Connection, versions: Versions, also: Collection[int] = (
     mask = bits.of(changed)
     due = [row for row in rows if row.inputs & mask or row.outcome in ("failed", "unrun", "uncollectable")]
     chosen, total = [row for row in due if row.is_test], sum(row.is_test for row in rows)
-    is_whole = any(row.test_id == SUITE for row in rows)
+    is_whole = not is_narrowed and any(row.test_id == SUITE for row in rows)
     if is_whole and not due:
         return Choice(f"No test was chosen: nothing that the {counted(total, 'test')} ran or read has changed.", False)
     due_ids, due_files = {row.test_id for row in due}, {file_of(row.test_id) for row in due}
@@ -52,14 +57,14 @@ def choose(db: sqlite3.Connection, versions: Versions, also: Collection[int] = (
             each.subject for at, each in stored.items() if each.sort == "interpreter" and used >> at & 1
         ),
         skip_tests=[row.test_id for row in rows if row.is_test and row.test_id not in due_ids],
-        skip_files=sorted(settled),
+        skip_files=[] if is_narrowed else sorted(settled),
     )
 
 
 def _reason(db: sqlite3.Connection, chosen: list[Row], total: int, changed: dict[int, Input], is_whole: bool) -> str:
     others = "any that are new" if is_whole else "all that the record lacks"
     if not chosen:
-        return f"None of the {counted(total, 'recorded test')} is affected. Running {others}."
+        return f"No recorded test is affected, out of {total:,}. Running {others}."
     general = bits.of([number for number, each in changed.items() if each.sort in GENERAL])
     if len(chosen) == total and all(row.inputs & general for row in chosen):
         return f"Running all tests, since Remora cannot judge a change to {_named(db, chosen, general, changed)}."

@@ -7,7 +7,7 @@ version is that of all that takes effect on import. Other code is named by agent
 import json
 import sqlite3
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from hashlib import sha256
 from pathlib import PurePosixPath
 
@@ -18,7 +18,7 @@ from remora.languages.seam import Outline
 from remora.registry.tables import agents, files, link_store, recorded, sources
 from remora.registry.tables.agents import Agent
 
-_OUTLINE_FORMAT = "1:"
+_OUTLINE_FORMAT = "2:"
 
 
 def digest(*parts: object) -> str:
@@ -40,6 +40,7 @@ class CodeVersions:
             self.by_file.setdefault(each.file_path, []).append(each)
         self.new_outlines: dict[str, str] = {}
         self._versions: dict[str, dict[str, str]] = {}
+        self._outline, self._called = cache(self._read_outline), cache(self._all_called)
 
     def of(self, agent_id: str) -> str:
         """Empty if the code is gone."""
@@ -68,7 +69,7 @@ class CodeVersions:
                 self._versions[path] = dict.fromkeys(keys, digest(self.files[path].digest, self.files[path].stamp))
         return self._versions[path]
 
-    def _outline(self, path: str) -> Outline:
+    def _read_outline(self, path: str) -> Outline:
         key = f"{_OUTLINE_FORMAT}{self.files[path].source_digest}"
         text = recorded.outline(self._db, key)
         if text is None:
@@ -77,18 +78,20 @@ class CodeVersions:
         return outline
 
     def _judge(self, path: str, outline: Outline) -> dict[str, str]:
-        targets: dict[str, list[str]] = {}
+        targets: dict[str, list[Agent]] = {}
         names: dict[str, str] = {}
         modules: dict[str, str] = {}
+        imported: set[str] = set()
         for target, users in link_store.outgoing(self._db, path):
             if not (agent := self.at.get(target)):
                 continue
             for scope in users:
-                targets.setdefault(scope, []).append(agent.agent_id)
+                targets.setdefault(scope, []).append(agent)
             module = _module_name(agent.file_path)
             modules[module] = self.by_file[agent.file_path][0].agent_id
             if "i" in users.get("", ""):
                 names[module if agent.node_type == "file" else agent.name] = agent.agent_id
+                imported.add(agent.file_path)
         bound = {
             alias: names.get(name) or f"{modules.get(module.rpartition('.')[2], module)} {name}"
             for alias, (module, name) in outline["imports"].items()
@@ -96,16 +99,49 @@ class CodeVersions:
         scopes, versions = outline["scopes"], {"shape": digest(path, outline["shape"])}
         for agent in self.by_file[path]:
             scope = fqns.scope_of(agent.fqn)
-            beside, used = scopes.get(scope) or scopes.get(fqns.scope_of(fqns.without_ordinals(agent.fqn)), ("", []))
+            plain = scope if scope in scopes else fqns.scope_of(fqns.without_ordinals(agent.fqn))
+            beside, used = scopes.get(plain, ("", []))
+            parts: list[object] = [*filter(None, map(self._called, outline["spelled"].get(plain, ())))]
             if agent.node_type == "file":
-                parts: object = (beside, sorted(bound[each] for each in used), outline["knows_its_place"] and path)
+                parts += [beside, sorted(bound[each] for each in used), outline["knows_its_place"] and path]
+                parts += self._of_imports(path, bound, set(names.values()), imported)
             elif agent.node_type == "class":
-                parts = (agent.hash, [bound[each] for each in used])
+                parts += [agent.hash, [bound[each] for each in used]]
             else:
-                around = (beside, [bound[each] for each in used], sorted(targets.get(scope, ())))
-                parts = (agent.hash, agent.fqn, around, self._namesakes.get(agent.name))
+                linked = sorted(targets.get(scope, ()), key=lambda each: each.agent_id)
+                parts += [agent.hash, agent.fqn, beside, [bound[each] for each in used]]
+                parts += [[each.agent_id for each in linked], self._namesakes.get(agent.name)]
+                # A test may depend on a function's parameters without running it, as when it expects a TypeError.
+                parts += map(self._header, linked if agent.name.startswith("test") else ())
             versions[agent.agent_id] = digest(parts)
         return versions
+
+    def _of_imports(self, path: str, bound: dict[str, str], resolved: set[str], imported: set[str]) -> list[list[str]]:
+        """What a file offers, its imports that may fail or bring another value, and those that have an effect."""
+        outline = self._outline(path)
+        own = {each.name: each.agent_id for each in self.by_file[path][1:]}
+        acting = (each for each in imported if self.is_current(each) and self._outline(each)["acts_on_import"])
+        return [
+            sorted(bound.get(name) or own.get(name, name) for name in outline["exports"]),
+            sorted(bound[alias] for alias in outline["outside"] if bound[alias].rstrip() not in resolved),
+            sorted(self.by_file[each][0].agent_id for each in acting),
+        ]
+
+    def _header(self, agent: Agent) -> str | None:
+        headers = self._outline(agent.file_path)["headers"] if self.is_current(agent.file_path) else {}
+        return headers.get(fqns.scope_of(agent.fqn))
+
+    def _all_called(self, name: str) -> str:
+        """A hash of the places and headers of all that has this name. Empty if nothing has."""
+        found = self._by_name.get(name)
+        return digest(sorted((each.fqn, self._header(each)) for each in found)) if found else ""
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Agent]]:
+        found: dict[str, list[Agent]] = {}
+        for each in self.agents.values():
+            found.setdefault(_module_name(each.file_path) if each.node_type == "file" else each.name, []).append(each)
+        return found
 
     @cached_property
     def at(self) -> dict[str, Agent]:
@@ -114,11 +150,12 @@ class CodeVersions:
     @cached_property
     def _namesakes(self) -> dict[str, str]:
         """For each name, which methods have it. Special methods and tests are covered by their files."""
-        found: dict[str, list[str]] = {}
-        for each in self.agents.values():
-            if each.node_type == "method" and not each.name.startswith(("__", "test", "setUp", "tearDown")):
-                found.setdefault(each.name, []).append(each.agent_id)
-        return {name: digest(sorted(ids)) for name, ids in found.items()}
+        return {
+            name: digest(ids)
+            for name, found in self._by_name.items()
+            if not name.startswith(("__", "test", "setUp", "tearDown"))
+            if (ids := sorted(each.agent_id for each in found if each.node_type == "method"))
+        }
 
 
 def _is_python(path: str) -> bool:

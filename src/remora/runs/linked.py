@@ -1,7 +1,6 @@
 """An agent's links, with what the record adds to them: the tests that ran it, and who was seen to call it."""
 
 import sqlite3
-from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,8 +9,8 @@ from remora.links.tests import ids_of
 from remora.project import Project
 from remora.registry.tables import agents, recorded
 from remora.registry.tables.agents import Agent
-from remora.runs import bits, impact
-from remora.runs.reach import Record, Test, seen_callers
+from remora.runs import impact
+from remora.runs.reach import Record, seen_callers
 
 _INDIRECT_CALLS = "Calls by a framework or by dispatch are listed only where a recorded test made them."
 
@@ -34,12 +33,12 @@ class Linked(NamedTuple):
 
 
 def of_agent(project: Project, db: sqlite3.Connection, agent: Agent) -> Linked:
-    """Its tests are those of `impact`, which compares the whole record with the code as it stands."""
+    """Its tests are those of `impact`, less those that `impact` lists only because they may run anything."""
     by_kind = _resolved_and_seen(db, agent)
     tests = _itself(db, agent) + by_kind["tests"]
     if agent.status != "active" or agent.language != "python" or not recorded.has_any(db):
         return Linked(by_kind, ids_of(project, db, tests), False)
-    found = impact.of(project, db, db, _with_nested(db, agent), tests, ())
+    found = impact.of(project, db, db, _with_nested(db, agent), tests, (), with_blind=False)
     others = agents.active_among(db, set(found.fqns) - {agent.fqn})
     return Linked(by_kind | {"tests": others}, found.test_ids, found.is_complete)
 
@@ -62,15 +61,14 @@ class ForTurns:
 
     def of_agent(self, agent: Agent) -> Linked:
         by_kind, numbers = _resolved_and_seen(self._db, agent), self._numbers(agent)
-        ran = self._having(numbers) if numbers else []
+        ran = self._record.having([*numbers, *self._record.blind]) if numbers else []
         seen = {test.agent.agent_id: test.agent for test in ran if test.agent}
         others = [each for each in _itself(self._db, agent) + by_kind["tests"] if each.agent_id not in seen]
         tests = [each for each in (*seen.values(), *others) if each.agent_id != agent.agent_id]
         test_ids = dict.fromkeys([*(test.test_id for test in ran), *ids_of(self._project, self._db, others)])
         return Linked(
             by_kind | {"tests": sorted(tests, key=lambda each: (each.file_path, each.start_line))},
-            # A whole file stands for its tests.
-            [each for each in test_ids if "::" not in each or each.partition("::")[0] not in test_ids],
+            impact.without_repeats(test_ids),
             bool(ran) and self._record.suite is not None,
         )
 
@@ -79,19 +77,9 @@ class ForTurns:
             return []
         return list(recorded.numbers_of(self._db, [each.agent_id for each in _with_nested(self._db, agent)]))
 
-    def _having(self, numbers: list[int]) -> list[Test]:
-        # A record looks up the agents of all its tests, so the naming is left to one that has only these.
-        mask, part = bits.of([*numbers, *self._blind]), copy(self._record)
-        part.tests = [row for row in part.tests if row.inputs & mask]
-        return part.named(part.tests)
-
     @cached_property
     def _record(self) -> Record:
         return Record(self._project, self._db)
-
-    @cached_property
-    def _blind(self) -> list[int]:
-        return [number for number, each in recorded.inputs(self._db).items() if each.sort == "blind"]
 
 
 def _resolved_and_seen(db: sqlite3.Connection, agent: Agent) -> dict[str, list[Agent]]:

@@ -56,6 +56,11 @@ class Record:
         found = recorded.inputs(self._db).items() if paths else ()
         return [number for number, each in found if each.sort in ("file", "setting") and each.subject in paths]
 
+    @cached_property
+    def blind(self) -> list[int]:
+        """The input of the tests that could not be recorded whole, and so may run anything."""
+        return [number for number, each in recorded.inputs(self._db).items() if each.sort == "blind"]
+
     def having(self, numbers: Collection[int]) -> list[Test]:
         mask = bits.of(numbers)
         return self.named(row for row in self.tests if row.inputs & mask)
@@ -64,7 +69,8 @@ class Record:
         """Less those that are gone."""
         # The parameters of one function share a name.
         distinct = {row.places or file_of(row.test_id): row for row in rows}.values()
-        found = {test.test_id: test for row in distinct for test in self._tests(row)}
+        placed = self._agents({number for row in distinct for number in row.places})
+        found = {test.test_id: test for row in distinct for test in self._tests(row, placed)}
         return [found[test_id] for test_id in sorted(found)]
 
     def unrun(self, subjects: Collection[Agent]) -> list[Agent]:
@@ -80,13 +86,13 @@ class Record:
         ran = {agent_id for number, agent_id in numbers.items() if every >> number & 1}
         return [each for each in functions if each.agent_id not in ran]
 
-    def _tests(self, row: Row) -> list[Test]:
+    def _tests(self, row: Row, placed: dict[int, Agent]) -> list[Test]:
         path, *names = languages.recording().parts_of(row.test_id)
         if not row.places:
             return [Test(path, None)] if os.path.exists(self._project.root / path) else []
-        if not all(number in self._agents for number in row.places):
+        if not all(number in placed for number in row.places):
             return []
-        file, *nested = found = [self._agents[number] for number in row.places]
+        file, *nested = found = [placed[number] for number in row.places]
         if not nested:
             return [Test(path, None)] if file.file_path == path else []
         is_in_place = all(inner.parent_id == outer.agent_id for outer, inner in pairwise(found))
@@ -97,8 +103,7 @@ class Record:
         own = languages.recording().id_of([file.file_path, *(each.name for each in nested)])
         return [Test(test_id, nested[-1]) for test_id in ([own] if own in now else now)]
 
-    @cached_property
-    def _agents(self) -> dict[int, Agent]:
-        ids = recorded.agents_of(self._db, {number for row in self.tests for number in row.places})
+    def _agents(self, numbers: set[int]) -> dict[int, Agent]:
+        ids = recorded.agents_of(self._db, numbers)
         active = {each.agent_id: each for each in agents.with_ids(self._db, ids.values()) if each.status == "active"}
         return {number: active[agent_id] for number, agent_id in ids.items() if agent_id in active}

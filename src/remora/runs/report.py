@@ -37,6 +37,7 @@ class Report:
     uncollectable: set[str] = field(default_factory=set)
     results: dict[str, Outcome] = field(default_factory=dict)
     has_collected_all: bool = False
+    has_ended: bool = False
 
 
 def read(folder: Path) -> Report:
@@ -79,3 +80,5 @@ def _take(report: Report, codes: dict[int, Code], line: list[Any]) -> None:
             report.results[test_id] = outcome
         case ["collection-ended"]:
             report.has_collected_all = True
+        case ["end", _]:
+            report.has_ended = True

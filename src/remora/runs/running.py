@@ -23,16 +23,7 @@ def run(
 ) -> tuple[int, Report]:
     with tempfile.TemporaryDirectory(prefix="remora-test-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
-        (folder / "out").mkdir()
-        plan = {
-            "root": str(project.root),
-            "left_out": [str(project.state_dir), str(folder)],
-            "interpreter": choice.interpreter,
-            "skip_files": choice.skip_files,
-            "skip_tests": choice.skip_tests,
-        }
-        (folder / "plan.json").write_text(json.dumps(plan), encoding="ascii")
-        env = {**env, **languages.recording().install(folder, env)}
+        env = {**env, **prepare(folder, project.root, choice, env, [project.state_dir, folder])}
         try:
             process = subprocess.Popen(argv, cwd=project.root, env=env, stdout=sys.stderr if to_stderr else None)
         except OSError as error:
@@ -40,6 +31,22 @@ def run(
         with _signals_left_to(process):
             status = process.wait()
         return status, report.read(folder / "out")
+
+
+def prepare(
+    folder: Path, root: Path, choice: Choice, env: Mapping[str, str], left_out: Sequence[Path] = ()
+) -> dict[str, str]:
+    """Put the recorder and its plan in the folder. Returns what to add to the runner's environment."""
+    (folder / "out").mkdir(parents=True, exist_ok=True)
+    plan = {
+        "root": str(root),
+        "left_out": list(map(str, left_out)),
+        "interpreter": choice.interpreter,
+        "skip_files": choice.skip_files,
+        "skip_tests": choice.skip_tests,
+    }
+    (folder / "plan.json").write_text(json.dumps(plan), encoding="ascii")
+    return languages.recording().install(folder, env)
 
 
 @contextmanager

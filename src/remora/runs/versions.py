@@ -20,6 +20,7 @@ from pathlib import Path
 
 from remora import languages
 from remora.project import STATE_DIR_NAME, Project, worktree
+from remora.registry.tables.agents import Agent
 from remora.registry.tables.recorded import Input, Sort
 from remora.runs.code_versions import CodeVersions, digest
 
@@ -85,8 +86,7 @@ class Versions:
                 suffixes = _Suffixes(subject.split())
                 return digest([path for path in self._listed(suffixes) if path in suffixes])
             case "tests":
-                is_test = languages.PYTHON.testing.is_test
-                return digest(sorted(each.agent_id for each in self.code.agents.values() if is_test(each)))
+                return digest(sorted(each.agent_id for each in self.code.agents.values() if _may_add_tests(each)))
         return ""
 
     def _listed(self, suffixes: _Suffixes) -> Collection[str]:
@@ -114,6 +114,11 @@ def inside(project: Project, path: str | Path) -> str:
     return (
         f"./{Path(path).relative_to(project.root).as_posix()}" if Path(path).is_relative_to(project.root) else str(path)
     )
+
+
+def _may_add_tests(agent: Agent) -> bool:
+    """A class may inherit them."""
+    return (agent.node_type == "class" and "Test" in agent.name) or languages.PYTHON.testing.is_test(agent)
 
 
 def _content(file: Path) -> str:

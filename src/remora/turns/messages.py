@@ -61,7 +61,7 @@ def _recipients(project: Project, db: sqlite3.Connection, sender: Agent, to: str
     elif to == "children":
         found = agents.children_of(db, sender)
     elif to == "callers":
-        found = [each for each in graph.of_agent(db, sender.agent_id)["callers"] if each.agent_id != sender.agent_id]
+        found = [each for each in graph.callers(db, sender) if each.agent_id != sender.agent_id]
     else:
         found = [refs.resolve(db, project, to)]
     if active := [agent for agent in found if agent.status == "active"]:

@@ -41,6 +41,9 @@ def test_impact_lists_the_test_files_of_scripts(shop):
         assert (found["test_files"], found["test_ids"]) == (["__tests__/all.js", "tax.spec.ts"], [])
     shown = shop.run("impact", "vat").stdout
     assert "Test files to run (2)\n  __tests__/all.js" in shown and "No test is known" not in shown
+    shop.commit()
+    shop.write("tax.ts", "export const RATE = 2;\nexport function vat(n) { return RATE * n + 1; }\n")
+    assert "tax.spec.ts" in shop.json("review", "--base", "HEAD")["test_files"]
 
 
 def test_impact_does_not_call_code_untested_when_it_cannot_tell(shop):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from remora.operations import testing
-from remora.operations.links import impact
+from remora.operations.links import impact, links
 
 CART = """
 import json
@@ -131,6 +131,95 @@ def test_a_committed_change_runs_its_tests_once(shop, change, expected):
     assert (names(done), done["outcome"]) == (expected, "passed" if expected else "not tested")
     assert expected != EVERY or f"cannot judge a change to {change[0]}" in done["reason"]
     assert run(shop)["exit_status"] is None
+
+
+UNUSED = "def g(): return 2\ndef h(a): return 1\n"
+LATE = "def test_it():\n    from . import m\n    assert m.g() == 2\n"
+IMPORTS_U = "from .n import u\ndef h(): return u()\n"
+# The files beside a test that passes, and an edit that breaks it although no function that it ran has changed.
+BREAKS = {
+    "patched": (
+        {"m": UNUSED},
+        "from unittest import mock\ndef test_it():\n    with mock.patch('patched.m.h'): ...\n",
+        ("m", "def h", "def other"),
+    ),
+    "called_wrongly": (
+        {"m": UNUSED},
+        "import pytest\nfrom .m import h\ndef test_it():\n    with pytest.raises(TypeError): h()\n",
+        ("m", "(a)", "(a=1)"),
+    ),
+    "late_lost_name": ({"m": IMPORTS_U + "def g(): return 2\n", "n": "def u(): ...\n"}, LATE, ("n", "def u", "def v")),
+    "late_lost_package": ({"m": UNUSED}, LATE, ("m", "def h(a): return 1", "import nil\ndef h(a): return nil")),
+    "other_constant": (
+        {"m": "from .a import R\ndef h(): return R\n", "a": "R = 1\n", "b": "R = 2\n"},
+        "from .m import R\ndef test_it(): assert R == 1\n",
+        ("m", ".a", ".b"),
+    ),
+    "exports": (
+        {"m": "__all__ = ['g']\n" + UNUSED},
+        "from . import m\ndef test_it(): assert all(hasattr(m, each) for each in m.__all__)\n",
+        ("m", "'g'", "'g', 'z'"),
+    ),
+    "enum_hook": (
+        {"m": "import enum\nclass E(enum.Enum):\n    A = 1\n"},
+        "import pytest\nfrom .m import E\ndef test_it():\n    with pytest.raises(ValueError): E(3)\n",
+        ("m", "A = 1", "A = 1\n    @classmethod\n    def _missing_(cls, _): return cls.A"),
+    ),
+    "lost_effect": (
+        {"m": IMPORTS_U, "n": "from .a import L\nL.append(1)\ndef u(): ...\n", "a": "L = []\n"},
+        "from . import a, m\ndef test_it(): assert m and a.L == [1]\n",
+        ("m", IMPORTS_U, "def h(): ...\n"),
+    ),
+}
+
+
+def test_a_break_in_code_that_a_test_never_ran_is_noticed(repo):
+    for name, (modules, test, _) in BREAKS.items():
+        for module, text in {"__init__": "", "test_it": test, **modules}.items():
+            repo.write(f"{name}/{module}.py", text)
+    assert run(repo)["outcome"] == "passed"
+    for name, (_, _, (module, old, new)) in BREAKS.items():
+        edit(repo, f"{name}/{module}.py", old, new)
+    assert {each.partition("/")[0] for each in run(repo)["failed"]} == BREAKS.keys()
+
+
+def test_arguments_may_ask_for_tests_that_the_suite_leaves_out(repo):
+    repo.write("pytest.ini", "[pytest]\naddopts = -m 'not slow'\nmarkers = slow\n")
+    repo.write("test_it.py", "import pytest\ndef test_quick(): ...\n@pytest.mark.slow\ndef test_slow(): ...\n")
+    assert names(run(repo, "-vk", "quick")) == ["test_quick"]
+    assert not impact(repo.project, "test_quick")["complete"]
+    assert names(run(repo)) == []
+    assert names(run(repo, "-m", "slow")) == ["test_slow"]
+
+
+def test_a_runner_that_exits_midway_has_not_passed(repo):
+    repo.write("test_it.py", "import os\ndef test_a(): ...\ndef test_b(): os._exit(0)\n")
+    assert "stopped early" in repo.run("test", status=1).stderr
+
+
+def test_impact_names_no_recorded_test_that_pytest_has_ceased_to_collect(shop):
+    edit(shop, "tests/test_stock.py", "def test_count", "__test__ = False\ndef test_count")
+    assert impact(shop.project, "count")["test_ids"] == []
+    shop.write("tests/test_heir.py", "from elsewhere import Mixin\nclass TestHeir(Mixin): ...\n")
+    assert not impact(shop.project, "total")["complete"]
+    shop.write("pytest.ini", "[pytest]\npython_functions = check_*\n")
+    assert impact(shop.project, "total")["test_ids"] == []
+
+
+def test_impact_counts_an_untracked_file_in_a_listed_folder(repo):
+    repo.write("data/a.txt", "")
+    repo.write("test_it.py", "import os\ndef test_it(): assert os.listdir('data')\n")
+    repo.commit()
+    run(repo)
+    repo.write("data/b.txt", "")
+    assert impact(repo.project)["test_ids"] == ["test_it.py::test_it"]
+
+
+def test_a_test_that_may_run_anything_is_not_among_every_agents_tests(shop):
+    shop.write("tests/test_blind.py", "import os\ndef test_it():\n    os.utime(__file__)\n")
+    run(shop)
+    assert "tests/test_blind.py::test_it" in impact(shop.project, "count")["test_ids"]
+    assert links(shop.project, "count")["tests"] == ["tests/test_stock.py::test_count"]
 
 
 def test_a_failed_test_runs_until_it_passes(shop):

@@ -18,14 +18,16 @@ SETTINGS: tuple[str, ...] = (
 )
 ROOT_SETTINGS: tuple[str, ...] = ("requirements*.txt", "requirements/*.txt", "*-requirements.txt", "constraints*.txt")
 
-_CHOOSES = re.compile(r"-[km].*|--(?:lf|last-failed|sw|stepwise.*|deselect|ignore.*|pyargs|co|collect-?only)")
+_CHOOSES = re.compile(
+    r"-[qvxsl]*[km].*|@.+|--(?:lf|last-failed|sw|stepwise.*|deselect|ignore.*|pyargs|co|collect-?only)"
+)
 _CHANGES_NO_RESULT = re.compile(
-    r"-[qvxslh]+|-[rnp].*|--(?:verbos|quiet|exitfirst|maxfail|capture|show|no-|tb|full-trace|color|code-highlight|durations"
+    r"-[qvxslh]+|-[qvxsl]*[rnp].*|--(?:verbos|quiet|exitfirst|maxfail|capture|show|no-|tb|full-trace|color|code-highlight|durations"
     r"|junit|report|json-report|html|cov|pdb|trace|ff|failed-first|nf|new-first|numprocesses|maxprocesses|dist|basetemp"
     r"|cache-clear|log-|disable-|setup-show|continue-on|timeout|reuse-db|create-db).*"
 )
 _TAKES_A_VALUE = re.compile(
-    r"-[kmrnp]|--(?:deselect|ignore.*|maxfail|capture|tb|color|durations|junit.*|report-log|html|cov(?:-report|-config)?"
+    r"-[qvxsl]*[kmrnp]|--(?:deselect|ignore.*|maxfail|capture|tb|color|durations|junit.*|report-log|html|cov(?:-report|-config)?"
     r"|numprocesses|dist|basetemp|timeout|log-.*)"
 )
 
