@@ -5,11 +5,15 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
+from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of, text
 
 if TYPE_CHECKING:
     from remora.project import Project
+
+_PYTEST_SAID_WHY = 4
+"""Its status for wrong usage, and for a `conftest.py` that cannot be imported."""
 
 
 def register(commands: Commands) -> None:
@@ -55,11 +59,13 @@ def _run(project: Project, args: Args) -> str:
     from remora.operations.testing import run
 
     done = run(project, args.arguments, everything=args.all, base=args.base, announce=output.note, to_stderr=args.json)
-    if not done["is_recorded"]:
+    if not done["is_recorded"] and done["exit_status"] != _PYTEST_SAID_WHY:
         output.note("Nothing was recorded: pytest did not start, or was not given PYTHONPATH and PYTEST_PLUGINS.")
     elif done["outcome"] == "interrupted":
         output.note("The run stopped early. The tests that did not finish will run next time.")
     elif done["outcome"] == "not tested" and done["exit_status"] is not None:
-        output.note("No test ran.")
+        output.note("No test ran. `remora test --all` also runs those that are up to date.")
+    if done["left_out"]:
+        output.note(f"Your arguments left out {counted(done['left_out'], 'test')} that must still run.")
     output.show(args.json, done, lambda _: ())
     return done["outcome"]

@@ -30,6 +30,8 @@ class TestsRun(TypedDict):
     ran: list[str]
     failed: list[str]
     skipped: int
+    left_out: int
+    """How many chosen tests the arguments kept from running."""
     exit_status: int | None
     """The runner's. None if it was not started."""
     is_recorded: bool
@@ -64,6 +66,8 @@ def run(
             if report.start:
                 storing.store(db, Run(report, versions, started_ns, is_narrowed, choice.skip_files))
     result = _result(choice, status, report.results, is_recorded=bool(report.start))
+    if is_narrowed and report.start:
+        result["left_out"] = len(set(choice.chosen) - report.results.keys())
     has_left_early = status == 0 and report.collected and not report.has_ended
     if (status == _INTERRUPTED or has_left_early) and report.start and not (report.uncollectable or result["failed"]):
         result["outcome"] = "interrupted"
@@ -87,6 +91,7 @@ def _result(choice: Choice, status: int | None, results: Mapping[str, str], *, i
         "ran": sorted(results),
         "failed": sorted(test_id for test_id, outcome in results.items() if outcome == "failed"),
         "skipped": counts["skipped"],
+        "left_out": 0,
         "exit_status": status,
         "is_recorded": is_recorded,
     }

@@ -24,6 +24,7 @@ class Choice:
     """False if the runner need not even start."""
     interpreter: str | None = None
     """The version that the tests to skip were run with."""
+    chosen: list[str] = field(default_factory=list)
     skip_tests: list[str] = field(default_factory=list)
     skip_files: list[str] = field(default_factory=list)
 
@@ -56,6 +57,7 @@ def choose(
         interpreter=" ".join(
             each.subject for at, each in stored.items() if each.sort == "interpreter" and used >> at & 1
         ),
+        chosen=[row.test_id for row in chosen],
         skip_tests=[row.test_id for row in rows if row.is_test and row.test_id not in due_ids],
         skip_files=[] if is_narrowed else sorted(settled),
     )

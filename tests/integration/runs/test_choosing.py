@@ -262,6 +262,8 @@ def test_a_partial_run_leaves_the_rest_due(repo):
     assert names(run(repo)) == ["test_count", "test_gift", "test_label"]
     assert impact(repo.project, "count")["complete"]
     edit(repo, "shop/cart.py", "RATE = 2", "RATE = 3")
+    assert "left out 2 tests" in repo.run("test", "--", "-k", "label").stderr
+    edit(repo, "shop/cart.py", "RATE = 3", "RATE = 4")
     assert names(run(repo, "-x")) == ["test_total"]
     assert names(run(repo)) == OF_CART
 
@@ -341,3 +343,14 @@ def test_a_dispatcher_that_looks_like_a_cache_does_not_tie_all_tests_together(re
     run(repo)
     edit(repo, "app.py", "return 20 + 1", "return 0")
     assert names(run(repo)) == ["test_20"]
+
+
+def test_a_new_module_that_an_import_would_find(repo):
+    repo.write("plain.py", "")
+    missing = "def test_missing():\n    with pytest.raises(ImportError):\n        __import__('extra')\n"
+    repo.write("test_a.py", f"import pytest\n{missing}def test_plain():\n    __import__('plain')\n")
+    run(repo)
+    repo.write("plain/__init__.py", "")
+    assert names(run(repo)) == ["test_plain"]
+    repo.write("extra.py", "")
+    assert names(run(repo), "failed") == ["test_missing"]

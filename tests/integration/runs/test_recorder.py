@@ -374,7 +374,7 @@ def test_each_test_depends_on_what_it_relies_on_and_no_more(run):
     assert ("test_hostile.py:test_profiled", "lib.py:profiled") in run.lines["calls"]
 
     read = {path: run.tests_of(path, "files") for context in list(run.contexts.values()) for path in context["files"]}
-    assert read == {
+    assert {path: tests for path, tests in read.items() if not path.endswith(".py")} == {
         "data/input.txt": {"read"},
         "absent.txt": {"missing"},
         "pkg/packed.txt": {"packed"},

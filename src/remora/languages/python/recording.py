@@ -47,10 +47,10 @@ def arguments(root: Path, given: Sequence[str], env: Mapping[str, str]) -> tuple
     is_narrowed, bearing = False, []
     words = [*shlex.split(env.get("PYTEST_ADDOPTS", "")), *given]
     for before, word in zip(["", *words], words, strict=False):
-        option = word.partition("=")[0]
+        option, path = word.partition("=")[0], word.partition("::")[0]
         if not word.startswith("-") and _TAKES_A_VALUE.fullmatch(before):
             continue
-        if _CHOOSES.fullmatch(option) or os.path.exists(root / word.partition("::")[0]):
+        if _CHOOSES.fullmatch(option) or os.path.exists(root / path) or (word[:1] != "-" and path.endswith(".py")):
             is_narrowed = True
         elif not _CHANGES_NO_RESULT.fullmatch(option):
             bearing.append(word)

@@ -8,7 +8,7 @@ URLs, may keep what it found there, so every later test needs that module.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import FrameType
 
 from remora_bytecode import imported_names
@@ -52,6 +52,17 @@ class Imports:
     def install(self) -> None:
         for name, module in list(sys.modules.items()):
             self.add_unseen(name, getattr(module, "__dict__", {}).get("__file__"))
+        sys.meta_path.append(self)
+
+    def find_spec(self, name: str, folders: Sequence[str] | None = None, target: object = None) -> None:
+        """As the last finder it hears of each import that fails, and notes the files that would make it work."""
+        try:
+            for folder in sys.path if folders is None else folders:
+                for ending in (".py", "/__init__.py"):
+                    if path := self._project.relative(f"{folder or '.'}/{name.rpartition('.')[2]}{ending}"):
+                        self._record.note("files", path)
+        except Exception as fault:
+            self._record.fail(fault)
 
     def describe(self, code: Code, frame: FrameType) -> None:
         package = frame.f_globals.get("__package__") or ""
@@ -64,6 +75,8 @@ class Imports:
     def begin(self, code: Code, frame: FrameType) -> Context:
         """The context of a module whose body is starting."""
         context = self._by_name[module_of(frame)] = self.by_path[code.path] = self._context(code.path)
+        if not code.path.endswith("__init__.py"):  # A package of the same name would take its place.
+            self._record.add(context, "files", f"{code.path.removesuffix('.py')}/__init__.py")
         importers = importers_of(frame)
         if any(each.f_code.co_name == "_importconftest" for each in importers):
             return context  # It bears on its own folder, whichever context pytest found it in.
