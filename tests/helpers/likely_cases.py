@@ -209,6 +209,14 @@ CASES = {
         [("app/settings.py", "SITE_ROOT", "SITE_URL")],
         ["v.py::f"],
     ),
+    "a setting that keeps its variable's name, beside a star import": (
+        {
+            "settings.py": "BODY_LIMIT = env('BODY_LIMIT')\nfrom local import *\n",
+            "urls.py": "from django.conf import settings\n\nprint(settings.BODY_LIMIT)\n",
+        },
+        [("settings.py", "BODY_LIMIT =", "MAX_BODY =")],
+        ["urls.py"],
+    ),
     "a setting in a package": (
         {
             "site/settings/base.py": "ALLOW_SIGN_UP = False\n",

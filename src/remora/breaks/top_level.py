@@ -58,7 +58,9 @@ def judge_global(lost: Lost) -> Verdict:
         return Verdict(is_unsure=any(lost.having("member", "string", "imported")))
     if any(path == home for path, _ in lost.having("wildcard")):
         is_defined = any(path != home and not each.text for path, each in lost.having("binding"))
-        if any(path == home for path, _ in lost.having("string", "entry")):
+        # A `__getattr__` that keeps an old name alive has it as a string.
+        is_looked_up = any(path == home and each.text for path, each in lost.having("wildcard"))
+        if is_looked_up and any(path == home for path, _ in lost.having("string", "entry")):
             return Verdict()
         if is_defined or lost.is_common or lost.change.sort == "import":
             return Verdict(is_unsure=any(lost.having("member", "string", "imported")))

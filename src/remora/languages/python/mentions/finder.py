@@ -46,7 +46,7 @@ def _at(node: ast.AST, context: Context, names: Collection[str]) -> Iterator[Men
         case ast.Attribute(attr=name) if name in names:
             yield _called(_member(node, context), node, context)
         case ast.FunctionDef(name="__getattr__") if isinstance(context.parents[node], ast.Module):
-            yield from (Mention(name, node.lineno, "wildcard") for name in names)
+            yield from (Mention(name, node.lineno, "wildcard", node.name) for name in names)
         case ast.ImportFrom(module=str(module)) if not any(isinstance(each, ast.Try) for each in context.around(node)):
             source, package = module.rpartition(".")[2], "" if node.level else module.partition(".")[0]
             taken = [each for each in node.names if each.name in names]
