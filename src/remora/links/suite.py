@@ -7,12 +7,13 @@ from functools import lru_cache
 from remora import languages
 from remora.languages.seam import Suite, Workspace
 from remora.links.index import FamilyIndex, LinkIndex
+from remora.registry.database import data_version
 from remora.registry.tables import link_store, sources
 
 
 def open_suite(db: sqlite3.Connection) -> Suite:
     """It keeps what it has read, so ask again after a change. Questions about many agents share one."""
-    return _suite(db, db.execute("PRAGMA data_version").fetchone()[0], db.total_changes)
+    return _suite(db, data_version(db), db.total_changes)
 
 
 @lru_cache(maxsize=2)
