@@ -354,3 +354,21 @@ def test_a_new_module_that_an_import_would_find(repo):
     assert names(run(repo)) == ["test_plain"]
     repo.write("extra.py", "")
     assert names(run(repo), "failed") == ["test_missing"]
+
+
+def test_a_cached_call_of_another_program_does_not_tie_tests_together(repo):
+    cached = "@functools.cache\ndef version():\n    return subprocess.call(['git', '--version'])\n"
+    repo.write("app.py", f"import functools, subprocess\n{cached}def own(): return 1\n")
+    repo.write("test_app.py", "from app import *\ndef test_a(): version(), own()\ndef test_b(): version()\n")
+    run(repo)
+    edit(repo, "app.py", "return 1", "return 2")
+    assert names(run(repo)) == ["test_a"]
+
+
+def test_calling_a_modules_add_is_no_cache(repo):
+    repo.write("_store.py", "def add(value): return value\n")
+    repo.write("app.py", "import _store\ndef save(make): _store.add(make())\ndef own(): return 1\n")
+    repo.write("test_app.py", "from app import *\ndef test_a(): save(own)\ndef test_b(): save(int)\n")
+    run(repo)
+    edit(repo, "app.py", "return 1", "return 2")
+    assert names(run(repo)) == ["test_a"]

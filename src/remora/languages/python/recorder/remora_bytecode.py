@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dis import Instruction, get_instructions, opmap, stack_effect
 from functools import cache
 from itertools import pairwise
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import NamedTuple
 
 STORES = frozenset(opmap[name] for name in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "STORE_SUBSCR"))
@@ -56,7 +56,7 @@ def guarded_names(body: CodeType) -> frozenset[str]:
     return frozenset(one.argval for one, two in pairwise(steps) if one.opname == "LOAD_ATTR" and "_IF_" in two.opname)
 
 
-def keeping(body: CodeType, caller: CodeType | None) -> Keeping | None:
+def keeping(body: CodeType, caller: CodeType | None, module: dict[str, object]) -> Keeping | None:
     """Where a function keeps a result, if it looks like a hand-written cache.
 
     Any store to a global or into one counts. A store to an attribute or a closure counts only if the function or its
@@ -73,7 +73,8 @@ def keeping(body: CodeType, caller: CodeType | None) -> Keeping | None:
     kept: set[str] = set()
     for (kind, variable, *attributes), was_read in stores(body):
         if kind == "global" and not attributes:
-            names.add(variable)
+            # `store.add(...)` fills nothing if `store` is a module.
+            names.update([] if type(module.get(variable)) is ModuleType else [variable])
         elif (not was_read and guarded.isdisjoint(attributes)) or (kind == "global" and variable in ("sys", "os")):
             continue
         elif kind == "global" or "__class__" in attributes or (kind == "rebound" and variable in body.co_freevars):

@@ -98,7 +98,7 @@ class Caches:
             code.cache = self._named(Cache(code, body.co_varnames[0] if body.co_argcount else None), body.co_name)
         elif frame.f_back and is_memoizer(frame.f_back):
             code.cache = self._named(Cache(code, None), body.co_name)
-        elif kept := keeping(body, frame.f_back.f_code if frame.f_back else None):
+        elif kept := keeping(body, frame.f_back.f_code if frame.f_back else None, frame.f_globals):
             code.cache = self._named(Cache(code, kept.holder, code.path), *kept.names)
             code.cache.is_guessed = True
             if kept.attributes:

@@ -100,8 +100,8 @@ class Children:
         if "PYTHONPATH" in words or ("env", "-i") in pairwise(words):
             key = None  # The command makes its own environment.
         is_seen = key is not None and leads_to_us(environment.get("PYTHONPATH", ""))
-        if is_seen and key:
-            # The environment may be a copy that was made in another context.
+        if is_seen and key and (key != self._record.current.key or any(map(is_python, words))):
+            # The environment may be a copy that was made in another context, or a cache may keep what the child says.
             self._record.note("needs", self._record.context(key))
         first = text(program) or (parts[0] if parts else "")
         search = environment.get("PATH", "")

@@ -18,7 +18,7 @@ from remora_record import Record
 # These read the project's files to load, show or measure them, and not for what a test asserts.
 MACHINERY = frozenset({"linecache", "zipimport", "site", "runpy", "importlib._bootstrap", "_frozen_importlib"})
 LOADERS = frozenset({"importlib._bootstrap_external", "_frozen_importlib_external"})
-TOOLS = frozenset({"_pytest", "py", "iniconfig", "coverage", "pytest_cov", "xdist", "execnet"})
+TOOLS = frozenset({"_pytest", "py", "iniconfig", "coverage", "pytest_cov", "xdist", "execnet", "hypothesis"})
 
 
 def text(path: object) -> str | None:
