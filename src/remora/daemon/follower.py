@@ -117,6 +117,7 @@ class Follower:
             if not self._state_folder.intact():
                 return
             self._announce()
+            pending.sweep_at = 0.0  # Agents' folders may have gone with it.
         self._check_rules()
         self._check_clock()
         pending.dirty |= pending.believed()
