@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Time the choice of tests in a made-up project of 10,000 tests and 1,000 files. See docs/testing.md."""
 
+import compileall
 import random
 import statistics
 import subprocess
@@ -40,6 +41,7 @@ def until_chosen(root: Path, *args: str) -> float:
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(__file__).parents[2] / "src", quiet=1)  # An installed program has its bytecode.
     with tempfile.TemporaryDirectory() as name:
         project = Path(name)
         make(project)

@@ -7,6 +7,7 @@ tests' dependencies and pytest-testmon.
 
 import argparse
 import ast
+import compileall
 import json
 import os
 import random
@@ -167,6 +168,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=3, help="of the whole suite, for the times")
     parser.add_argument("--move", metavar="PATH", help="also move this module, and rename its functions")
     options = parser.parse_args()
+    compileall.compile_dir(Path(__file__).parents[2] / "src", quiet=1)  # An installed program has its bytecode.
     with tempfile.TemporaryDirectory() as folder:
         subject = Project(options.project.resolve(), Path(folder))
         record(subject, options.runs)

@@ -69,11 +69,11 @@ def reject(project: Project, proposal_id: str, reason: str | None = None) -> Pro
 def test(project: Project, proposal_id: str, seconds: float = TEST_SECONDS) -> TestRun:
     """Run the tests on a copy with the proposal, or its task's whole set. The record says which need not run."""
     from remora.proposals import trial, trial_tests
-    from remora.turns import runners
+    from remora.runs import running
 
     with caught_up(project) as db:
         chosen = proposals.open_set(db, proposals.find(db, proposal_id))
-        argv = runners.test_command(project)
+        argv = running.test_command(project)
         changed = {path: file.new for path, file in proposals.stage(project, db, chosen).items()}
         reason, choice, edited = trial_tests.for_files(project, db, argv, changed)
     if choice and not choice.is_needed:

@@ -16,7 +16,6 @@ from remora.runs import changes, running, storing
 from remora.runs.choice import Choice, choose
 from remora.runs.numbering import Run
 from remora.runs.versions import Versions
-from remora.turns.runners import test_command
 
 _NOTHING_RAN, _INTERRUPTED = 5, 2
 """pytest's exit statuses."""
@@ -48,7 +47,7 @@ def run(
 ) -> TestsRun:
     """`announce` is given the reason before the runner starts."""
     started_ns, env = time.time_ns(), processes.environment(project)
-    argv = [*test_command(project, is_quiet=False), *arguments]
+    argv = [*running.test_command(project, is_quiet=False), *arguments]
     is_narrowed, bearing = languages.recording().arguments(project.root, arguments, env)
     with caught_up(project) as db:
         also = _since(project, db, base) if base else []

@@ -41,6 +41,7 @@ class CodeVersions:
         self.new_outlines: dict[str, str] = {}
         self._versions: dict[str, dict[str, str]] = {}
         self._outline, self._called = cache(self._read_outline), cache(self._all_called)
+        self._header = cache(self._read_header)
 
     def of(self, agent_id: str) -> str:
         """Empty if the code is gone."""
@@ -78,7 +79,7 @@ class CodeVersions:
         return outline
 
     def _judge(self, path: str, outline: Outline) -> dict[str, str]:
-        targets: dict[str, list[Agent]] = {}
+        targets: dict[str, list[str]] = {}
         names: dict[str, str] = {}
         modules: dict[str, str] = {}
         imported: set[str] = set()
@@ -86,7 +87,7 @@ class CodeVersions:
             if not (agent := self.at.get(target)):
                 continue
             for scope in users:
-                targets.setdefault(scope, []).append(agent)
+                targets.setdefault(scope, []).append(agent.agent_id)
             module = _module_name(agent.file_path)
             modules[module] = self.by_file[agent.file_path][0].agent_id
             if "i" in users.get("", ""):
@@ -108,9 +109,9 @@ class CodeVersions:
             elif agent.node_type == "class":
                 parts += [agent.hash, [bound[each] for each in used]]
             else:
-                linked = sorted(targets.get(scope, ()), key=lambda each: each.agent_id)
+                linked = sorted(targets.get(scope, ()))
                 parts += [agent.hash, agent.fqn, beside, [bound[each] for each in used]]
-                parts += [[each.agent_id for each in linked], self._namesakes.get(agent.name)]
+                parts += [linked, self._namesakes.get(agent.name)]
                 # A test may depend on a function's parameters without running it, as when it expects a TypeError.
                 parts += map(self._header, linked if agent.name.startswith("test") else ())
             versions[agent.agent_id] = digest(parts)
@@ -127,14 +128,15 @@ class CodeVersions:
             sorted(self.by_file[each][0].agent_id for each in acting),
         ]
 
-    def _header(self, agent: Agent) -> str | None:
+    def _read_header(self, agent_id: str) -> str | None:
+        agent = self.agents[agent_id]
         headers = self._outline(agent.file_path)["headers"] if self.is_current(agent.file_path) else {}
         return headers.get(fqns.scope_of(agent.fqn))
 
     def _all_called(self, name: str) -> str:
         """A hash of the places and headers of all that has this name. Empty if nothing has."""
         found = self._by_name.get(name)
-        return digest(sorted((each.fqn, self._header(each)) for each in found)) if found else ""
+        return digest(sorted((each.fqn, self._header(each.agent_id)) for each in found)) if found else ""
 
     @cached_property
     def _by_name(self) -> dict[str, list[Agent]]:

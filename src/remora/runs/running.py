@@ -12,10 +12,19 @@ from pathlib import Path
 
 from remora import languages
 from remora.base.errors import RemoraError
-from remora.project import Project
+from remora.project import Project, processes
 from remora.runs import report
 from remora.runs.choice import Choice
 from remora.runs.report import Report
+
+
+def test_command(project: Project, *, is_quiet: bool = True) -> list[str]:
+    """The `test_command` setting, or else the language's usual runner."""
+    if project.settings.test_command:
+        return list(project.settings.test_command)
+    if "test_command" in project.settings.awaiting_trust:
+        raise RemoraError("This project's test_command is not trusted. Run `remora trust`.")
+    return languages.test_runner().command(processes.environment(project).get("PATH"), is_quiet)
 
 
 def run(

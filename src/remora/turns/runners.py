@@ -16,6 +16,7 @@ from remora.base.clock import clock_offset
 from remora.base.errors import RemoraError
 from remora.links.gaps import INDIRECT_TESTS
 from remora.project import Project, processes, trust
+from remora.runs.running import test_command
 from remora.turns.effects import Effects
 from remora.turns.roles import PLACEHOLDER, Role
 from remora.turns.snapshot import AgentView, Snapshot
@@ -46,15 +47,6 @@ async def run_local(project: Project, role: Role, snapshot: Snapshot) -> Effects
         return Effects(error=str(error), is_final=True)
     except OSError as error:
         return Effects(error=f"Cannot run the role {role.name}: {error}.")
-
-
-def test_command(project: Project, *, is_quiet: bool = True) -> list[str]:
-    """The `test_command` setting, or else the language's usual runner."""
-    if project.settings.test_command:
-        return list(project.settings.test_command)
-    if "test_command" in project.settings.awaiting_trust:
-        raise RemoraError("This project's test_command is not trusted. Run `remora trust`.")
-    return languages.test_runner().command(processes.environment(project).get("PATH"), is_quiet)
 
 
 def _is_allowed(project: Project, role: Role, survey: trust.Survey) -> bool:

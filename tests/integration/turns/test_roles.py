@@ -17,6 +17,7 @@ from remora.operations.roles import add_role, shipped_roles, try_role
 from remora.project import processes, trust
 from remora.project.settings import load_settings
 from remora.registry.tables import agents
+from remora.runs import running
 from remora.turns import budget, roles, runners, views
 from support import REMORA, wait_for
 
@@ -184,7 +185,7 @@ def test_a_projects_settings_wait_for_trust_and_some_wait_for_ever(repo):
     repo.write("remora.toml", 'base_url = "http://a.invalid"\ntest_command = ["t"]\napi_key = "k"\nstate_dir = "x"')
     assert repo.project.settings.awaiting_trust == ("base_url", "test_command")
     with pytest.raises(RemoraError, match="remora trust"):
-        runners.test_command(repo.project)
+        running.test_command(repo.project)
     assert "http://a.invalid" in repo.run("trust").stdout
     settings = repo.project.settings
     assert (settings.base_url, settings.test_command) == ("http://a.invalid", ("t",))
@@ -318,7 +319,7 @@ def test_the_projects_own_environment_comes_first(shop):
     shop.write(".venv/pyvenv.cfg", "")
     for name in ("pytest", "python"):
         shop.write(f".venv/bin/{name}", "#!/bin/sh\necho own\n").chmod(0o755)
-    assert runners.test_command(shop.project)[:3] == [str(shop.root / ".venv/bin/python"), "-m", "pytest"]
+    assert running.test_command(shop.project)[:3] == [str(shop.root / ".venv/bin/python"), "-m", "pytest"]
     env = processes.environment(shop.project)
     assert anyio.run(lambda: processes.run(["pytest"], cwd=shop.root, env=env, seconds=60)) == (0, "own\n")
 
@@ -328,7 +329,7 @@ def test_a_linked_pytest_runs_in_the_python_that_it_was_installed_with(repo, mon
         repo.write(path, "#!/bin/sh\n").chmod(0o755)
     (repo.root / "bin/pytest").symlink_to("../tool/pytest")
     monkeypatch.setenv("PATH", str(repo.root / "bin"))
-    assert runners.test_command(repo.project)[0] == str(repo.root / "tool/python")
+    assert running.test_command(repo.project)[0] == str(repo.root / "tool/python")
 
 
 @pytest.mark.parametrize(("head", "wait"), [("async def", "await "), ("async def", ""), ("def", "")])
