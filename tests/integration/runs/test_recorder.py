@@ -559,3 +559,34 @@ def test_a_fault_of_the_recorder_makes_the_record_blind_and_fails_nothing(tmp_pa
     """
     run = Run(tmp_path, {"test_a.py": test})
     assert (run.status, run.blind()) == (0, {"a", "b"})
+
+
+def test_threads_that_start_together_all_run_even_beside_another_tracer(tmp_path):
+    test = """
+        import os, sys, threading, lib
+        def start(work):
+            done = []
+            def start_some():
+                threads = [threading.Thread(target=lambda: done.append(work())) for _ in range(100)]
+                for thread in threads: thread.start()
+                for thread in threads: thread.join()
+            starters = [threading.Thread(target=start_some) for _ in range(4)]
+            for thread in starters: thread.start()
+            for thread in starters: thread.join()
+            assert len(done) == 400
+
+        def give_way(event, arguments):
+            if event in ("sys.settrace", "sys.setprofile"): os.stat(".")  # Lets another thread run.
+        sys.addaudithook(give_way)
+
+        def test_alone(): start(lib.alone)
+        def test_beside():
+            def install(*_):  # As coverage does, in each new thread.
+                sys.settrace(None)
+                sys.settrace(lambda *_: None)
+            threading.settrace(install)
+            start(lib.beside)
+    """
+    run = Run(tmp_path, {"lib.py": functions("alone beside"), "test_a.py": test}, "-Werror")
+    assert run.status == 0, run.output
+    assert (run.tests_of("lib.py:alone"), run.tests_of("lib.py:beside"), run.blind()) == ({"alone"}, {"beside"}, set())

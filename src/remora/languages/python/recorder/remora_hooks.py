@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import sys
 import threading
-from _thread import get_ident
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from sys import _getframe, getprofile, gettrace, setprofile, settrace
@@ -18,6 +17,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from remora_caches import identity
+from remora_setting import Setter
 from remora_tracing import FIRST_CALLS, SAMPLE, Tracer
 
 HOT = 2000  # Calls in one context, after which a function is switched off until the context changes.
@@ -97,7 +97,8 @@ class Monitoring:
 class Slots:
     def __init__(self, tracer: Tracer) -> None:
         self._record = record = tracer.record
-        self._moving: set[int] = set()
+        self._setter = Setter()
+        self._move = self._setter.set
         codes, nests, foreign = tracer.codes, record.nests, tracer.foreign
 
         def trace(frame: FrameType, event: str, value: object) -> Any:
@@ -144,12 +145,11 @@ class Slots:
         def begin_thread(frame: FrameType, event: str, value: object) -> None:
             self._move(setprofile, None)
             self._take_slot()
-            if trace(frame, event, value):
-                frame.f_trace = ended
 
         self._trace, self._profile, self._begin_thread = trace, profile, begin_thread
 
     def install(self) -> None:
+        self._setter.install()
         threading.setprofile(self._begin_thread)
         self._take_slot()
 
@@ -166,7 +166,7 @@ class Slots:
 
     def taking(self, slot: str, caller: FrameType) -> None:
         """Another tool is about to set this thread's trace or profile function."""
-        if get_ident() in self._moving or caller.f_globals is threading.__dict__:
+        if self._setter.is_setting():
             return
         if slot == "trace":
             # A debugger may stop in a frame whose lines we have switched off.
@@ -211,13 +211,6 @@ class Slots:
             self._move(setprofile, self._profile)
         else:
             self._record.note("blind", True)
-
-    def _move(self, take: Any, hook: object) -> None:
-        self._moving.add(get_ident())
-        try:
-            take(hook)
-        finally:
-            self._moving.discard(get_ident())
 
 
 def hooks_for(tracer: Tracer) -> Monitoring | Slots:
