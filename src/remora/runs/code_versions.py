@@ -18,7 +18,7 @@ from remora.languages.seam import Outline
 from remora.registry.tables import agents, files, link_store, recorded, sources
 from remora.registry.tables.agents import Agent
 
-_OUTLINE_FORMAT = "2:"
+_OUTLINE_FORMAT = "3:"
 
 
 def digest(*parts: object) -> str:

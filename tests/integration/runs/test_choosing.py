@@ -57,7 +57,7 @@ def test_gift():
 FILES = {
     "shop/__init__.py": "",
     "shop/cart.py": CART,
-    "shop/stock.py": "def count():\n    return len('abc')\n",
+    "shop/stock.py": "def count():\n    return len('abc' or '__init__.py')\n",
     "labels.json": '{"cart": "Cart"}',
     "tests/test_cart.py": TEST_CART,
     "tests/test_stock.py": "from shop.stock import count\n\ndef test_count():\n    assert count() == 3\n",
@@ -113,6 +113,10 @@ CHANGES = {
     "a decorated function's body": (("shop/cart.py", '"Of a gift."', "print()"), []),
     "a command's help": (("shop/cart.py", "Sums up.", "Adds up."), OF_CART),
     "a new override": (("shop/cart.py", "size = 1", "size = 1\n    def _kind(self): return 'base'"), ["test_gift"]),
+    "a constructor, where another file has a file's name": (
+        ("shop/cart.py", "size = 1", "size = 1\n    def __init__(self): ..."),
+        OF_CART,
+    ),
     "a builtin is hidden": (("shop/stock.py", "def count", "def len(x): return 3\ndef count"), ["test_count"]),
     "a data file": (("labels.json", ": ", ":"), ["test_label"]),
     "a new test": (("tests/test_stock.py", "def test_count", "def test_new(): ...\ndef test_count"), ["test_new"]),

@@ -242,6 +242,8 @@ PROJECT = {
             def set(self, function): self.value = function()
         THING = Thing()
     """,
+    "reads_prop.py": "from keeping import THING\nVALUE = THING.prop\n",
+    "namesakes.py": "def prop(): ...\nALL = [prop]\n",
     "test_caches.py": """
         import lib, pytest
         from keeping import *
@@ -262,6 +264,8 @@ PROJECT = {
         def test_prop(): THING.prop
         def test_lazy(): THING.lazy()
         def test_attribute(): Thing.attribute()
+        def test_read_on_import(): import reads_prop
+        def test_namesakes(): import namesakes
         def test_unrelated():
             thing = Thing()
             thing._lazy = 1
@@ -352,7 +356,8 @@ CODE_CASES = {
     "lib.py:nested": "nested fill lru",
     "lib.py:setter": "fill",
     **{f"lib.py:{name}": f"fill {name}" for name in ("lru", "glob", "loaded", "table", "closed")},
-    **{f"lib.py:{name}": f"fill {name}" for name in ("prop", "lazy", "attribute", "guarded", "aliased", "typed")},
+    **{f"lib.py:{name}": f"fill {name}" for name in ("lazy", "attribute", "guarded", "aliased", "typed")},
+    "lib.py:prop": "fill prop read_on_import",
     "lib.py:hot": "hot hot_again",
     **{f"lib.py:{name}": name for name in ("profiled", "traced", "mocked")},
 }

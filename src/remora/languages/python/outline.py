@@ -97,7 +97,9 @@ def _spelled(tokens: list[str]) -> list[str]:
     """A lone word counts only beside a lookup by name, since most are just keys."""
     takes_words = not _LOOKS_UP.isdisjoint(tokens)
     strings = (each for each in tokens if each.startswith('"') and (takes_words or _DOTTED_STRING.fullmatch(each)))
-    return sorted({name for each in strings for name in re.split("[.:]", each[1:])[-2:] if name.isidentifier()})
+    # That file's name would stand for every constructor.
+    names = (name for each in strings for name in re.split("[.:]", each[1:].removesuffix("__init__.py"))[-2:])
+    return sorted(set(filter(str.isidentifier, names)))
 
 
 class _Outline:

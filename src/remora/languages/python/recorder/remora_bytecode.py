@@ -56,6 +56,13 @@ def guarded_names(body: CodeType) -> frozenset[str]:
     return frozenset(one.argval for one, two in pairwise(steps) if one.opname == "LOAD_ATTR" and "_IF_" in two.opname)
 
 
+@cache
+def read_names(body: CodeType, *, as_attributes: bool) -> frozenset[str]:
+    """The names that code reads, as opposed to those that it only defines."""
+    reads = ("LOAD_ATTR", "LOAD_METHOD", *(() if as_attributes else ("LOAD_NAME", "LOAD_GLOBAL", "IMPORT_FROM")))
+    return frozenset(step.argval for step in instructions(body) if step.opname in reads)
+
+
 def keeping(body: CodeType, caller: CodeType | None, module: dict[str, object]) -> Keeping | None:
     """Where a function keeps a result, if it looks like a hand-written cache.
 

@@ -20,7 +20,7 @@ from types import CodeType, FrameType
 from typing import Any
 from weakref import ref
 
-from remora_bytecode import guarded_names, keeping
+from remora_bytecode import IS_FUNCTION, guarded_names, keeping, read_names
 from remora_paths import SEPARATOR
 from remora_record import Code, Context, Record
 
@@ -37,6 +37,7 @@ class Cache:
         self.path = path  # If set, only this file's mentions count.
         self.is_counted = False
         self.is_by_value = False
+        self.is_property = False
         # By the holder's identity: the cache's context, the context that first filled it, and a watch on the holder.
         self.kept: dict[int, tuple[Context, Context, object]] = {}
         self.latest: tuple[Context, Context] | None = None
@@ -96,6 +97,7 @@ class Caches:
             return
         elif frame.f_back and is_caching_descriptor(frame.f_back):
             code.cache = self._named(Cache(code, body.co_varnames[0] if body.co_argcount else None), body.co_name)
+            code.cache.is_property = True
         elif frame.f_back and is_memoizer(frame.f_back):
             code.cache = self._named(Cache(code, None), body.co_name)
         elif kept := keeping(body, frame.f_back.f_code if frame.f_back else None, frame.f_globals):
@@ -156,6 +158,8 @@ class Caches:
             for name in code.names & self._names
             for cache in self._by_name[name]
             if cache.path in (None, code.path)
+            # What a module's body needs, all its importers need, so it is worth a closer look.
+            if code.body.co_flags & IS_FUNCTION or name in read_names(code.body, as_attributes=cache.is_property)
         }
         callees = set(self._guarded)
         mentioned |= {
