@@ -63,10 +63,11 @@ class Pending:
         self._unsettled |= hints.unsettled
         for path in hints.paths:
             self.held.pop(path, None)
-        if hints.paths or hints.burst:
+        if hints.paths or hints.burst or hints.renewed:
             self._last_change = time.monotonic()
         if hints.burst:
             self._watcher.doubt()
+        if hints.burst or hints.renewed:
             self.sweep_at = 0.0
 
     def pause(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:

@@ -45,6 +45,8 @@ class Hints:
     # Gone for now, or a rule file that may be half written: more changes are likely to follow.
     unsettled: set[str] = field(default_factory=set)
     burst: bool = False
+    # The watches were replaced. On a busy machine the old ones may have ended with a change still unreported.
+    renewed: bool = False
 
 
 class Watcher:
@@ -60,6 +62,7 @@ class Watcher:
         self._backlog: set[tuple[int, str]] = set()
         self._faults: list[float] = []
         self._busy_until = 0.0
+        self._renewed = False
         self.polling = False
 
     def doubt(self) -> None:
@@ -110,6 +113,7 @@ class Watcher:
         if self._notify is None:
             return Hints({""})
         hints = self._interpret(changes)
+        hints.renewed, self._renewed = self._renewed, False
         if hints.paths:
             self._busy_until = time.monotonic() + _BUSY_SECONDS
         return hints
@@ -130,7 +134,7 @@ class Watcher:
             time.sleep(0.1)  # The old watches count against the limit until their thread has ended.
             fresh = self._open()
         self._drain(0)
-        overlapped = self._notify is not None
+        self._renewed = overlapped = self._notify is not None
         self.close()
         self._notify = fresh
         return overlapped

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from remora.daemon.pending import Pending
 from remora.daemon.watcher import Watcher
 from support import wait_for
 
@@ -43,3 +44,15 @@ def test_a_folder_that_was_replaced_gets_another_look_once_it_is_watched(repo, w
     (repo.root / "pkg").mkdir()
     hinted(watcher, "pkg")
     assert watcher.cover(["pkg"], ["pkg"], poll=False) == {"pkg"}
+
+
+def test_one_sweep_follows_new_watches_since_the_old_ones_may_have_lagged(repo, watcher):
+    pending = Pending(repo.project, watcher, lambda: None)
+    pending.sweep_at = float("inf")
+    watcher.doubt()
+    watcher.cover(["", "pkg"], None, poll=False)
+    pending.gather(0)
+    wait_for(pending.sweep_due)
+    pending.sweep_at = float("inf")
+    pending.gather(0)
+    assert pending.sweep_at == float("inf")
