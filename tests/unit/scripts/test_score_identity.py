@@ -37,3 +37,23 @@ def test_a_share_of_nothing_is_not_a_figure(scorer):
 def test_a_label_that_names_no_definition_is_refused(scorer):
     with pytest.raises(scorer.LabelError, match="p has no typo, TYPO"):
         scorer.judge({"package": "p", "same": [{"old": "typo", "new": "TYPO"}], "gone": []}, BEFORE, AFTER)
+
+
+def test_a_commit_is_scored_from_the_files_that_it_changed(scorer, repo):
+    body = "(order):\n    return sum(line.price * line.count for line in order.lines)\n"
+    repo.write("a.py", f"def total{body}")
+    repo.write("untouched.py", "def other(): pass\n")
+    repo.commit()
+    (repo.root / "a.py").unlink()
+    repo.write("shop/b.py", f"def price{body}")
+    repo.commit()
+    pair = {"repo": f"someone/{repo.root.name}", "commit": "HEAD"}
+    for clones in (f"{repo.root.parent}", f"{repo.root.parent}/{{name}}"):
+        before, after = scorer.ids_around(pair, clones)
+        assert before.keys() == {"a.py", "a.py::total"}
+        assert after["shop/b.py::price"] == before["a.py::total"]
+
+
+def test_a_commit_without_clones_is_refused(scorer):
+    with pytest.raises(scorer.LabelError, match="need --clones"):
+        scorer.ids_around({"repo": "a/b", "commit": "HEAD"}, None)
