@@ -29,3 +29,9 @@ def _changes(clone: Path, commit: str) -> Iterator[tuple[str, list[str], list[st
 
 def _git(clone: Path, *args: str) -> bytes:
     return subprocess.run(["git", "-C", clone, *args], stdout=subprocess.PIPE, check=True).stdout
+
+
+def clone_of(repo: str, clones: str) -> Path:
+    """`clones` is a folder with a clone of each `owner/name`, or a pattern such as `DIR/{owner}/{name}`."""
+    owner, name = repo.split("/")
+    return Path(clones.format(owner=owner, name=name)) if "{" in clones else Path(clones, name)

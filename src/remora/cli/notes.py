@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 _SUMMARY_LENGTH = 200
-_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
+DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "dim"}
 
 
 def register(commands: Commands) -> None:
@@ -106,7 +106,7 @@ def _listing(notes: list[NoteWithDiff]) -> Iterator[Line]:
 
 def _diff(note: NoteWithDiff) -> Iterator[Line]:
     for line in note["diff"].split("\n")[2:-1]:
-        yield ["    ", (_DIFF_STYLES.get(line[:1], ""), line.expandtabs(4))]
+        yield ["    ", (DIFF_STYLES.get(line[:1], ""), line.expandtabs(4))]
 
 
 def _label(note: NoteJson) -> Parts:

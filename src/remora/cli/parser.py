@@ -12,6 +12,7 @@ _GROUPS = (
     "daemon",
     "reconciling",
     "notes",
+    "why",
     "search",
     "check",
     "dismiss",

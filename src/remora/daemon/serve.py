@@ -17,6 +17,7 @@ from remora.daemon.control import Address, withdraw
 from remora.daemon.dispatcher import dispatch
 from remora.daemon.follower import Follower
 from remora.daemon.output import Output, open_output
+from remora.daemon.past import read_history
 from remora.daemon.sharing import share
 from remora.project import Project
 
@@ -49,6 +50,7 @@ async def _run(project: Project, site: Site, output: Output, poll: bool) -> None
         tasks.start_soon(_follow, project, output, address, poll)
         tasks.start_soon(dispatch, project)
         tasks.start_soon(share, project)
+        tasks.start_soon(read_history, project)
 
 
 async def _follow(project: Project, output: Output, address: Address, poll: bool) -> None:

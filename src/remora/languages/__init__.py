@@ -115,22 +115,40 @@ def parse_text(path: str, text: str, language: Language | None = None) -> list[C
     """As `parse`, for text that is already decoded."""
     if len(text) > MAX_BYTES:
         return broken_file(path, _TOO_LARGE)
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    file = _file_node(path)
-    language = language or of_content(path, text[:256].encode(errors="replace"))
-    file.language, file.source = language.name, text
-    file.end_line = text.count("\n") + (not text.endswith("\n"))
+    language = language or of_content(path, text.removeprefix("\ufeff")[:256].encode(errors="replace"))
+    file = _with_source(path, text, language)
     if is_context(path):
         if linked_by(path) is PYTHON:
             from remora.languages.python.context import references
         else:
             from remora.languages.typescript.context import references
-        file.references = references(path, text)
+        file.references = references(path, file.source)
     try:
         with uncollected():
             return language.reader.read(file)
     except SourceError as error:
         return broken_file(path, str(error))
+
+
+def skim(path: str, data: bytes, *, with_variables: bool = False) -> list[CSTNode]:
+    """As `parse`, for an old version of a file: see `Reader.skim`."""
+    if len(data) > MAX_BYTES:
+        return broken_file(path, _TOO_LARGE)
+    language = of_content(path, data)
+    try:
+        text = language.reader.decode(path, data)
+    except SourceError as error:
+        # Python 2 let any byte stand in a comment.
+        if b"\0" in data or path.endswith(CONTAINERS):
+            return broken_file(path, str(error))
+        text = data.decode(errors="replace")
+    file = _with_source(path, text, language)
+    try:
+        with uncollected():
+            return language.reader.skim(file, with_variables)
+    except SourceError as error:
+        file.error = str(error)
+        return [file]
 
 
 @contextmanager
@@ -150,6 +168,13 @@ def broken_file(path: str, error: str) -> list[CSTNode]:
     file = _file_node(path)
     file.error = error
     return [file]
+
+
+def _with_source(path: str, text: str, language: Language) -> CSTNode:
+    file = _file_node(path)
+    file.language, file.source = language.name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    file.end_line = file.source.count("\n") + (not file.source.endswith("\n"))
+    return file
 
 
 def _file_node(path: str) -> CSTNode:

@@ -62,6 +62,9 @@ class Reader(Protocol):
     def read(self, file: CSTNode) -> list[CSTNode]:
         """Complete a file's node from its `source`, and return it followed by its definitions."""
 
+    def skim(self, file: CSTNode, with_variables: bool) -> list[CSTNode]:
+        """As `read`, for an old version: no references, and of a damaged file its `error` and what can be made out."""
+
     def variables(self, file: CSTNode) -> list[CSTNode]:
         """The constants of a file that `read` has accepted, and its classes' fields. No other node has their fqns."""
 
@@ -74,6 +77,12 @@ class Features(Protocol):
 
     def features(self, code: Parsed) -> set[str]:
         """Words start with `WORD`, and variables with `LOCAL`. Two features with a space between are a pair."""
+
+    def spelled(self, code: Parsed) -> list[str]:
+        """The tokens in order, with each one that may refer to a definition as that definition's bare name."""
+
+    def docstring(self, code: Parsed) -> str:
+        """As much of its start as the fingerprint has, which in most languages is nothing."""
 
     def is_filler(self, feature: str) -> bool:
         """Whether a body that does nothing could have the feature."""

@@ -14,6 +14,8 @@ from typing import NamedTuple
 from remora.base.errors import RemoraError
 from remora.base.regular_files import read_or_empty
 
+# Reading the index would otherwise start whatever program the repository names as its monitor.
+COMMAND = ("git", "-c", "core.fsmonitor=")
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _TIMEOUT = 60
 _LONGEST_REASON = 600
@@ -170,17 +172,9 @@ def run(root: Path, *args: str, stdin: bytes = b"", offline: bool = False) -> by
     """The output of a git command that changes nothing."""
     import subprocess
 
-    environment = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", **(_OFFLINE if offline else {})}
     try:
         done = subprocess.run(
-            # Reading the index would otherwise start whatever program the repository names as its monitor.
-            ["git", "-c", "core.fsmonitor=", *args],
-            cwd=root,
-            env=environment,
-            input=stdin,
-            capture_output=True,
-            timeout=_TIMEOUT,
+            [*COMMAND, *args], cwd=root, env=environment(offline), input=stdin, capture_output=True, timeout=_TIMEOUT
         )
     except OSError as error:
         raise Failed(f"Cannot run git in {root}: {error.strerror}. Check that git is on PATH.") from error
@@ -191,6 +185,11 @@ def run(root: Path, *args: str, stdin: bytes = b"", offline: bool = False) -> by
         cause = " ".join(done.stderr.decode(errors="replace").split())[:_LONGEST_REASON] or f"status {done.returncode}"
         raise Failed(f"`git {' '.join(args)}` failed in {root} ({cause}). Mend that and try again.", done.returncode)
     return done.stdout
+
+
+def environment(offline: bool) -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if name not in HOOK_VARIABLES}
+    return kept | {"GIT_OPTIONAL_LOCKS": "0", **(_OFFLINE if offline else {})}
 
 
 def _index_stamp(folder: Path | None) -> tuple[int, ...] | None:

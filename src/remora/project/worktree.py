@@ -5,7 +5,7 @@ name counts only as the folder spells it, which matters where the file system ig
 """
 
 import os
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +25,7 @@ from remora.languages import MAX_BYTES
 from remora.project import STATE_DIR_NAME, Project, foreign_code, git, sparse
 from remora.project.gitignore import Rules, inherited_rules
 
-__all__ = ["Listing", "Unreadable", "has_shebang", "list_files", "not_checked_out", "read_source"]
+__all__ = ["Listing", "Unreadable", "has_shebang", "list_files", "not_checked_out", "read_source", "source_filter"]
 
 _LITTER = (".#", "._", ".~", ".!")
 """Emacs locks, macOS resource forks, and the temporary files of Jupyter and BSD sed."""
@@ -60,6 +60,14 @@ def not_checked_out(project: Project) -> set[str]:
     """The files within the settings that git keeps off the disk. A folder stands for all that is in it."""
     walk = _Walk(project, ())
     return sparse.absent(project.root, walk.is_chosen)
+
+
+def source_filter(project: Project) -> Callable[[str], bool]:
+    """Whether the settings would give agents to a source file that git tracked at some path."""
+    walk = _Walk(project, ())
+    return lambda path: (
+        path.endswith(walk.suffixes) and not foreign_code.by_path(project.settings, path) and walk.is_chosen(path)
+    )
 
 
 def has_shebang(path: str | os.PathLike[str]) -> bool:

@@ -150,7 +150,7 @@ def _update(match: Match, node: CSTNode, parent_id: str | None) -> Action | None
     is_back = old.status != "active"
     kinds = ["restored"] if is_back else []
     if old.name:
-        kinds += _kinds(old, node, match.twin is not None)
+        kinds += kinds_of_change(old, node, match.twin is not None)
     if not kinds and old.name:
         if (old.start_line, old.end_line, old.fqn) != (node.start_line, node.end_line, node.fqn):
             kinds = ["shifted"]
@@ -181,7 +181,7 @@ def _is_current(old: Known, node: CSTNode, parent_id: str | None) -> bool:
     )
 
 
-def _kinds(old: Known, node: CSTNode, takes_over: bool) -> list[str]:
+def kinds_of_change(old: Known | CSTNode, node: CSTNode, takes_over: bool = False) -> list[str]:
     differs = {
         "renamed": old.name != node.name,
         "moved": takes_over or (old.fqn != node.fqn and _container(old) != _container(node)),

@@ -7,7 +7,7 @@ from remora.languages.python import reading
 from remora.languages.python import source as python_source
 from remora.languages.python.source import encoding_of, is_notebook
 
-__all__ = ["as_file", "decode", "encoding_of", "read", "variables"]
+__all__ = ["as_file", "decode", "encoding_of", "read", "skim", "variables"]
 
 _OF_INIT = re.compile(r"\s{2,}(?!\s|@|(?:async|def|class)\b)(?:(?!\bdef\b).)*?\bself\.\w", re.DOTALL)
 """The source of a field that `__init__` sets: it is no definition, and names `self` before any."""
@@ -25,6 +25,12 @@ def read(file: CSTNode) -> list[CSTNode]:
     if is_notebook(file.file_path):
         file.kind = "notebook"
     return reading.read(file)
+
+
+def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
+    from remora.languages.python import skimming
+
+    return skimming.skim(file, with_variables)
 
 
 def variables(file: CSTNode) -> list[CSTNode]:

@@ -27,6 +27,10 @@ def read(file: CSTNode) -> list[CSTNode]:
     return [file]
 
 
+def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
+    return read(file)
+
+
 def variables(file: CSTNode) -> list[CSTNode]:
     return []
 

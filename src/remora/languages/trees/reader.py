@@ -17,7 +17,7 @@ from remora.languages.trees.limits import check_size, timed
 from remora.languages.trees.own_names import hide_own_names
 from remora.languages.trees.validity import Valid
 
-__all__ = ["as_file", "decode", "encoding_of", "read", "variables"]
+__all__ = ["as_file", "decode", "encoding_of", "read", "skim", "variables"]
 
 
 @timed()
@@ -25,6 +25,34 @@ def read(file: CSTNode) -> list[CSTNode]:
     data, valid = parse_valid(file)
     found, calls = definitions.find(valid.dialect, valid.tree, data)
     placed = [each for each in definitions.place(valid.dialect, found) if each[0].role != "variable"]
+    nodes = _nodes(file, valid, data, placed)
+    parsed = Parsed(file, data, valid.tree.root_node, [definition for definition, _ in placed], calls)
+    file.references = valid.dialect.references(parsed) if valid.dialect.references else _called_names(parsed)
+    return nodes
+
+
+@timed()
+def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
+    try:
+        data, valid = parse_valid(file)
+    except SourceError as error:
+        file.error = str(error)
+        data, dialect = file.source.encode(errors="replace"), _dialects(file.file_path)[0]
+        check_size(data)
+        valid = Valid(dialect, dialect.grammar.parse(data), [])
+    try:
+        placed = definitions.place(valid.dialect, definitions.find(valid.dialect, valid.tree, data)[0])
+        nodes = _nodes(file, valid, data, [each for each in placed if each[0].role != "variable"])
+    except (LookupError, AttributeError, ValueError, AssertionError):
+        if not file.error:
+            raise
+        return [file]  # A dialect counts on the children that valid code has.
+    return nodes + variables(file) if with_variables else nodes
+
+
+def _nodes(
+    file: CSTNode, valid: Valid, data: bytes, placed: list[tuple[Definition, Definition | None]]
+) -> list[CSTNode]:
     own = [definition for definition, _ in placed]
     nested = {part.id for definition in own for part in definition.parts}
     spans = _Spans(own)
@@ -32,8 +60,7 @@ def read(file: CSTNode) -> list[CSTNode]:
     for start, end in valid.blanked:
         extras.setdefault(spans.innermost(start), []).extend(_words(data[start:end]))
 
-    root = valid.tree.root_node
-    _set_code(file, tokens.walk([root], valid.dialect, data, nested)[0] + extras.get(None, []))
+    _set_code(file, tokens.walk([valid.tree.root_node], valid.dialect, data, nested)[0] + extras.get(None, []))
     nodes = [file]
     scopes = {definition.scope for definition in own}
     for definition, holder in placed:
@@ -41,8 +68,6 @@ def read(file: CSTNode) -> list[CSTNode]:
         outer = definition.scope.rpartition(".")[0]
         parent = outer if outer in scopes else holder.scope if holder else ""
         nodes.append(_node(file, valid, data, definition, parent, nested, extras.get(definition, [])))
-    parsed = Parsed(file, data, root, own, calls)
-    file.references = valid.dialect.references(parsed) if valid.dialect.references else _called_names(parsed, spans)
     return nodes
 
 
@@ -156,9 +181,10 @@ class _Spans:
         return self._owners[bisect_right(self._starts, offset) - 1]
 
 
-def _called_names(parsed: Parsed, spans: _Spans) -> str:
+def _called_names(parsed: Parsed) -> str:
     """An empty interface, and as uses `{"unresolved": {name: {scope: [line, ...]}}}`."""
     called: dict[str, dict[str, list[int]]] = {}
+    spans = _Spans(parsed.definitions)
     for name in parsed.calls:
         caller = spans.innermost(name.start_byte)
         by_scope = called.setdefault(text_of(name, parsed.data), {})

@@ -1,0 +1,63 @@
+"""Having git's history read whenever HEAD moves, by a process of its own, so that it takes nothing from a save."""
+
+import logging
+import subprocess
+import sys
+
+import anyio
+
+from remora.base.errors import RemoraError
+from remora.daemon.state_folder import identity
+from remora.past.cache import path_of
+from remora.project import Project, git
+
+_log = logging.getLogger("remora")
+
+_TICK = 1.0  # Seconds.
+# Isolated from the current folder and from PYTHONPATH, so that a project's own `ast.py` is never imported.
+_START = "import sys; sys.path[:] = sys.argv[2:]; from remora.past.filling import main; main()"
+
+
+async def read_history(project: Project) -> None:
+    done: object = None
+    failure = ""
+    while True:
+        await anyio.sleep(_TICK)
+        if not project.daemon_path.exists() or not (state := _state(project)) or (state, _cache(project)) == done:
+            continue
+        said = await _fill(project)
+        if said and said != failure and project.daemon_path.exists():
+            _log.warning("The history could not be read in the background. %s", said)
+        # After a failure too, since the same commits would fail again. A process that was killed says nothing.
+        done, failure = None if said is None else (state, _cache(project)), said or ""
+
+
+def _state(project: Project) -> object:
+    try:
+        head, common = git.head(project.root), git.common_dir(project.root)
+    except RemoraError:
+        return None
+    return head and common and (head, identity(common / "shallow"))
+
+
+def _cache(project: Project) -> object:
+    return identity(path_of(project))
+
+
+async def _fill(project: Project) -> str | None:
+    """Why it failed, if it did."""
+    flags = "-IB" if sys.dont_write_bytecode else "-I"
+    paths = [each for each in sys.path if each and each != str(project.root)]
+    command = [sys.executable, flags, "-c", _START, str(project.root), *paths]
+    try:
+        process = await anyio.open_process(command, stdout=subprocess.DEVNULL, start_new_session=True)
+    except OSError as error:
+        return str(error)
+    async with process:
+        assert process.stderr
+        said = b"".join([chunk async for chunk in process.stderr]).decode(errors="replace").strip()
+        status = await process.wait()
+    if status < 0:
+        await anyio.sleep(5 * _TICK)
+        return None
+    return said.rpartition("\n")[2] if status else ""

@@ -1,0 +1,225 @@
+"""`past.db`: the commits that have been listed and read. It is a file of its own, so that no save waits for it.
+
+What is kept of a commit is true on every branch. Only the ranks belong to the present HEAD.
+"""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TypedDict
+
+from remora import languages
+from remora.base.sqlite import transaction
+from remora.past.model import Change, Layer, Message, Place, Reading, Step
+from remora.project import Project
+
+_VERSION = 1
+"""Raise this when the same commit would be read otherwise."""
+_UNLISTED, _LISTED, _READ = range(3)
+_SCHEMA = (
+    "CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE commits (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, parents TEXT NOT NULL, rank INTEGER, "
+    "stage INTEGER NOT NULL)",
+    "CREATE INDEX commits_to_do ON commits (stage, rank)",
+    "CREATE TABLE changes (number INTEGER NOT NULL, path TEXT NOT NULL, side INTEGER NOT NULL, old BLOB NOT NULL, "
+    "new BLOB NOT NULL, definitions TEXT, variables TEXT)",
+    "CREATE INDEX changes_by_commit ON changes (number)",
+    "CREATE INDEX changes_by_path ON changes (path)",
+    "CREATE VIRTUAL TABLE commit_words USING fts5(subject, body, content = '', tokenize = 'porter unicode61')",
+)
+_MAX_WORDS = 32
+
+
+class Progress(TypedDict):
+    commits: int
+    """In HEAD's history, as it was when the cache was last used."""
+    read: int
+
+
+class Outdated(sqlite3.DatabaseError):
+    """The cache was made by another version, or with other settings."""
+
+
+def path_of(project: Project) -> Path:
+    return project.state_dir / "past.db"
+
+
+def discard(project: Project) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{path_of(project)}{suffix}").unlink(missing_ok=True)
+
+
+def progress(project: Project) -> Progress | None:
+    """None if nothing has been listed. This creates nothing."""
+    query = "SELECT count(*), coalesce(sum(stage = ?), 0) FROM commits WHERE rank"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path_of(project).as_uri()}?mode=rw", uri=True)) as db:
+        commits, read = db.execute(query, (_READ,)).fetchone()
+        return {"commits": commits, "read": read} if commits else None
+    return None
+
+
+class Cache:
+    def __init__(self, project: Project) -> None:
+        self._db = sqlite3.connect(path_of(project), timeout=30, isolation_level=None)
+        self._made_with = repr(
+            (_VERSION, [each.version for each in languages.LANGUAGES], project.settings.track_anyway)
+        )
+
+    def close(self) -> None:
+        self._db.close()
+
+    def prepare(self) -> None:
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        if not self._has_tables():
+            # Of two processes that ask at once, SQLite refuses one without waiting.
+            with suppress(sqlite3.OperationalError):
+                self._db.execute("PRAGMA journal_mode = WAL")
+            with transaction(self._db):
+                for statement in () if self._has_tables() else _SCHEMA:
+                    self._db.execute(statement)
+                self._db.execute("INSERT OR IGNORE INTO about VALUES ('made with', ?)", (self._made_with,))
+        if self.about("made with") != self._made_with:
+            raise Outdated
+
+    def _has_tables(self) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'about'").fetchall())
+
+    def about(self, key: str) -> str:
+        rows = self._db.execute("SELECT value FROM about WHERE key = ?", (key,)).fetchall()
+        return rows[0][0] if rows else ""
+
+    def set_about(self, key: str, value: str) -> None:
+        self._db.execute("REPLACE INTO about VALUES (?, ?)", (key, value))
+
+    def rank(self, graph: Sequence[tuple[str, str]], head: str) -> None:
+        """Take this for HEAD's history. A commit whose parents have changed, as by a deeper fetch, starts anew."""
+        with transaction(self._db):
+            known = {row[0]: row[1:] for row in self._db.execute("SELECT id, parents, rank FROM commits")}
+            for rank, (commit, parents) in enumerate(graph, 1):
+                old_parents, old_rank = known.pop(commit, (None, None))
+                if old_parents is None:
+                    self._db.execute(
+                        "INSERT INTO commits VALUES (NULL, ?, ?, ?, ?)", (commit, parents, rank, _UNLISTED)
+                    )
+                elif old_parents != parents:
+                    query = "UPDATE commits SET parents = ?, rank = ?, stage = ? WHERE id = ?"
+                    self._db.execute(query, (parents, rank, _UNLISTED, commit))
+                    query = "DELETE FROM changes WHERE number = (SELECT number FROM commits WHERE id = ?)"
+                    self._db.execute(query, (commit,))
+                elif old_rank != rank:
+                    self._db.execute("UPDATE commits SET rank = ? WHERE id = ?", (rank, commit))
+            gone = [(commit,) for commit, (_, rank) in known.items() if rank]
+            self._db.executemany("UPDATE commits SET rank = NULL WHERE id = ?", gone)
+            self.set_about("head", head)
+
+    def unlisted(self) -> list[str]:
+        """The newest first, as are the `unread`."""
+        return self._at_stage(_UNLISTED)
+
+    def unread(self) -> list[str]:
+        return self._at_stage(_LISTED)
+
+    def _at_stage(self, stage: int) -> list[str]:
+        query = "SELECT id FROM commits WHERE stage = ? AND rank ORDER BY rank DESC"
+        return [commit for (commit,) in self._db.execute(query, (stage,))]
+
+    def add(self, messages: Sequence[Message], changes: Iterable[tuple[str, str, list[str], str]]) -> None:
+        """List these commits, but for those that another process has listed meanwhile."""
+        claim = "UPDATE commits SET stage = ? WHERE id = ? AND stage = ? RETURNING number"
+        with transaction(self._db):
+            numbers = {
+                each.commit: number
+                for each in messages
+                for (number,) in self._db.execute(claim, (_LISTED, each.commit, _UNLISTED)).fetchall()
+            }
+            words = [(numbers[each.commit], each.subject, each.body) for each in messages if each.commit in numbers]
+            self._db.executemany("INSERT INTO commit_words (rowid, subject, body) VALUES (?, ?, ?)", words)
+            rows = (
+                (numbers[commit], path, side, bytes.fromhex(old), bytes.fromhex(new))
+                for commit, path, olds, new in changes
+                if commit in numbers
+                for side, old in enumerate(olds)
+            )
+            self._db.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, NULL, NULL)", rows)
+
+    def of_path(self, path: str, layer: Layer) -> list[Change]:
+        """The newest first."""
+        return list(self._changes("path = ?", [path], layer))
+
+    def of_commit(self, commit: str, layer: Layer) -> list[Change]:
+        return list(self._changes("id = ?", [commit], layer))
+
+    def between_ranks(self, first: int, last: int, layer: Layer) -> list[Change]:
+        where = f"stage IN ({_LISTED}, {_READ}) AND rank BETWEEN ? AND ?"
+        return list(self._changes(where, [first, last], layer))
+
+    def _changes(self, where: str, values: Sequence[object], layer: Layer) -> Iterator[Change]:
+        query = (
+            f"SELECT path, old, new, id, parents, side, rank, changes.rowid, {layer} FROM changes JOIN commits "
+            f"USING (number) WHERE {where} AND +rank ORDER BY +rank DESC, changes.rowid"
+        )
+        for path, old, new, commit, parents, side, *rest in self._db.execute(query, values).fetchall():
+            yield Change(path, old.hex(), new.hex(), commit, parents.split(" ")[side], " " in parents, *rest)
+
+    def keep(self, changes: Iterable[Change], layer: Layer, finished: Iterable[str] = ()) -> None:
+        """Store the readings of these changes, and note the commits that are now read whole."""
+        # A row's number may have gone to another since, and a settled reading is better than one that is not.
+        query = (
+            f"UPDATE changes SET {layer} = ?1 WHERE rowid = ?2 AND old = ?3 AND new = ?4 AND (?5 OR {layer} IS NULL)"
+        )
+        rows = [
+            (_encoded(each, reading), each.row, bytes.fromhex(each.old), bytes.fromhex(each.new), reading.is_settled)
+            for each in changes
+            if (reading := each.reading)
+        ]
+        with transaction(self._db):
+            self._db.executemany(query, rows)
+            done = [(_READ, commit, _LISTED) for commit in finished]
+            self._db.executemany("UPDATE commits SET stage = ? WHERE id = ? AND stage = ?", done)
+
+    def read_again(self) -> None:
+        self._db.execute("UPDATE commits SET stage = ? WHERE stage = ?", (_LISTED, _READ))
+
+    def matching(self, query: str, limit: int) -> list[str]:
+        """The commits whose messages have all of the query's words, the best first."""
+        # Only letters and digits reach FTS5, and in quotes, so nothing that is typed is syntax.
+        words = " ".join(f'"{word}"' for word in list(dict.fromkeys(re.findall(r"[^\W_]+", query)))[:_MAX_WORDS])
+        select = (
+            "SELECT id FROM commit_words JOIN commits ON number = commit_words.rowid WHERE commit_words MATCH ? "
+            "AND commits.rank AND EXISTS (SELECT 1 FROM changes WHERE changes.number = commits.number) "
+            "ORDER BY bm25(commit_words, 4, 1), commits.rank DESC LIMIT ?"
+        )
+        return [commit for (commit,) in self._db.execute(select, (words, limit))] if words else []
+
+
+def _encoded(change: Change, reading: Reading) -> str:
+    """A step leaves out the place that it would have had without a rename or a move."""
+    steps = {
+        scope: [kinds, is_own, *(() if old == (change.path, change.old, scope) else old)]
+        for scope, (old, kinds, is_own) in reading.steps.items()
+    }
+    parts = [steps, reading.gained, reading.lost, reading.heirs, reading.unsure, reading.is_settled]
+    return json.dumps(parts, separators=(",", ":"))
+
+
+def decoded(change: Change, text: str) -> Reading:
+    steps, gained, lost, heirs, unsure, is_settled = json.loads(text)
+    return Reading(
+        {
+            scope: Step(Place(*old) if old else Place(change.path, change.old, scope), kinds, is_own)
+            for scope, (kinds, is_own, *old) in steps.items()
+        },
+        gained,
+        lost,
+        {scope: Place(*place) for scope, place in heirs.items()},
+        unsure,
+        is_settled,
+    )
+
+
+def may_name(change: Change, scope: str) -> bool:
+    """False if its stored reading plainly says nothing of the scope, which spares decoding it."""
+    return change.reading is not None or change.stored is None or json.dumps(scope) in change.stored

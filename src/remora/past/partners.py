@@ -1,0 +1,96 @@
+"""What usually changes in the same commits as a definition, and what a commit's message is about."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypedDict
+
+from remora import languages
+from remora.base import fqns
+from remora.past.history import History
+from remora.past.model import Missing, Place
+from remora.past.today import Today
+from remora.past.walk import Entry, Forward
+
+_SWEEPING_FILES, _SWEEPING_DEFINITIONS = 15, 30
+_LATEST = 50
+_CANDIDATES = 12
+_SHOWN = 8
+_USUAL, _STRONG = (2, 0.4), (3, 0.7)
+"""How many commits a partner must share, and what part of them all."""
+
+
+class Partner(TypedDict):
+    fqn: str
+    together: int
+    commits: int
+    """The code's own edits, less the sweeping ones. The partner changed in `together` of them."""
+
+
+class Touched(NamedTuple):
+    files: list[Place]
+    definitions: list[Place]
+
+
+def is_strong(partner: Partner) -> bool:
+    return _reaches(partner["together"], partner["commits"], _STRONG)
+
+
+def of(today: Today, forward: Forward, code_fqn: str, entries: Sequence[Entry]) -> list[Partner]:
+    """A file's partners are files, and a definition's are definitions that it neither holds nor stands in."""
+    edits = [each for each in entries if "edited" in each.kinds and not each.change.is_merge and not each.remark]
+    by_name: dict[str, list[tuple[Place, int]]] = {}
+    total = 0
+    for entry in edits[:_LATEST]:
+        if found := touched(today.history, entry.change.commit):
+            total += 1
+            own = fqns.join(entry.place.path, entry.place.scope)
+            for place in found.definitions if entry.place.scope else found.files:
+                if not _overlap(own, fqns.join(place.path, place.scope)):
+                    name = fqns.last_name(place.scope) or place.path.rpartition("/")[2]
+                    by_name.setdefault(name, []).append((place, entry.change.rank))
+    # Following each to today reads its file's whole history, so it is done for the names that come up most.
+    counts = Counter({name: len({rank for _, rank in seen}) for name, seen in by_name.items()})
+    shared: dict[str, set[int]] = {}
+    for name, count in counts.most_common(_CANDIDATES):
+        for place, rank in by_name[name] if _reaches(count, total, (_USUAL[0], _USUAL[1] / 2)) else ():
+            with suppress(Missing):
+                if (end := forward.at_head(place, rank)) and (agent := today.agent(end)):
+                    shared.setdefault(agent.fqn, set()).add(rank)
+    return [
+        Partner(fqn=fqn, together=len(ranks), commits=total)
+        for fqn, ranks in sorted(shared.items(), key=lambda each: (-len(each[1]), each[0]))
+        if _reaches(len(ranks), total, _USUAL) and not _overlap(code_fqn, fqn)
+    ][:_SHOWN]
+
+
+def touched(history: History, commit: str) -> Touched | None:
+    """What a commit edited or added, in the files that it left. None for a sweeping commit, or one that is missing."""
+    changes = [each for each in history.of_commit(commit) if each.new and languages.is_source(each.path)]
+    if len({each.path for each in changes}) > _SWEEPING_FILES or commit in history.repository.shallow:
+        return None
+    found = Touched([], [])
+    with suppress(Missing):
+        for change in {each.path: each for each in changes}.values():
+            readings = history.settled(history.sides(change))
+            steps = {scope: step for reading in readings for scope, step in reading.steps.items()}
+            scopes = [
+                scope
+                for scope in (*readings[0].steps, *readings[0].gained)
+                if all(each.touches(scope) for each in readings)
+                if not (step := steps.get(scope))
+                or "renamed" in step.kinds
+                or ("edited" in step.kinds and (step.is_own or not scope))
+            ]
+            for scope in scopes:
+                (found.definitions if scope else found.files).append(Place(change.path, change.new, scope))
+        return found if len(found.definitions) <= _SWEEPING_DEFINITIONS else None
+    return None
+
+
+def _reaches(together: int, total: int, bar: tuple[int, float]) -> bool:
+    return together >= max(bar[0], bar[1] * total)
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one == other or fqns.contains(one, other) or fqns.contains(other, one)

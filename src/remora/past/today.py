@@ -1,0 +1,84 @@
+"""Between the code in the work tree and the same code in HEAD."""
+
+import posixpath
+import sqlite3
+from typing import NamedTuple
+
+from remora.base import fqns
+from remora.base.nodes import CSTNode
+from remora.past import returns
+from remora.past.history import History
+from remora.past.model import CREATED, ON_DISK, Change, Missing, Place
+from remora.past.walk import Backward, Entry
+from remora.registry.tables import agents, bindings
+from remora.registry.tables.agents import Agent
+
+
+class Start(NamedTuple):
+    walk: Backward
+    uncommitted: Entry | None
+
+
+class Today:
+    def __init__(self, history: History, db: sqlite3.Connection) -> None:
+        self.history, self._db = history, db
+        self._prefix = history.repository.prefix
+
+    def fqn(self, place: Place) -> str:
+        """From the project's root, so a place outside the project starts with `../`."""
+        is_inside = place.path.startswith(self._prefix)
+        path = place.path.removeprefix(self._prefix) if is_inside else posixpath.relpath(place.path, self._prefix)
+        return fqns.join(path, place.scope)
+
+    def agent(self, at_head: Place) -> Agent | None:
+        fqn = self.fqn(at_head)
+        if agent := agents.active_at(self._db, fqn):
+            return agent
+        former = agents.get_agent(self._db, bindings.last_at(self._db, fqn) or "")
+        return former if former and former.status == "active" else None
+
+    def start(self, code: Agent | CSTNode) -> Start:
+        """The way back from this code, or from its removal if it is gone."""
+        walk, repository = Backward(self.history), self.history.repository
+        here = Place(self._prefix + code.file_path, ON_DISK, fqns.suffix(code.file_path, code.fqn)[2:])
+        committed = here._replace(blob=repository.at_head(here.path))
+        change = Change(here.path, committed.blob, ON_DISK, parent=repository.head)
+        try:
+            if isinstance(code, Agent) and code.status != "active":
+                entry = self._removed(walk, change, committed)
+            elif repository.is_unchanged(here.path):
+                entry = Entry(change, here, committed, [])
+            else:
+                entry = self._edited(change, here, code.fqn)
+        except Missing:
+            walk.gaps["partial"] = "This clone is partial, and lacks files of HEAD. Remora never fetches."
+            entry = None
+        if entry and entry.old:
+            walk.start_at(entry.old)
+        return Start(walk, entry if entry and entry.kinds else None)
+
+    def _removed(self, walk: Backward, change: Change, committed: Place) -> Entry | None:
+        if self.history.reader.text(committed) is not None:
+            return Entry(change, committed._replace(blob=""), committed, ["edited"], "removed")
+        if removal := returns.last_removal(self.history, committed.path, committed.scope):
+            walk.start_at_removal(removal, committed.scope)
+        else:
+            walk.gaps["gone"] = "This code is gone, and no commit that HEAD reaches had it in this place."
+        return None
+
+    def _edited(self, change: Change, here: Place, fqn: str) -> Entry:
+        reading = self.history.read(change)
+        if here.scope in reading.gained:
+            self.history.settled([change])
+        if step := reading.steps.get(here.scope):
+            return Entry(change, here, step.old, step.kinds)
+        if here.scope not in reading.gained and self.history.reader.text(here) is not None:
+            return Entry(change, here, here._replace(blob=change.old), [])
+        # A rename and a rewrite are too much for one step, but the registry may have seen them saved one by one.
+        for earlier in bindings.earlier_places(self._db, fqn):
+            path, scope = fqns.split(earlier)
+            old = Place(self._prefix + path, self.history.repository.at_head(self._prefix + path), scope)
+            texts = [self.history.reader.text(each) for each in (old, here)]
+            if None not in texts and not agents.active_at(self._db, earlier):
+                return Entry(change, here, old, self.history.reader.kinds(old, here))
+        return Entry(change, here, None, CREATED)
