@@ -1,7 +1,7 @@
-"""Caches that a large pass fills, and that the daemon empties afterwards to give the memory back."""
+"""Caches that large pieces of work fill, and whose memory the daemon must get back afterwards."""
 
-from collections.abc import Callable
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol, TypeVar
 
 
 class _Cached(Protocol):
@@ -9,6 +9,7 @@ class _Cached(Protocol):
 
 
 _C = TypeVar("_C", bound=_Cached)
+_T = TypeVar("_T")
 _CLEARERS: list[Callable[[], None]] = []
 
 
@@ -21,3 +22,21 @@ def emptied_when_idle(cached: _C) -> _C:
 def empty_all() -> None:
     for clear in _CLEARERS:
         clear()
+
+
+class Memo:
+    """What was made of pieces of text, for as long as its owner lives. When it is full, it drops the older half."""
+
+    def __init__(self, characters: int) -> None:
+        self._room = self._half = characters // 2
+        self._newer: dict[Hashable, Any] = {}
+        self._older: dict[Hashable, Any] = {}
+
+    def of(self, text: str | bytes, context: Hashable, make: Callable[[], _T]) -> _T:
+        value: _T | None = self._newer.get(key := (text, context))
+        if value is None:
+            value = self._older.get(key) or make()
+            if (room := self._room - len(text)) < 0:
+                self._older, self._newer, room = self._newer, {}, self._half
+            self._newer[key], self._room = value, room
+        return value

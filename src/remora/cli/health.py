@@ -61,6 +61,10 @@ def _status_view(status: ProjectStatus) -> Iterator[Line]:
     if counts["failed"]:
         yield [("red", "failed  "), f"{counted(counts['failed'], 'agent')}; `remora doctor` says why"]
     yield [("dim", "events  "), f"{status['last_seq']:,} so far"]
+    if past := status["past"]:
+        rest = "the daemon is reading the rest" if daemon else "`remora why` reads what it needs of the rest"
+        read = f"{past['read']:,} of {counted(past['commits'], 'commit')} read"
+        yield [("dim", "past    "), read if past["read"] == past["commits"] else f"{read}; {rest}"]
     yield from usage_lines(status["turns"])
     if status["workers"]:
         yield from worker_lines(status["workers"])

@@ -14,6 +14,7 @@ from remora.operations import coverage
 from remora.operations.branch import COSMETIC
 from remora.operations.guard_changes import GuardChange
 from remora.operations.review import Review, ReviewedChange
+from remora.past.left_alone import LeftAlone
 
 
 class Quoted(str):
@@ -40,6 +41,7 @@ def sections(review: Review) -> list[Section]:
         Section("Findings", [_finding(each) for each in review["findings"]]),
         *(Section(title, changes[title]) for title in _TITLES.values() if title != _MOVED),
         *(Section(title, changes[title], is_minor=True) for title in (_MOVED, _REFORMATTED)),
+        Section("Usually changes too", [_left_alone(each) for each in review["left_alone"]]),
         Section("Notes on this code", [_note(each) for each in review["notes"] if each["note_id"] not in guarded]),
         Section("Tests to run", [[Quoted(each)] for each in review["tests"] + review["test_files"]]),
         Section("Not run by any test", [[Quoted(each)] for each in review["untested"]]),
@@ -107,6 +109,11 @@ def _guard(guard: GuardChange) -> Item:
 def _finding(finding: FindingJson) -> Item:
     place = f"{finding['file_path']}:{finding['line']}"
     return [f"{finding['kind']} at ", Quoted(place), ": ", Quoted(finding["message"])]
+
+
+def _left_alone(partner: LeftAlone) -> Item:
+    share = f" is unchanged, but changed in {partner['together']} of {counted(partner['commits'], 'earlier edit')} of "
+    return [Quoted(partner["fqn"]), share, Quoted(partner["changed"])]
 
 
 def _note(note: NoteJson) -> Item:

@@ -12,11 +12,13 @@ from remora.cli.output import Line
 
 if TYPE_CHECKING:
     from remora.memory.notes import NoteJson
-    from remora.memory.search import Hit
+    from remora.memory.search import CommitHit, Hit
 
 
 def register(commands: Commands) -> None:
-    search = command(commands, "search", _search, "search names and notes", "remora search tax rounding")
+    search = command(
+        commands, "search", _search, "search names, notes and commit messages", "remora search tax rounding"
+    )
     search.add_argument("query", metavar="QUERY", type=text, nargs="+", help="words, or the starts of words")
     search.add_argument("--limit", metavar="N", type=whole_number, default=20, help="at most so many (default: 20)")
 
@@ -26,13 +28,16 @@ def _search(args: Args) -> None:
     from remora.operations.search import search
 
     results = search(project_of(args), " ".join(args.query), args.limit)
-    output.show(args.json, results, _results)
-    if not results and not args.json:
-        output.note("No name or note matches.")
+    output.show(args.json, results["items"], _results)
+    if not results["items"] and not args.json:
+        output.note("No name, note or commit message matches.")
+    output.note(*results.get("not_followed", ()))
 
 
-def _results(results: list[Hit | NoteJson]) -> Iterator[Line]:
+def _results(results: list[Hit | NoteJson | CommitHit]) -> Iterator[Line]:
     for result in results:
         yield [("bold", result["fqn"]), ("dim", f"  {result['file_path']}:{result['line']}")]
         if "note_id" in result:
             yield ["  ", *summary(result)]
+        elif "commit" in result:
+            yield ["  ", ("yellow", result["commit"][:10]), f"  {result['time'][:10]}  {result['subject']}"]

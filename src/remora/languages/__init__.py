@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from remora.base.caches import Memo
 from remora.base.nodes import CSTNode, SourceError
 from remora.languages.seam import Language, Recording, Runner, Stored, Suite
 
@@ -130,7 +131,7 @@ def parse_text(path: str, text: str, language: Language | None = None) -> list[C
         return broken_file(path, str(error))
 
 
-def skim(path: str, data: bytes, *, with_variables: bool = False) -> list[CSTNode]:
+def skim(path: str, data: bytes, memo: Memo, *, with_variables: bool = False) -> list[CSTNode]:
     """As `parse`, for an old version of a file: see `Reader.skim`."""
     if len(data) > MAX_BYTES:
         return broken_file(path, _TOO_LARGE)
@@ -145,7 +146,7 @@ def skim(path: str, data: bytes, *, with_variables: bool = False) -> list[CSTNod
     file = _with_source(path, text, language)
     try:
         with uncollected():
-            return language.reader.skim(file, with_variables)
+            return language.reader.skim(file, memo, with_variables)
     except SourceError as error:
         file.error = str(error)
         return [file]

@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypedDict, cast
 
+from remora.base.caches import Memo
 from remora.base.nodes import CSTNode
 
 WORD = "\x01"
@@ -62,7 +63,7 @@ class Reader(Protocol):
     def read(self, file: CSTNode) -> list[CSTNode]:
         """Complete a file's node from its `source`, and return it followed by its definitions."""
 
-    def skim(self, file: CSTNode, with_variables: bool) -> list[CSTNode]:
+    def skim(self, file: CSTNode, memo: Memo, with_variables: bool) -> list[CSTNode]:
         """As `read`, for an old version: no references, and of a damaged file its `error` and what can be made out."""
 
     def variables(self, file: CSTNode) -> list[CSTNode]:

@@ -23,11 +23,25 @@ class Hit(TypedDict):
     line: int
 
 
-def search(db: sqlite3.Connection, query: str, limit: int) -> list[Hit | NoteJson]:
-    """What has all of the query's words, the best first. If nothing has, what has some."""
+@final
+class CommitHit(TypedDict):
+    """Code that was found by the message of a commit that changed it."""
+
+    kind: str
+    agent_id: str | None
+    fqn: str
+    file_path: str
+    line: int
+    commit: str
+    time: str
+    subject: str
+
+
+def search(db: sqlite3.Connection, query: str, limit: int, *, is_strict: bool = False) -> list[Hit | NoteJson]:
+    """What has all of the query's words, the best first. If nothing has, what has some, unless `is_strict`."""
     if len(query) > MAX_QUERY:
         raise RemoraError(f"The query is longer than the limit of {MAX_QUERY:,} characters. Give a few words.")
-    matches = search_index.matches(db, query, min(max(limit, 0), MAX_RESULTS))
+    matches = search_index.matches(db, query, min(max(limit, 0), MAX_RESULTS), is_strict)
     found: dict[tuple[bool, str], Hit | NoteJson] = {
         (True, note.note_id): note.to_json()
         for note in notes.select(db, note_ids=[key for is_note, key in matches if is_note])

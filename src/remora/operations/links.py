@@ -21,6 +21,8 @@ class Context(AgentJson):
     notes: list["NoteJson"]
     links: dict[str, list[str]]
     findings: list["FindingJson"]
+    reasons: list[str]
+    """Its latest commits, a line each, and then what could not be seen of them."""
 
 
 class Reached(TypedDict):
@@ -61,6 +63,7 @@ def links(project: Project, ref: str, *, with_caveat: bool = False) -> dict[str,
 def context(project: Project, ref: str, *, with_caveat: bool = False) -> Context:
     """All that is worth knowing before touching this code. Notes and findings include those on what is nested in it."""
     from remora.memory import findings, notes
+    from remora.past import story
 
     with caught_up(project) as db:
         agent = refs.resolve(db, project, ref)
@@ -83,6 +86,7 @@ def context(project: Project, ref: str, *, with_caveat: bool = False) -> Context
             "notes": [note.to_json() for note in pinned.values()],
             "links": linked,
             "findings": [finding.to_json() for finding in found],
+            "reasons": story.reasons(project, db, agent),
         }
 
 

@@ -11,8 +11,12 @@ from remora.operations.coverage import Coverage
 from remora.operations.guard_changes import GuardChange
 from remora.operations.introduced import replayed
 from remora.operations.links import impact_of
+from remora.past import left_alone
+from remora.past.left_alone import LeftAlone
 from remora.project import Project
 from remora.reconcile import replay
+
+_NO_PARTNERS = ("file", "variable")
 
 
 class ReviewedChange(TypedDict):
@@ -41,6 +45,8 @@ class Review(TypedDict):
     untested: list[str]
     """The changed functions that no recorded test runs."""
     possible_callers: list[str]
+    left_alone: list[LeftAlone]
+    """Code that usually changes with what was edited, and did not."""
     not_followed: list[str]
     """A sentence for each thing that Remora could not see."""
     coverage: Coverage
@@ -66,6 +72,9 @@ def review(project: Project, base: str) -> Review:
             impact = impact_of(project, db, earlier, [change.agent.agent_id for change in real], commit)
             unread = branch.unread(project, db, earlier, commit)
         pinned = notes.select(db)
+        edited = [each.agent for each in real if "edited" in each.kinds and each.agent.node_type not in _NO_PARTNERS]
+        touched = [each.agent.fqn for each in real if each.kinds != ["moved"]]
+        partners, unknown = left_alone.since(project, db, commit, edited, touched) if commit else ([], [])
     changed_ids = {change.agent.agent_id for change in changes}
     # In a fresh clone, a note on removed code has no agent.
     old_places = {change.old.fqn for change in real if change.old}
@@ -84,7 +93,8 @@ def review(project: Project, base: str) -> Review:
         "complete": impact["complete"],
         "untested": impact["untested"],
         "possible_callers": impact["possible_callers"],
-        "not_followed": unread + unchecked + impact["not_followed"],
+        "left_alone": partners,
+        "not_followed": unread + unchecked + impact["not_followed"] + unknown,
         "coverage": covered,
         "private": [note.note_id for note in pinned if not note.shared and note.note_id in mentioned],
     }

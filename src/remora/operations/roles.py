@@ -282,4 +282,5 @@ def _try_model(project: Project, db: sqlite3.Connection, role: Role, snapshot: S
         raise RemoraError(budget.refusal(project))
     around = views.LocalSurroundings(project)
     with budget.metered(db) as meter:
-        return anyio.run(lambda: run_model(model, snapshot, around, prompt=role.prompt, token_limit=limit, meter=meter))
+        told = around.with_reasons(snapshot)
+        return anyio.run(lambda: run_model(model, told, around, prompt=role.prompt, token_limit=limit, meter=meter))

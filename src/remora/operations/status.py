@@ -6,6 +6,7 @@ from remora.base.nodes import Skipped
 from remora.daemon.control import Announcement, running
 from remora.operations.access import stored
 from remora.operations.turns import Usage, usage
+from remora.past.cache import Progress, progress
 from remora.project import Project
 from remora.registry.tables import agents, events, files
 from remora.registry.tables.agents import AgentCounts
@@ -28,6 +29,8 @@ class ProjectStatus(TypedDict):
     turns: Usage
     workers: Workers | None
     last_seq: int
+    past: Progress | None
+    """How much of git's history has been read. None until something has asked for it."""
     skipped: list[Skipped]
 
 
@@ -47,6 +50,7 @@ def status(project: Project) -> ProjectStatus:
             "turns": usage(project),
             "workers": workers,
             "last_seq": events.last_seq(db),
+            "past": progress(project),
             "skipped": [{"path": path, "reason": reason} for path, reason in sorted(files.skipped(db).items())],
         }
 

@@ -38,8 +38,15 @@ class Why(TypedDict):
 
 
 def why(
-    project: Project, ref: str, *, with_diff: bool = False, seconds: float | None = None, draw: Draw | None = None
+    project: Project,
+    ref: str,
+    *,
+    with_diff: bool = False,
+    only: str = "",
+    seconds: float | None = None,
+    draw: Draw | None = None,
 ) -> Why:
+    """`only` keeps the commits to those whose hash starts so."""
     with caught_up(project) as db:
         code = _code(project, db, ref)
         notes.sync(project, db)
@@ -62,7 +69,8 @@ def why(
             walk, uncommitted = today.start(code)
             answer["uncommitted"] = uncommitted and story.changed(today, uncommitted, with_diff=with_diff)
             entries = story.entries(history, walk)
-            answer["commits"] = story.commits(today, entries, with_diff=with_diff)
+            wanted = [each for each in entries if each.change.commit.startswith(only)]
+            answer["commits"] = story.commits(today, wanted, with_diff=with_diff)
             answer["not_followed"], answer["complete"] = list(walk.gaps.values()), not walk.gaps
             answer["partners"] = partners.of(today, Forward(history), code.fqn, entries)
             answer["changes_with"] = [each["fqn"] for each in answer["partners"]]

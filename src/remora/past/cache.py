@@ -198,8 +198,8 @@ class Cache:
 def _encoded(change: Change, reading: Reading) -> str:
     """A step leaves out the place that it would have had without a rename or a move."""
     steps = {
-        scope: [kinds, is_own, *(() if old == (change.path, change.old, scope) else old)]
-        for scope, (old, kinds, is_own) in reading.steps.items()
+        scope: [kinds, is_own, outcome, *(() if old == (change.path, change.old, scope) else old)]
+        for scope, (old, kinds, is_own, outcome) in reading.steps.items()
     }
     parts = [steps, reading.gained, reading.lost, reading.heirs, reading.unsure, reading.is_settled]
     return json.dumps(parts, separators=(",", ":"))
@@ -209,8 +209,8 @@ def decoded(change: Change, text: str) -> Reading:
     steps, gained, lost, heirs, unsure, is_settled = json.loads(text)
     return Reading(
         {
-            scope: Step(Place(*old) if old else Place(change.path, change.old, scope), kinds, is_own)
-            for scope, (kinds, is_own, *old) in steps.items()
+            scope: Step(Place(*old) if old else Place(change.path, change.old, scope), kinds, is_own, outcome)
+            for scope, (kinds, is_own, outcome, *old) in steps.items()
         },
         gained,
         lost,

@@ -1,12 +1,15 @@
 """What happened to each definition between versions of files. No I/O."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from zlib import crc32
 
 from remora.base import fqns
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, is_on_demand
 from remora.identity import Known, match
+from remora.identity.features import name_parts
 from remora.past.model import COSMETIC, Place, Reading, Step
 from remora.past.versions import Version
 from remora.reconcile import pinned_variables
@@ -81,7 +84,8 @@ def step(before: Code, after: Code) -> Step:
         kinds.append("edited")
     elif not kinds and (old.texts[old_scope] != new.texts[new_scope] or not new_scope):
         kinds = COSMETIC
-    return Step(Place(was.file_path, old.blob, old_scope), kinds, was.hash != now.hash)
+    outcome = crc32(new.texts[new_scope].encode(errors="replace"))
+    return Step(Place(was.file_path, old.blob, old_scope), kinds, was.hash != now.hash, outcome)
 
 
 def paired(olds: Sequence[Version], news: Sequence[Version]) -> Pairs:
@@ -98,11 +102,8 @@ def settle(reading: Reading, path: str, olds: dict[str, Version], news: dict[str
     fates = {was: now for now, was in pairs.items()}
     for scope in list(reading.gained):
         fqn = news[path].nodes[scope].fqn
-        # A wrapper that is left at the old name shares its past with the code that it calls.
-        is_wrapper = (
-            fqn in fates and fqns.last_name(fates[fqn]) in news[path].texts[scope].partition(fqns.last_name(fqn))[2]
-        )
-        if was := pairs.get(fqn, fqn if scope and is_wrapper else None):
+        is_kept = scope and fqn in fates and _keeps_its_job(before[fqn], after[fqn], fqns.last_name(fates[fqn]))
+        if was := pairs.get(fqn, fqn if is_kept else None):
             reading.steps[scope] = step(before[was], (news[path], scope))
             del reading.gained[scope]
     for scope in list(reading.lost):
@@ -110,6 +111,16 @@ def settle(reading: Reading, path: str, olds: dict[str, Version], news: dict[str
             version, new_scope = after[now]
             reading.heirs[scope] = Place(version.nodes[new_scope].file_path, version.blob, new_scope)
             del reading.lost[scope]
+
+
+def _keeps_its_job(old: Code, new: Code, heir: str) -> bool:
+    """Whether new code under a name shares the past of the old code, which lives on as `heir`.
+
+    It does if it calls that, or if that was only set aside, as `old_total` is for a new `total`.
+    """
+    was, now = (version.nodes[scope] for version, scope in (old, new))
+    is_set_aside = was.signature == now.signature and name_parts(now.name) <= name_parts(heir) and heir != now.name
+    return is_set_aside or heir in re.findall(r"\w+", new[0].texts[new[1]].partition(now.name)[2])
 
 
 def by_the_merge(parents: Sequence[Code], merged: Code) -> list[str]:

@@ -28,6 +28,8 @@ class Step(NamedTuple):
     """In a settled merge, what the merge did itself, which is mostly nothing."""
     is_own: bool
     """Whether its own code changed, and not only what is nested in it."""
+    outcome: int
+    """A checksum of its new text."""
 
 
 @dataclass(slots=True)

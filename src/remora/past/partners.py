@@ -21,6 +21,7 @@ _USUAL, _STRONG = (2, 0.4), (3, 0.7)
 
 
 class Partner(TypedDict):
+    agent_id: str
     fqn: str
     together: int
     commits: int
@@ -51,15 +52,15 @@ def of(today: Today, forward: Forward, code_fqn: str, entries: Sequence[Entry]) 
                     by_name.setdefault(name, []).append((place, entry.change.rank))
     # Following each to today reads its file's whole history, so it is done for the names that come up most.
     counts = Counter({name: len({rank for _, rank in seen}) for name, seen in by_name.items()})
-    shared: dict[str, set[int]] = {}
+    shared: dict[tuple[str, str], set[int]] = {}
     for name, count in counts.most_common(_CANDIDATES):
         for place, rank in by_name[name] if _reaches(count, total, (_USUAL[0], _USUAL[1] / 2)) else ():
             with suppress(Missing):
                 if (end := forward.at_head(place, rank)) and (agent := today.agent(end)):
-                    shared.setdefault(agent.fqn, set()).add(rank)
+                    shared.setdefault((agent.fqn, agent.agent_id), set()).add(rank)
     return [
-        Partner(fqn=fqn, together=len(ranks), commits=total)
-        for fqn, ranks in sorted(shared.items(), key=lambda each: (-len(each[1]), each[0]))
+        Partner(agent_id=agent_id, fqn=fqn, together=len(ranks), commits=total)
+        for (fqn, agent_id), ranks in sorted(shared.items(), key=lambda each: (-len(each[1]), each[0]))
         if _reaches(len(ranks), total, _USUAL) and not _overlap(code_fqn, fqn)
     ][:_SHOWN]
 

@@ -1,6 +1,7 @@
 """Finding code by the words of the commits that changed it."""
 
 import sqlite3
+from collections.abc import Container
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -24,8 +25,8 @@ class Found(NamedTuple):
     not_followed: list[str]
 
 
-def search(project: Project, db: sqlite3.Connection, query: str, limit: int) -> Found:
-    """Today's code that the best commits edited, each with the first of those. Sweeping commits find nothing."""
+def search(project: Project, db: sqlite3.Connection, query: str, limit: int, known: Container[str | None]) -> Found:
+    """The agents, but for those `known`, that the best commits edited, each with the first such commit."""
 
     def question(history: History) -> Found:
         today, forward = Today(history, db), Forward(history)
@@ -39,7 +40,11 @@ def search(project: Project, db: sqlite3.Connection, query: str, limit: int) -> 
                 rank = history.of_commit(message.commit)[0].rank
                 for place in (found.definitions or found.files) if found else ():
                     with suppress(Missing):
-                        if (end := forward.at_head(place, rank)) and (agent := today.agent(end)):
+                        if (
+                            (end := forward.at_head(place, rank))
+                            and (agent := today.agent(end))
+                            and agent.agent_id not in known
+                        ):
                             hits.setdefault(agent.agent_id, (agent, message))
             except OutOfTime:
                 late.add(message.commit)
@@ -53,7 +58,7 @@ def search(project: Project, db: sqlite3.Connection, query: str, limit: int) -> 
         return Found(list(hits.values())[:limit], gaps)
 
     try:
-        return consult(project, question, seconds=_SECONDS)
+        return consult(project, question, seconds=_SECONDS) if limit > 0 else Found([], [])
     except NoHistory:
         return Found([], [])
     except (RemoraError, OSError) as error:

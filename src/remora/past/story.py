@@ -39,11 +39,6 @@ class Commit(Changed):
     body: str
 
 
-class Reasons(TypedDict):
-    reasons: list[str]
-    not_followed: list[str]
-
-
 def entries(history: History, walk: Backward, limit: int | None = None) -> list[Entry]:
     """One for each commit, the newest first. `limit` counts those that are more than cosmetic."""
     found: dict[str, Entry] = {}
@@ -54,7 +49,7 @@ def entries(history: History, walk: Backward, limit: int | None = None) -> list[
         count += found.setdefault(entry.change.commit, entry) is entry and entry.kinds != COSMETIC
         if count == limit:
             break
-    return list(found.values())
+    return sorted(found.values(), key=lambda each: -each.change.rank)
 
 
 def commits(today: Today, found: Sequence[Entry], *, with_diff: bool) -> list[Commit]:
@@ -108,26 +103,23 @@ def diff(history: History, entry: Entry) -> str:
     return "\n".join(re.sub(r"^@@ -(\d+)(\S*) \+(\d+)", shifted, line) for line in lines)
 
 
-def reasons(project: Project, db: sqlite3.Connection, agent: Agent) -> Reasons:
-    """Its latest commits, a line each, for an answer that is about something else and so neither waits nor fails."""
+def reasons(project: Project, db: sqlite3.Connection, agent: Agent) -> list[str]:
+    """Its latest commits and any gaps, a line each, for an answer that has other things to say and must not wait."""
 
-    def question(history: History) -> Reasons:
+    def question(history: History) -> list[str]:
         today = Today(history, db)
         walk = today.start(agent).walk
         found = [each for each in entries(history, walk, _REASONS) if each.kinds != COSMETIC]
-        return {
-            "reasons": list(map(_line, commits(today, found, with_diff=False))),
-            "not_followed": [*walk.gaps.values()],
-        }
+        return [*map(_line, commits(today, found, with_diff=False)), *walk.gaps.values()]
 
     try:
         return consult(project, question, of=agent, seconds=_SECONDS_FOR_REASONS)
     except NoHistory:
-        return {"reasons": [], "not_followed": []}
+        return []
     except OutOfTime:
-        return {"reasons": [], "not_followed": ["Its commits have not been read yet. `why` reads them."]}
+        return ["Its commits have not been read yet. `why` reads them."]
     except (RemoraError, OSError) as error:
-        return {"reasons": [], "not_followed": [f"Its commits could not be read. {error}"]}
+        return [f"Its commits could not be read. {error}"]
 
 
 def _line(commit: Commit) -> str:

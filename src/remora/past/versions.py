@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from remora import languages
 from remora.base import fqns
+from remora.base.caches import Memo
 from remora.base.nodes import CSTNode
 from remora.past.model import Layer
 from remora.past.repository import Repository
@@ -75,6 +76,7 @@ class Versions:
         self._repository, self._settings, self._layer, self._before = repository, settings, layer, before
         self._kept: OrderedDict[tuple[str, str], Version] = OrderedDict()
         self._size = 0
+        self._memo = Memo(_KEPT_CHARACTERS)
 
     def of(self, path: str, blob: str) -> Version:
         run = [self._kept.get((path, blob)) or self._read(path, blob)]
@@ -93,7 +95,7 @@ class Versions:
         data = self._repository.content(path, blob)
         if foreign_code.by_content(self._settings, path, data):
             return Version(blob, [CSTNode("file", path.rpartition("/")[2], path, path, 1, 1, language="text")])
-        return Version(blob, languages.skim(path, data, with_variables=self._layer == "variables"))
+        return Version(blob, languages.skim(path, data, self._memo, with_variables=self._layer == "variables"))
 
     def _keep(self, path: str, version: Version) -> None:
         if self._kept.pop((path, version.blob), None) is None:

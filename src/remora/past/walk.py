@@ -6,12 +6,16 @@ took the file from one parent is among those.
 
 import heapq
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from remora.past import returns
 from remora.past.history import History
 from remora.past.model import CREATED, Change, Missing, OutOfTime, Place
 from remora.past.repository import MAX_COMMITS
+
+_TWINS = 10
+"""How many changes to its file may lie between two commits that made the same edit."""
 
 
 class Entry(NamedTuple):
@@ -25,7 +29,7 @@ class Entry(NamedTuple):
 
 
 class Backward:
-    """Yields the newest first, and reads no further than it is asked to."""
+    """Goes from new commits to old, and reads no further than it is asked to."""
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -95,9 +99,20 @@ class Backward:
         for step in steps:
             self.start_at(step.old, change.rank)
         if steps and steps[0].kinds:
+            self._queue_twins(change, scope, steps[0].outcome)
             yield Entry(change, place, steps[0].old, steps[0].kinds)
         elif not steps:
             yield self._arrival(change, place)
+
+    def _queue_twins(self, change: Change, scope: str, outcome: int) -> None:
+        """The same edit may have been made on another branch, whose version of the file a merge then dropped."""
+        changes = self._history.of_path(change.path)
+        at = changes.index(change)
+        for each in changes[max(at - _TWINS, 0) : at + _TWINS + 1]:
+            with suppress(Missing):
+                step = self._history.about(each, scope).steps.get(scope)
+                if step and step.outcome == outcome and step.old.path == each.path and not each.is_merge:
+                    self._queue(each, scope)
 
     def _arrival(self, change: Change, place: Place) -> Entry:
         found = returns.origin(self._history, change, place.scope)

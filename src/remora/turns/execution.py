@@ -3,6 +3,8 @@
 import sqlite3
 from dataclasses import asdict
 
+import anyio.to_thread
+
 from remora.base.errors import RemoraError
 from remora.base.events import Event
 from remora.project import Project
@@ -41,6 +43,7 @@ async def execute(
     if model is None:
         raise RemoraError(no_model(project))
     surroundings = views.LocalSurroundings(project)
+    snapshot = await anyio.to_thread.run_sync(surroundings.with_reasons, snapshot, abandon_on_cancel=True)
     prompt = role.prompt if role else None
     return await run_model(model, snapshot, surroundings, prompt=prompt, token_limit=turn.reserved_tokens, meter=meter)
 

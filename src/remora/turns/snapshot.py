@@ -72,6 +72,8 @@ class Snapshot:
     """Each has a `role`, `user` or `assistant`, and a `content`, unless it was imported with other fields."""
     store: dict[str, Any] = field(default_factory=dict)
     """The lasting keys and values in the agent's workspace."""
+    reasons: list[str] = field(default_factory=list)
+    """The latest commits that changed it, a line each. They are read only for a model's turn."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

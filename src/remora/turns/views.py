@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath, PureWindowsPath
 
 from remora import languages
@@ -17,6 +17,7 @@ from remora.folders import agentfs
 from remora.links import gaps
 from remora.memory import findings, notes
 from remora.memory.findings import Finding
+from remora.past import story
 from remora.project import STATE_DIR_NAME, Project, git
 from remora.registry import database, refs
 from remora.registry.tables import agents, files, memories, sources
@@ -146,6 +147,11 @@ class LocalSurroundings:
             if agent.status != "active":
                 raise RemoraError(f"The code of {printable(agent.fqn)} has been removed. Name code that exists.")
             return view_of(self.project, db, agent)
+
+    def with_reasons(self, snapshot: Snapshot) -> Snapshot:
+        with self._registry() as db:
+            agent = agents.get_agent(db, snapshot.agent.agent_id)
+            return replace(snapshot, reasons=story.reasons(self.project, db, agent) if agent else [])
 
     @contextmanager
     def _registry(self) -> Iterator[sqlite3.Connection]:

@@ -7,10 +7,13 @@ from fastapi.security import HTTPBearer
 
 from remora.memory.findings import FindingJson
 from remora.memory.notes import NoteJson
-from remora.memory.search import MAX_QUERY, Hit
+from remora.memory.search import MAX_QUERY
 from remora.operations import agents, browsing, dismissals, lookup, notes, proposals, tasks, turns
 from remora.operations.browsing import Items, Page, Window
+from remora.operations.search import Results
 from remora.operations.search import search as search_for
+from remora.operations.why import Why
+from remora.operations.why import why as why_of
 from remora.registry.tables.agents import AgentJson
 from remora.registry.tables.history import HistoryEntry
 from remora.registry.tables.memories import Said
@@ -93,6 +96,14 @@ async def history(call: Call, window: _Window, agent_id: str) -> Response:
     return await call.read(browsing.history_page, window, agent_id)
 
 
+@api.get("/agents/{agent_id}/why", response_model=documented(Why))
+async def why(call: Call, agent_id: str, diff: bool = False, commit: str = "") -> Response:
+    """The commits that changed it, or the one named. A request reads for a second: while `is_pending`, ask again."""
+    return await call.read(
+        lambda project: why_of(project, lookup.agent(project, agent_id), with_diff=diff, only=commit, seconds=1)
+    )
+
+
 @api.get("/agents/{agent_id}/chat", response_model=documented(Items[Said]))
 async def chat(call: Call, agent_id: str) -> Response:
     return await call.read(browsing.chat, agent_id)
@@ -110,12 +121,12 @@ async def add_note(call: Call, agent_id: str, body: shapes.NewNote) -> Response:
     return await call.write(lambda project: add(project, lookup.agent(project, agent_id), body.text, share=body.share))
 
 
-@api.get("/search", response_model=documented(Items[Hit]))
+@api.get("/search", response_model=documented(Results))
 async def search(
     call: Call, q: Annotated[str, Query(max_length=MAX_QUERY)], limit: Annotated[int, Query(ge=1, le=1000)] = 20
 ) -> Response:
-    """Names and notes, the best first. A note or a guard has all of a note's fields."""
-    return await call.read(lambda project: {"items": search_for(project, q, limit)})
+    """The best first. A note has all of a note's fields, and a hit in a message has `commit` and `subject`."""
+    return await call.read(search_for, q, limit)
 
 
 @api.get("/notes", response_model=documented(Page[notes.NoteWithDiff]))

@@ -72,7 +72,7 @@ class Order(BaseModel):
 
 def for_turn(project: Project, db: sqlite3.Connection, turn: Turn, role: Role | None, snapshot: Snapshot) -> Order:
     """The order for a turn: its snapshot, the agent's file, and as many linked agents as fit."""
-    own = snapshot.agent
+    own, snapshot = snapshot.agent, views.LocalSurroundings(project).with_reasons(snapshot)
     files, linked, room = {}, [], _MAX_LINKED_CHARACTERS
     with suppress(RemoraError):
         files[own.file_path] = views.LocalSurroundings(project).read_file(own.file_path)

@@ -2,6 +2,7 @@
 
 import re
 
+from remora.base.caches import Memo
 from remora.base.nodes import CSTNode
 from remora.languages.python import reading
 from remora.languages.python import source as python_source
@@ -27,10 +28,10 @@ def read(file: CSTNode) -> list[CSTNode]:
     return reading.read(file)
 
 
-def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
+def skim(file: CSTNode, memo: Memo, with_variables: bool) -> list[CSTNode]:
     from remora.languages.python import skimming
 
-    return skimming.skim(file, with_variables)
+    return skimming.skim(file, memo, with_variables)
 
 
 def variables(file: CSTNode) -> list[CSTNode]:

@@ -11,11 +11,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from hashlib import sha256
 from typing import NamedTuple
 
-from remora.base.caches import emptied_when_idle
+from remora.base.caches import Memo
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, SourceError
 from remora.languages.python import definitions, facts, folding, variables
 from remora.languages.python.definitions import Outline
@@ -32,7 +32,7 @@ _HEADER = re.compile(rf"\n( *+){_KEYWORD}")
 _TABS = re.compile(r"\n *+\t[ \t]*+")
 _DEEPEST = 100
 """CPython's limit on levels of indentation."""
-_PIECES_KEPT = 8192
+_LARGE_CLASS = 8000
 
 
 class _Piece(NamedTuple):
@@ -49,11 +49,11 @@ class _Span(NamedTuple):
     name: str
 
 
-def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
+def skim(file: CSTNode, memo: Memo, with_variables: bool) -> list[CSTNode]:
     text = "\n" + file.source
     if "\t" in text:
         text = _TABS.sub(lambda found: found[0].expandtabs(), text)
-    outlines, is_sound = _container(text, None, 0)
+    outlines, is_sound = _container(text, None, 0, memo)
     source = text[1:]
     if not is_sound:
         try:
@@ -72,7 +72,7 @@ def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
     return nodes
 
 
-def _container(text: str, name: str | None, depth: int) -> _Piece:
+def _container(text: str, name: str | None, depth: int, memo: Memo) -> _Piece:
     """A file, or the class `name`. Its own code is what is left when each definition in it has become `pass`."""
     own: list[str] = []
     inner: list[Outline] = []
@@ -84,7 +84,9 @@ def _container(text: str, name: str | None, depth: int) -> _Piece:
     for start, end, indent, keyword, called in _spans(text, _end(_TO_KEYWORD, text, 0) + 1 if name else 0):
         piece = text[start:end]
         is_split = keyword == "class" and depth < _DEEPEST
-        outlines, parses = _class(piece, called, depth + 1) if is_split else _definition(piece, name)
+        read = partial(_container, piece, called, depth + 1, memo) if is_split else partial(_definition, piece, name)
+        # A large class is seldom met twice, and would crowd out its methods.
+        outlines, parses = read() if is_split and len(piece) > _LARGE_CLASS else memo.of(piece, name, read)
         count = counts[called] = counts.get(called, 0) + 1
         # Only a whole file shows what overloads belong to, if other code stands between them.
         is_sound &= parses and not (count > 1 and "overload" in text)
@@ -98,12 +100,10 @@ def _container(text: str, name: str | None, depth: int) -> _Piece:
         line, length = above + 1 - shift, piece.count("\n")
         last_lines[line], shift = above + outlines[0][4], shift + length - 1
         shifts[line], above, done = shift, above + length, end
-    (head, *strays), parses = _definition("".join([*own, text[done:]]), None, is_file=name is None)
+    rest = "".join([*own, text[done:]])
+    (head, *strays), parses = memo.of(rest, name is None, partial(_definition, rest, None, is_file=name is None))
     last = last_lines.get(head[4]) or head[4] + shifts[max(line for line in shifts if line < head[4] or not line)]
     return _Piece([(*head[:4], last, *head[5:]), *inner], is_sound and parses and not strays)
-
-
-_class = emptied_when_idle(lru_cache(maxsize=_PIECES_KEPT // 16)(_container))
 
 
 def _spans(text: str, at: int) -> Iterator[_Span]:
@@ -133,8 +133,6 @@ def _to_dedent(indent: int) -> re.Pattern[str]:
     return re.compile(rf"(?:{_WITHIN_LINE}|\n(?= {{{indent + 1}}}|[ \f]*+[\n#)\]}}]))*+")
 
 
-@emptied_when_idle
-@lru_cache(maxsize=_PIECES_KEPT)
 def _definition(text: str, owner: str | None, *, is_file: bool = False) -> _Piece:
     """A definition with all that is nested in it, or a file's own code."""
     head = f"class {owner}:" if owner else "if 1:" if text.startswith("\n ") and not is_file else ""

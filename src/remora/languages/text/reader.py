@@ -3,6 +3,7 @@
 import json
 from hashlib import sha256
 
+from remora.base.caches import Memo
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, SourceError
 
 _WORDS_KEPT = 2000
@@ -27,7 +28,7 @@ def read(file: CSTNode) -> list[CSTNode]:
     return [file]
 
 
-def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
+def skim(file: CSTNode, memo: Memo, with_variables: bool) -> list[CSTNode]:
     return read(file)
 
 

@@ -4,11 +4,13 @@ import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import partial
 from hashlib import sha256
 from importlib import import_module
 
 from remora import languages
 from remora.base import fqns
+from remora.base.caches import Memo
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, SourceError
 from remora.languages.text.reader import decode, encoding_of
 from remora.languages.trees import definitions, tokens, validity
@@ -18,6 +20,11 @@ from remora.languages.trees.own_names import hide_own_names
 from remora.languages.trees.validity import Valid
 
 __all__ = ["as_file", "decode", "encoding_of", "read", "skim", "variables"]
+
+_Code = tuple[str, str, str]
+"""A node's hash, signature and fingerprint."""
+_LARGE = 20_000
+"""A definition of more bytes is mostly a class, which is seldom met twice."""
 
 
 @timed()
@@ -32,7 +39,7 @@ def read(file: CSTNode) -> list[CSTNode]:
 
 
 @timed()
-def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
+def skim(file: CSTNode, memo: Memo, with_variables: bool) -> list[CSTNode]:
     try:
         data, valid = parse_valid(file)
     except SourceError as error:
@@ -42,7 +49,7 @@ def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
         valid = Valid(dialect, dialect.grammar.parse(data), [])
     try:
         placed = definitions.place(valid.dialect, definitions.find(valid.dialect, valid.tree, data)[0])
-        nodes = _nodes(file, valid, data, [each for each in placed if each[0].role != "variable"])
+        nodes = _nodes(file, valid, data, [each for each in placed if each[0].role != "variable"], memo)
     except (LookupError, AttributeError, ValueError, AssertionError):
         if not file.error:
             raise
@@ -51,7 +58,11 @@ def skim(file: CSTNode, with_variables: bool) -> list[CSTNode]:
 
 
 def _nodes(
-    file: CSTNode, valid: Valid, data: bytes, placed: list[tuple[Definition, Definition | None]]
+    file: CSTNode,
+    valid: Valid,
+    data: bytes,
+    placed: list[tuple[Definition, Definition | None]],
+    memo: Memo | None = None,
 ) -> list[CSTNode]:
     own = [definition for definition, _ in placed]
     nested = {part.id for definition in own for part in definition.parts}
@@ -60,14 +71,21 @@ def _nodes(
     for start, end in valid.blanked:
         extras.setdefault(spans.innermost(start), []).extend(_words(data[start:end]))
 
-    _set_code(file, tokens.walk([valid.tree.root_node], valid.dialect, data, nested)[0] + extras.get(None, []))
+    top_level = tokens.walk([valid.tree.root_node], valid.dialect, data, nested)[0]
+    file.hash, _, file.fingerprint = _hashed(top_level + extras.get(None, []))
     nodes = [file]
     scopes = {definition.scope for definition in own}
     for definition, holder in placed:
         # A method may be declared outside its class, as in Go and Rust.
         outer = definition.scope.rpartition(".")[0]
         parent = outer if outer in scopes else holder.scope if holder else ""
-        nodes.append(_node(file, valid, data, definition, parent, nested, extras.get(definition, [])))
+        read = partial(_code, valid, data, definition, nested, extras.get(definition, []))
+        start, end = definition.parts[0].start_byte, definition.parts[-1].end_byte
+        if memo and end - start < _LARGE and not (definition.implied or file.error):
+            context = (valid.dialect, definition.scope, definition.role, definition.context)
+            nodes.append(_node(file, definition, parent, memo.of(data[start:end], context, read)))
+        else:
+            nodes.append(_node(file, definition, parent, read()))
     return nodes
 
 
@@ -78,7 +96,12 @@ def variables(file: CSTNode) -> list[CSTNode]:
         data, valid = parse_valid(file)
         placed = definitions.place(valid.dialect, definitions.find(valid.dialect, valid.tree, data)[0])
         return [
-            _node(file, valid, data, each, holder.scope if holder else "", set(), _blanked_in(each, valid, data))
+            _node(
+                file,
+                each,
+                holder.scope if holder else "",
+                _code(valid, data, each, set(), _blanked_in(each, valid, data)),
+            )
             for each, holder in placed
             if each.role == "variable"
         ]
@@ -129,9 +152,7 @@ def parse_valid(file: CSTNode) -> tuple[bytes, Valid]:
     return data, validity.parse(_dialects(file.file_path), file.file_path, data)
 
 
-def _node(
-    file: CSTNode, valid: Valid, data: bytes, definition: Definition, parent: str, nested: set[int], extras: list[str]
-) -> CSTNode:
+def _code(valid: Valid, data: bytes, definition: Definition, nested: set[int], extras: list[str]) -> _Code:
     own_parts = nested.intersection(part.id for part in definition.parts)
     names = {name.id for name in definition.names}
     # The set is lent and put back, since a copy for each definition would be quadratic.
@@ -143,22 +164,20 @@ def _node(
     hide_own_names(code, definition, valid.dialect)
     for each in definition.implied:
         code += [each] if isinstance(each, str) else tokens.walk([each], valid.dialect, data, set(), None)[0]
+    context = {"context": definition.context} if definition.context else {}
+    return _hashed(code + extras, json.dumps({"header": " ".join(code[:header]), **context}, ensure_ascii=False))
 
+
+def _hashed(code: list[str], signature: str = "") -> _Code:
+    fingerprint = TOKEN_SEPARATOR.join(code)
+    return sha256(fingerprint.encode()).hexdigest(), signature, fingerprint
+
+
+def _node(file: CSTNode, definition: Definition, parent: str, code: _Code) -> CSTNode:
     path, last = file.file_path, definition.parts[-1].end_point
     lines = (definition.parts[0].start_point.row + 1, last.row + (last.column > 0))
-    node = CSTNode(
-        definition.role, definition.name, fqns.join(path, definition.scope), path, *lines, fqns.join(path, parent)
-    )
-    node.language, node.kind = file.language, definition.kind
-    context = {"context": definition.context} if definition.context else {}
-    node.signature = json.dumps({"header": " ".join(code[:header]), **context}, ensure_ascii=False)
-    _set_code(node, code + extras)
-    return node
-
-
-def _set_code(node: CSTNode, code: list[str]) -> None:
-    node.fingerprint = TOKEN_SEPARATOR.join(code)
-    node.hash = sha256(node.fingerprint.encode()).hexdigest()
+    place = (fqns.join(path, definition.scope), path, *lines, fqns.join(path, parent))
+    return CSTNode(definition.role, definition.name, *place, *code, language=file.language, kind=definition.kind)
 
 
 class _Spans:

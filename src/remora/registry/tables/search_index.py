@@ -57,7 +57,7 @@ class _Entry(NamedTuple):
     words: tuple[str, ...]
 
 
-def matches(db: sqlite3.Connection, query: str, limit: int) -> list[tuple[bool, str]]:
+def matches(db: sqlite3.Connection, query: str, limit: int, is_strict: bool) -> list[tuple[bool, str]]:
     """What has all of the query's words, the best first, or else what has some: whether it is a note, and its id."""
     # Only letters and digits reach FTS5, and in quotes, so nothing that is typed is syntax.
     words = list(dict.fromkeys(re.findall(r"[^\W_]+", query)))[:_MAX_WORDS]
@@ -73,7 +73,7 @@ def matches(db: sqlite3.Connection, query: str, limit: int) -> list[tuple[bool, 
         "searched.fqn LIMIT ?"
     )
     typed = query.strip().encode(errors="replace").decode()
-    for joiner in (" AND ", " OR ")[: len(terms)]:
+    for joiner in (" AND ", " OR ")[: 1 if is_strict else len(terms)]:
         if rows := db.execute(select, (joiner.join(terms), typed, limit)).fetchall():
             break
     return [(bool(is_note), key) for is_note, key in rows]

@@ -42,6 +42,8 @@ def instructions(agent: AgentView, role_prompt: str | None) -> str:
 def request(snapshot: Snapshot) -> str:
     """The agent as it stands, then what it is to answer."""
     parts = [portrait(snapshot.agent)]
+    if snapshot.reasons:
+        parts.append("Your latest commits, the newest first:\n" + fenced("\n".join(snapshot.reasons), 2 * _MAX_LIST))
     if snapshot.old_source is not None:
         before, after = (text.removesuffix("\n").split("\n") for text in (snapshot.old_source, snapshot.agent.source))
         if diff := "\n".join(unified_diff(before, after, "before", "now", lineterm="")):

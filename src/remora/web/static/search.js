@@ -3,7 +3,7 @@ import { get } from "./api.js";
 import { agentUrl, go } from "./router.js";
 import { html, useLayoutEffect, useRef, useState } from "./ui.js";
 import { Empty, Pending, Tag } from "./widgets.js";
-import { nameOf, pathOf } from "./words.js";
+import { nameOf, pathOf, visible } from "./words.js";
 
 const PAUSE_MS = 60;
 const urlOf = (item) => (item.agent_id ? agentUrl(item.agent_id) : "/needs");
@@ -79,6 +79,7 @@ export function Search() {
       <span class="path">${pathOf(item.fqn)}:${item.line}</span>
       <${Tag} tone=${item.text ? "note" : ""}>${item.kind}<//>
       ${item.text && html`<span class="excerpt">${item.text}</span>`}
+      ${item.commit && html`<span class="excerpt">${item.commit.slice(0, 10)} ${visible(item.subject)}</span>`}
     </li>`;
   return html`<div class="search" role="search">
     <input ref=${box} type="search" role="combobox" aria-label="Search code and notes" aria-controls="results"
@@ -90,7 +91,8 @@ export function Search() {
     <div class="results" hidden=${!isShown} tabindex="-1" onMouseDown=${(event) => event.preventDefault()}>
       <ul id="results" role="listbox" aria-label="Results">${items.map(result)}</ul>
       ${!found.items && html`<${Pending} error=${found.error} />`}
-      ${found.items?.length === 0 && html`<${Empty} text="Nothing matches. Try the start of a name, or a word from a note." />`}
+      ${found.items?.length === 0 && html`<${Empty} text="Nothing matches. Try the start of a name, or a word from a note or a commit." />`}
+      ${found.not_followed && html`<${Empty} text=${found.not_followed.join(" ")} />`}
     </div>
   </div>`;
 }

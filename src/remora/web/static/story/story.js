@@ -12,6 +12,7 @@ import { nameOf } from "../words.js";
 import { Chat } from "./chat.js";
 import { Links } from "./links.js";
 import { Notes } from "./notes.js";
+import { Past } from "./past.js";
 
 function Code({ agent, findings }) {
   const { data, error } = useLive(`/agents/${agent.agent_id}/source`);
@@ -85,6 +86,7 @@ function Page({ agent, project, usage }) {
         ${isActive && html`<${Code} agent=${agent} findings=${findings} />`}
         ${members.length > 0 && html`<${Members} members=${members} />`}
         ${isActive && html`<${Links} agent=${agent} />`}
+        <${Past} key=${agent.agent_id} agent=${agent} />
       </div>
       <div>
         <${Notes} agent=${agent} notes=${notes} />
