@@ -7,9 +7,10 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from remora import languages
+from remora.identity.callers import Callers
 from remora.identity.features import name_parts, name_similarity
 from remora.identity.similarity import SAME, Similarity
-from remora.identity.units import New, Old
+from remora.identity.units import New, Old, descendants
 
 Slot = tuple[str | None, str | None, int]
 """A position among siblings: the ids of the parent and of the nearest matched sibling, and the distance from that."""
@@ -38,17 +39,23 @@ class Evidence(NamedTuple):
     """Nothing else that is unmatched has this name, in their file if they share one."""
     among_few: bool
     """So little is unmatched that a likeness is hardly chance."""
+    switched: float
+    """How far the callers agree that the node's name stands where the agent's stood, from 0 to 1."""
+    abandoned: bool
+    """More of them made that change than kept the agent's name."""
 
     @property
     def score(self) -> float:
         place = 0.1 * self.same_parent + 0.05 * (self.kin + self.same_file + self.same_slot)
-        return self.body + 0.3 * self.name + place
+        return self.body + 0.3 * self.name + 0.3 * self.switched + place
 
 
 class Surroundings:
     """What the links made so far say about the units that are left."""
 
-    def __init__(self, old: Sequence[Old], new: Sequence[New], placed: Container[Old | New]) -> None:
+    def __init__(self, old: Sequence[Old], new: Sequence[New], placed: Container[Old | New], callers: Callers) -> None:
+        self._callers = callers
+        self._usual: dict[New | None, frozenset[str]] = {}
         self._slots: dict[Old | New, set[Slot]] = {}
         self._routes: set[tuple[str | None, str | None]] = set()
         for agent in dict.fromkeys(each.parent for each in old):
@@ -80,9 +87,27 @@ class Surroundings:
         same_file = _file(old) == _file(new)
         path = _file(new) if same_file else ""
         only_name = self._names[Old, old.name, path] <= 1 and self._names[New, new.name, path] <= 1
-        name = name_similarity(old.name, new.name)
+        name = self._name_similarity(old, new)
         place = (same_parent, kin, same_file, old in self.neighbours(new))
-        return Evidence(similarity.of(old, new), similarity.kept(old, new), name, *place, only_name, self._are_few)
+        # Callers are not resolved, so their word counts only where no namesake could be meant.
+        is_meant = kin or only_name
+        use = (self._callers.switched(old.name, new.name), self._callers.abandoned(old.name, new.name))
+        code = (similarity.of(old, new), similarity.kept(old, new))
+        return Evidence(*code, name, *place, only_name, self._are_few, *(use if is_meant else (0.0, False)))
+
+    def _name_similarity(self, old: Old, new: New) -> float:
+        if (whole := name_similarity(old.name, new.name)) in (0, 1):
+            return whole
+        if new.parent not in self._usual:
+            self._usual[new.parent] = _usual_words(new.parent)
+        return name_similarity(old.name, new.name, self._usual[new.parent])
+
+
+def _usual_words(parent: New | None) -> frozenset[str]:
+    """The words that most names in one scope have, and so say nothing of which is which, such as `test`."""
+    names = {each.name for each in parent.children} if parent else set()
+    counts = Counter(part for name in names for part in name_parts(name))
+    return frozenset(part for part, count in counts.items() if count > max(2, len(names) / 2))
 
 
 def _file(unit: Old | New) -> str:
@@ -112,31 +137,35 @@ def suffices(old: Old, new: New, seen: Evidence, *, at_once: bool) -> bool:
 
     `at_once` means that the old code went in the change that brought the new, which is evidence in itself.
     """
-    is_same, is_special = seen.body >= SAME, _is_special(old) and _is_special(new)
-    is_named = seen.name == 1 and not is_special and (seen.kin or (seen.only_name and _is_distinctive(new)))
-    if is_special and seen.name < 1:
+    is_same, are_special = seen.body >= SAME, is_special(old) and is_special(new)
+    is_named = seen.name == 1 and not are_special and (seen.kin or (seen.only_name and _is_distinctive(new)))
+    if are_special and seen.name < 1:
         return seen.same_parent and seen.body >= 0.8
+    if seen.abandoned and seen.body >= 0.4:
+        return True
+    if new.code.node_type == "function" and old.code.node_type == "method" and is_special(old) and not seen.same_file:
+        return seen.body >= 0.8  # More often a helper was extracted from it, while its class moved.
     if is_named and at_once and seen.kin and seen.only_name and _is_distinctive(new):
         return True
-    if seen.among_few and old.is_fresh and not is_special and _stands_out(old, new, seen, at_once=at_once):
+    if seen.among_few and old.is_fresh and not are_special and _stands_out(old, new, seen, at_once=at_once):
         return True
     if not (old.is_tiny or new.is_tiny):
         # Every class has its `__init__`, so that name counts in full only if the parents are related.
-        name = 0.2 if is_special and not seen.kin else seen.name
+        name = 0.2 if are_special and not seen.kin else seen.name
         needed = 0.3 if is_named else 0.68 - 0.26 * name - 0.04 * (seen.kin + seen.same_parent) - 0.06 * seen.same_slot
         return seen.body >= (needed if at_once else max(needed + 0.12, 0.55))
     if is_same and seen.name == 1:
         if new.code.node_type != "method":
             return (seen.only_name or seen.kin) and (at_once or bool(new.features))
-        return is_named or (seen.kin and at_once) or (not is_special and not new.is_stub)
+        return is_named or (seen.kin and at_once) or (not are_special and not new.is_stub)
     if is_named:
         return seen.body >= (0.45 if at_once else 0.7)
-    if at_once and not is_special and min(old.words, new.words) >= 4 and seen.body >= 0.8:
+    if at_once and not are_special and min(len(old.words), len(new.words)) >= 4 and seen.body >= 0.8:
         return True
     if is_same and seen.same_parent:
-        return not new.is_stub or (at_once and (seen.same_slot or seen.name >= 0.5 or new.words > 1))
+        return not new.is_stub or (at_once and (seen.same_slot or seen.name >= 0.5 or len(new.words) > 1))
     if is_same:
-        return not new.is_stub and not is_special and at_once and (seen.name >= 0.5 or old.shape == new.shape)
+        return not new.is_stub and not are_special and at_once and (seen.name >= 0.5 or old.shape == new.shape)
     if seen.name == 1 and seen.kin:
         return at_once and seen.body >= 0.7
     if new.is_stub and not seen.name:
@@ -169,14 +198,24 @@ def trade_members(old: Old, new: New) -> bool:
     return old.kind == "class" and _inherits(old, new) != _inherits(new, old)
 
 
-def is_hoisted_from(old: Old, new: New) -> bool:
-    """Whether the node is more like a function nested in the agent, which is matched later, than like the whole."""
-    if old.kind != "function" or not old.children or new.children:
+def is_nested_match(old: Old, new: New) -> bool:
+    """Whether one is more like something nested in the other, which is matched later, than like the whole."""
+    return old.kind != "file" and (_is_in_part_of(new, old) or _is_in_part_of(old, new))
+
+
+def _is_in_part_of(code: Old | New, whole: Old | New) -> bool:
+    parts = [each for each in descendants(whole) if each.kind == code.kind and not each.mate]
+    if not parts:
         return False
-    whole, *parts = (
-        len(e.features & new.features) / (len(e.features | new.features) or 1) for e in (old, *old.children)
-    )
-    return max(parts) > whole
+    part = max(parts, key=lambda each: _overlap(code, each))
+    shared = code.words & whole.words
+    is_confined = len(shared - part.words) < max(2, len(shared) / 4)
+    return is_confined and _overlap(code, part) > _overlap(code, whole)
+
+
+def _overlap(one: Old | New, other: Old | New) -> float:
+    shared = len(one.features & other.features)
+    return shared / (len(one.features) + len(other.features) - shared or 1)
 
 
 def confidence(new: New, seen: Evidence, lead: float) -> float:
@@ -189,13 +228,13 @@ def confidence(new: New, seen: Evidence, lead: float) -> float:
     return (1 - doubt) * (0.9 if new.is_tiny else 1) * min(1, 0.5 + 5 * max(lead, 0))
 
 
-def _is_special(unit: Old | New) -> bool:
+def is_special(unit: Old | New) -> bool:
     return languages.named(unit.code.language).features.is_special(unit.name)
 
 
 def _is_distinctive(unit: New) -> bool:
     """Whether the name says which code this is. Classes share one-word method names like `close` by convention."""
-    return not _is_special(unit) and (unit.code.node_type != "method" or len(name_parts(unit.name)) > 1)
+    return not is_special(unit) and (unit.code.node_type != "method" or len(name_parts(unit.name)) > 1)
 
 
 def _slots(siblings: Sequence[Old] | Sequence[New], home: str | None) -> dict[Old | New, set[Slot]]:

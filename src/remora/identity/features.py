@@ -18,6 +18,10 @@ def features(code: Known | CSTNode) -> set[str]:
     return languages.named(code.language).features.features(code)
 
 
+def spelled(code: Known | CSTNode) -> list[str]:
+    return languages.named(code.language).features.spelled(code)
+
+
 def family(code: Known | CSTNode) -> str:
     """An agent never leaves its family of languages."""
     return languages.named(code.language).family
@@ -38,14 +42,26 @@ def name_parts(name: str) -> frozenset[str]:
     return frozenset(part.lower() for part in _NAME_PARTS.findall(languages.without_suffix(name)))
 
 
-def name_similarity(one: str, other: str) -> float:
+def name_similarity(one: str, other: str, ignored: frozenset[str] = frozenset()) -> float:
+    """The share of words that both have. Those `ignored` count only if one name is the other with words added."""
     ours, theirs = name_parts(one), name_parts(other)
     if ours == theirs or one.lower().replace("_", "") == other.lower().replace("_", ""):
         return 1.0
+    if not (ours < theirs or theirs < ours):
+        ours, theirs = ours - ignored, theirs - ignored
     shared = sum(
         any(a.startswith(b) or b.startswith(a) for b in theirs if a == b or min(len(a), len(b)) > 2) for a in ours
     )
-    return min(0.9, 2 * shared / (len(ours) + len(theirs)))
+    return shared and min(0.9, 2 * shared / (len(ours) + len(theirs)))
+
+
+def docstring_similarity(one: Known | CSTNode, other: Known | CSTNode) -> float:
+    """The share of words that the starts of both docstrings have, or 0 if that is so few that it may be chance."""
+    ours, theirs = (
+        set(languages.named(each.language).features.docstring(each).lower().split()) for each in (one, other)
+    )
+    share = 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
+    return share if share > 0.5 else 0.0
 
 
 def index_keys(code: Known | CSTNode, spare: int = 0) -> list[int]:

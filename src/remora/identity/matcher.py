@@ -7,6 +7,7 @@ from dataclasses import replace
 from remora.base.nodes import CSTNode
 from remora.identity.bindings import link_bound
 from remora.identity.features import family, index_keys, only_forwards
+from remora.identity.leftovers import link_leftovers
 from remora.identity.model import Known, Lookup, Match
 from remora.identity.pairing import Pairing
 from remora.identity.units import New, Old, grouped, kind_of, link, new_trees, old_trees
@@ -44,6 +45,7 @@ def _match(old: Sequence[Known], new: Sequence[CSTNode], lookup: Lookup, by_git:
     if lookup.has_orphans():
         _link_orphans(nodes, lookup)
     takeovers = _takeovers(agents, lookup)
+    link_leftovers(agents, nodes, lookup)
     return {node.fqn: Match(node.mate.code, node.confidence) for node in nodes if node.mate} | takeovers
 
 

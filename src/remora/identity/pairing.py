@@ -10,11 +10,13 @@ from itertools import product
 from remora.base import fqns
 from remora.base.fqns import without_ordinals
 from remora.identity import evidence
+from remora.identity.callers import Callers
+from remora.identity.challenges import unchallenged
 from remora.identity.evidence import Evidence
-from remora.identity.features import family, only_forwards
+from remora.identity.features import family
 from remora.identity.model import Lookup
 from remora.identity.similarity import Similarity
-from remora.identity.units import New, Old, descendants, grouped, link
+from remora.identity.units import New, Old, Pair, descendants, grouped, link
 from remora.languages.seam import WORD
 
 _STAGES = ((0, "file"), (1, "class"), (2, "class"), (3, "function"), (4, "class"), (4, "function"))
@@ -25,8 +27,6 @@ _CROWD = 12
 _LEAD = 0.03
 """By how much a pair's score must beat its runner-up's."""
 _UNRELATED = 0.15
-
-_Pair = tuple[Old, New]
 
 
 class Pairing:
@@ -50,18 +50,19 @@ class Pairing:
         self._link_obvious(old, new)
         old, new = [each for each in old if not each.mate], [each for each in new if not each.mate]
         similarity = Similarity(old, new)
+        callers = Callers(self._old, self._new) if self._at_once else Callers((), ())
         for attempt in range(_ROUNDS):
             count = len(old)
             if attempt and new and self._follow_renames(old):
                 similarity = Similarity(old, new)
             if old and new:
-                self._link_by_evidence(old, new, similarity)
+                self._link_by_evidence(old, new, similarity, callers)
                 self._link_in_moved_folders(old, new, similarity.of)
             old, new = [each for each in old if not each.mate], [each for each in new if not each.mate]
             if attempt and len(old) == count:
                 break
 
-    def _allows(self, old: Old, new: New) -> bool:
+    def allows(self, old: Old, new: New) -> bool:
         if old.mate or new.mate or (new.twin and new.twin.created_at <= old.code.created_at):
             return False
         if old.code.language != new.code.language and family(old.code) != family(new.code):
@@ -69,8 +70,8 @@ class Pairing:
         is_in_place = old.fqn == new.fqn and old.code.status == "active"
         return is_in_place or new.fqn not in self._lookup.kept_apart(old.code.agent_id)
 
-    def _link(self, old: Old, new: New, confidence: float) -> None:
-        if self._allows(old, new):
+    def link(self, old: Old, new: New, confidence: float) -> None:
+        if self.allows(old, new):
             link(old, new, confidence)
             if old.children and new.children:
                 self._link_unchanged_children(old, new)
@@ -79,7 +80,7 @@ class Pairing:
         groups = grouped((each for each in old.children if not each.mate), _content)
         for key, nodes in grouped((each for each in new.children if not each.mate), _content).items():
             for agent, node in zip(groups.get(key, ()), nodes, strict=False):
-                self._link(agent, node, 1.0 if agent.fqn == node.fqn else max(new.confidence, 0.9))
+                self.link(agent, node, 1.0 if agent.fqn == node.fqn else max(new.confidence, 0.9))
 
     def _link_obvious(self, old: list[Old], new: list[New]) -> None:
         """Link what needs no comparing of features: an ordinary edit, and a file or class that moved whole."""
@@ -91,13 +92,13 @@ class Pairing:
             if agent.shape == node.shape or (
                 self._at_once and (is_alone or (not is_rivalled and _is_steady(agent, node)))
             ):
-                self._link(agent, node, 1.0 if agent.fqn == node.fqn else _parent_confidence(node))
+                self.link(agent, node, 1.0 if agent.fqn == node.fqn else _parent_confidence(node))
         placed = {unit for pair in heirs for unit in pair}
         for shape, agents in by_shape.items():
             agent, nodes = agents[0], nodes_by_shape.get(shape, [])
             is_whole = len(agents) == len(nodes) == 1 and agent.name == nodes[0].name and len(agent.children) > 1
             if is_whole and agent not in placed and nodes[0] not in placed:
-                self._link(agent, nodes[0], 1.0)
+                self.link(agent, nodes[0], 1.0)
         self._link_in_moved_folders(old, new, lambda agent, node: agent.shape == node.shape)
 
     def _link_in_moved_folders(self, old: list[Old], new: list[New], alike: Callable[[Old, New], float]) -> None:
@@ -108,18 +109,18 @@ class Pairing:
                 if not node or agent.mate or node.mate or agent.fqn in by_path or node.fqn in paths:
                     continue
                 if (body := alike(agent, node)) >= 0.25 or (agent.is_tiny and node.is_tiny):
-                    self._link(agent, node, 0.7 + 0.3 * body)
+                    self.link(agent, node, 0.7 + 0.3 * body)
 
-    def _link_by_evidence(self, old: list[Old], new: list[New], similarity: Similarity) -> None:
+    def _link_by_evidence(self, old: list[Old], new: list[New], similarity: Similarity, callers: Callers) -> None:
         heirs = [pair for agents, nodes in _places(old, new) for pair in _among_namesakes(agents, nodes, similarity)]
-        heirs = [pair for pair in heirs if self._allows(*pair) and (self._at_once or _is_back(*pair, similarity))]
-        seen = self._weigh(old, new, similarity, set(heirs))
-        for agent, node in _unchallenged(heirs, seen, similarity):
+        heirs = [pair for pair in heirs if self.allows(*pair) and (self._at_once or _is_back(*pair, similarity))]
+        seen = self._weigh(old, new, similarity, set(heirs), callers)
+        for agent, node in unchallenged(heirs, seen, similarity):
             is_in_place = agent.fqn == node.fqn and self._at_once
-            self._link(
+            self.link(
                 agent, node, 1.0 if is_in_place else _parent_confidence(node) * (0.7 + 0.3 * similarity.of(agent, node))
             )
-        ranked = sorted((pair for pair in seen if self._allows(*pair)), key=lambda pair: -seen[pair].score)
+        ranked = sorted((pair for pair in seen if self.allows(*pair)), key=lambda pair: -seen[pair].score)
         by_agent, by_node = grouped(ranked, lambda pair: pair[0]), grouped(ranked, lambda pair: pair[1])
         for pair in ranked:
             agent, node = pair
@@ -128,7 +129,7 @@ class Pairing:
             if seen[by_node[node][0]].body > seen[pair].body + 0.25:
                 continue  # The node is a copy of code that stayed.
             rivals = (
-                next((p for p in pairs if p != pair and self._allows(*p)), None)
+                next((p for p in pairs if p != pair and self.allows(*p)), None)
                 for pairs in (by_agent[agent], by_node[node])
             )
             lead = seen[pair].score - max((seen[each].score for each in rivals if each), default=0)
@@ -136,31 +137,34 @@ class Pairing:
             is_telling = not node.is_tiny or (seen[pair].kin and agent.name == node.name and not node.is_blank)
             is_one_of_copies = lead >= 0 and seen[pair].body >= 0.8 and is_telling
             if lead >= _LEAD or is_one_of_copies:
-                self._link(agent, node, evidence.confidence(node, seen[pair], lead))
+                self.link(agent, node, evidence.confidence(node, seen[pair], lead))
         for agent, node in heirs:
-            self._link(agent, node, 1.0 if agent.fqn == node.fqn else 0.6)
+            self.link(agent, node, 1.0 if agent.fqn == node.fqn else 0.6)
 
     def _weigh(
-        self, old: list[Old], new: list[New], similarity: Similarity, heirs: set[_Pair]
-    ) -> dict[_Pair, Evidence]:
+        self, old: list[Old], new: list[New], similarity: Similarity, heirs: set[Pair], callers: Callers
+    ) -> dict[Pair, Evidence]:
         """The pairs, other than heirs, with enough evidence."""
         placed = {unit for pair in heirs for unit in pair}
-        surroundings = evidence.Surroundings(old, new, placed)
+        if placed.issuperset(old) and placed.issuperset(new):
+            callers = Callers((), ())  # No name went or came, so an ordinary edit does not pay for reading them.
+        surroundings = evidence.Surroundings(old, new, placed, callers)
         by_name, by_hash = grouped(old, lambda each: each.name), grouped(old, lambda each: each.hash)
         by_place = grouped(old, lambda each: (each.code.file_path, each.name))
         seen = {}
         for node in new:
             groups = [by_name.get(node.name), by_place.get((node.code.file_path, node.name))]
             groups += [by_hash.get(node.hash), by_hash.get(node.first_hash)]
+            groups += map(by_name.get, callers.predecessors(node.name))
             akin = [agent for group in groups if group and len(group) <= _CROWD for agent in group]
             for agent in dict.fromkeys(surroundings.neighbours(node) + akin + similarity.candidates(node)):
                 if (agent, node) in heirs or similarity.of(agent, node) < _UNRELATED:
                     continue
                 is_trade = agent in placed and node in placed and evidence.trade_members(agent, node)
-                if is_trade or evidence.is_hoisted_from(agent, node):
+                if is_trade or evidence.is_nested_match(agent, node):
                     continue
                 found = surroundings.weigh(agent, node, similarity)
-                is_enough = evidence.suffices(agent, node, found, at_once=self._at_once) and self._allows(agent, node)
+                is_enough = evidence.suffices(agent, node, found, at_once=self._at_once) and self.allows(agent, node)
                 if is_enough and (found.body == 1 or not self._is_copy(node)):
                     seen[agent, node] = found
         return seen
@@ -222,12 +226,12 @@ def _places(old: list[Old], new: list[New]) -> Iterator[tuple[list[Old], list[Ne
             yield by_fqn[fqn], nodes
 
 
-def _among_namesakes(agents: list[Old], nodes: list[New], similarity: Similarity) -> list[_Pair]:
+def _among_namesakes(agents: list[Old], nodes: list[New], similarity: Similarity) -> list[Pair]:
     """Pair agents and nodes of one name, the most alike first. Ties go by source order, or to the latest orphan."""
     if len(agents) * len(nodes) == 1 or len(agents) * len(nodes) > _CROWD**4:
         return list(zip(agents, nodes, strict=False))
     agents = sorted(agents, key=lambda each: 0 if each.code.status == "active" else -each.code.updated_at)
-    pairs: list[_Pair] = []
+    pairs: list[Pair] = []
     taken: set[Old | New] = set()
     for pair in sorted(product(agents, nodes), key=lambda pair: -similarity.of(*pair)):
         if taken.isdisjoint(pair):
@@ -249,31 +253,3 @@ def _is_back(old: Old, new: New, similarity: Similarity) -> bool:
     """
     is_unknown = old.kind != "file" and not old.code.fingerprint
     return is_unknown or similarity.of(old, new) >= 0.3 or (old.is_stub and new.is_stub)
-
-
-def _unchallenged(heirs: list[_Pair], seen: dict[_Pair, Evidence], similarity: Similarity) -> Iterator[_Pair]:
-    """The heirs that no rival beats. That leaves out those of swaps, chains, thin wrappers and replacements."""
-    by_agent, by_node = grouped(seen, lambda pair: pair[0]), grouped(seen, lambda pair: pair[1])
-    in_place = {unit: similarity.of(*pair) for pair in heirs for unit in pair}
-    for agent, node in heirs:
-        stays = in_place[agent]
-        # A rival counts only if it fits here better than in its own place.
-        leaves = [p for p in by_agent.get(agent, ()) if seen[p].body > in_place.get(p[1], 0)]
-        comes = [p for p in by_node.get(node, ()) if seen[p].body > in_place.get(p[0], 0)]
-        out, into = (max((seen[pair].body for pair in pairs), default=0) for pairs in (leaves, comes))
-        is_displaced = min(out, into) > stays + (0 if min(out, into) == 1 else 0.1)
-        hands_over = any(_is_left_behind(node, p[1], agent, stays, seen[p].body) for p in leaves)
-        takes_over = any(_is_left_behind(agent, p[0], node, stays, seen[p].body) for p in comes)
-        if not (is_displaced or hands_over or takes_over):
-            yield agent, node
-
-
-def _is_left_behind(rest: Old | New, rival: Old | New, whole: Old | New, stays: float, goes: float) -> bool:
-    """Whether `whole` is the same code as `rival`, and not as its namesake `rest`.
-
-    `goes` and `stays` are its similarity to each. Code that only had a helper extracted stays with its name.
-    """
-    if WORD + rival.name.strip("_") not in rest.features or rest.kind == "file":
-        return goes >= max(0.7, stays + 0.4)
-    is_thin = len(rest.features) <= len(whole.features) / 2 if rest.kind == "class" else only_forwards(rest.code)
-    return goes >= max(0.6 if is_thin else 0.9, stays + 0.15)

@@ -56,7 +56,7 @@ class _Unit(Generic[_Code]):
         """Whether the code is hardly more than a header."""
         if self.code.fingerprint.count(TOKEN_SEPARATOR) > 4 * _TINY or any(True for _ in self.below()):
             return False
-        return self.words <= _STUB and len(self.features) < _TINY
+        return len(self.words) <= _STUB and len(self.features) < _TINY
 
     @property
     def is_blank(self) -> bool:
@@ -64,8 +64,8 @@ class _Unit(Generic[_Code]):
         return all(map(languages.named(self.code.language).features.is_filler, self.features))
 
     @property
-    def words(self) -> int:
-        return sum(each[0] == WORD and " " not in each for each in self.features)
+    def words(self) -> set[str]:
+        return {each for each in self.features if each[0] == WORD and " " not in each}
 
 
 class Old(_Unit[Known]):
@@ -108,6 +108,9 @@ class New(_Unit[CSTNode]):
         return self.twin.parent_id if self.twin else None
 
 
+Pair = tuple[Old, New]
+
+
 def link(old: Old, new: New, confidence: float) -> None:
     old.mate, new.mate, new.confidence = new, old, confidence
 
@@ -140,6 +143,12 @@ def descendants(unit: Old | New) -> Iterator[Old | New]:
     for child in unit.children:
         yield child
         yield from descendants(child)
+
+
+def ancestors(unit: Old | New) -> Iterator[Old | New]:
+    while unit.parent:
+        unit = unit.parent
+        yield unit
 
 
 def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:

@@ -108,6 +108,23 @@ def _plain(token: str) -> str:
     return WORD + token if token[0].isdigit() or token.startswith(("import ", "from ", "b'")) else token
 
 
+def spelled(code: Parsed) -> list[str]:
+    return [_bare(token) for token in code.fingerprint.split(TOKEN_SEPARATOR) if token]
+
+
+def _bare(token: str) -> str:
+    """Strings count, since `__all__`, annotations and `mock.patch` name code by them."""
+    if token.startswith("import "):
+        return token.split(" ")[1]
+    name = token.rpartition(".")[2].removeprefix('"')
+    return name if token[0] in '."' and name.isidentifier() else token
+
+
+def docstring(code: Parsed) -> str:
+    text = code.fingerprint.partition(TOKEN_SEPARATOR + "'")[2].partition(TOKEN_SEPARATOR)[0]
+    return text.partition("…")[0]
+
+
 def is_filler(feature: str) -> bool:
     """Whether a body such as `pass`, `return None` or `raise NotImplementedError` could have the feature."""
     return feature != f"return {LOCAL}" and all(part in _FILLERS or part[:1] == LOCAL for part in feature.split(" "))

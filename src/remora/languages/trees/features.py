@@ -76,6 +76,14 @@ def _plain(token: str) -> str:
     return WORD + token[:32] if token[0].isalnum() or token[0] in '"_#' else token
 
 
+def spelled(code: Parsed) -> list[str]:
+    return [token.removeprefix('"') or token for token in code.fingerprint.split(TOKEN_SEPARATOR) if token]
+
+
+def docstring(code: Parsed) -> str:
+    return ""
+
+
 def is_filler(feature: str) -> bool:
     return feature != f"%return {LOCAL}" and all(part in _FILLERS or part[:1] == LOCAL for part in feature.split(" "))
 
