@@ -7,86 +7,100 @@ became `b` and `b` became `c`, where a count of the names would say that `a` bec
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
 from remora.identity.features import spelled
-from remora.identity.units import New, Old, grouped
+from remora.identity.units import New, Old, Pair, grouped
 
 _REACHES = (4, 2, 1)
 """How many tokens on each side must agree. What is left over at one reach is tried at the next."""
 
 
-class _Edits(NamedTuple):
-    swaps: Counter[tuple[str, str]]
-    """How many callers have the second name where they had the first. The two may be the same."""
-    left: Counter[str]
-    joined: Counter[str]
-    """The totals of `swaps` between different names, by the first and by the second."""
-    lost: dict[str, set[int]]
-    gained: dict[str, set[int]]
-    """The callers, by number, that no longer have each name, and that newly have it."""
+class _Edit(NamedTuple):
+    """What became of the names in one caller."""
+
+    swaps: set[tuple[str, str]]
+    lost: set[str]
+    gained: set[str]
 
 
 class Callers:
-    """Reads nothing until it is asked."""
+    """What the callers of one change say, as far as they are matched now. Nothing is read until it is asked for."""
 
-    def __init__(self, old: Sequence[Old], new: Sequence[New]) -> None:
+    def __init__(self, old: Sequence[Old] = (), new: Sequence[New] = ()) -> None:
         self._old, self._new = old, new
+        self._edits: dict[Pair, _Edit] = {}
+        self._votes: Votes | None = None
 
-    def switched(self, was: str, now: str) -> float:
-        """From 0 to 1: how far the callers that changed either name agree that `now` stands where `was` stood."""
-        count = self._edits.swaps[was, now] if was != now else 0
-        return count and count / max(self._edits.left[was], self._edits.joined[now])
+    def votes(self) -> "Votes":
+        if self._votes is None:
+            self._votes = Votes(map(self._edit, self._edited()))
+        return self._votes
 
-    def abandoned(self, was: str, now: str) -> bool:
-        """Whether more callers went from `was` to `now` than stayed with `was`."""
-        return self.switched(was, now) >= 0.5 and self._edits.swaps[was, now] > self._edits.swaps[was, was]
+    def recount(self) -> None:
+        """Take in the callers that have been matched since the last count."""
+        self._votes = None
 
-    def traded(self, was: str, now: str) -> bool:
-        """Whether some caller lost the one name and gained the other, though not always in the same spot."""
-        return not self._edits.lost.get(was, set()).isdisjoint(self._edits.gained.get(now, ()))
-
-    def predecessors(self, now: str) -> list[str]:
-        """The names in whose place some caller wrote this one."""
-        return [was for was, _ in self._by_name.get(now, ()) if was != now]
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[tuple[str, str]]]:
-        return grouped(sorted(self._edits.swaps), lambda swap: swap[1])
-
-    @cached_property
-    def _edits(self) -> _Edits:
-        edits = _Edits(Counter(), Counter(), Counter(), {}, {})
-        callers = list(self._edited())
-        names = self._names() if callers else set()
-        for number, (agent, node) in enumerate(callers):
-            before, after = spelled(agent.code), spelled(node.code)
-            had, has = names.intersection(before), names.intersection(after)
-            if had and has:
-                edits.swaps.update(set(_swaps(before, after, names)))
-                for name in had ^ has:
-                    (edits.lost if name in had else edits.gained).setdefault(name, set()).add(number)
-        for (was, now), count in edits.swaps.items():
-            if was != now:
-                edits.left[was] += count
-                edits.joined[now] += count
-        return edits
-
-    def _edited(self) -> Iterator[tuple[Old, New]]:
+    def _edited(self) -> Iterator[Pair]:
         """Both versions of each edited unit. One that is not matched yet is taken to stay under its name."""
         free = {(node.scope, node.name): node for node in self._new if not node.mate}
         for agent in self._old:
-            scope = (agent.parent.mate or agent.parent).fqn if agent.parent else None
-            node = agent.mate or free.get((scope, agent.name))
+            parent = agent.parent
+            node = agent.mate or free.get(((parent.mate or parent).fqn if parent else None, agent.name))
             if node and node.hash != agent.hash:
                 yield agent, node
 
+    def _edit(self, pair: Pair) -> _Edit:
+        if pair not in self._edits:
+            before, after = spelled(pair[0].code), spelled(pair[1].code)
+            had, has = self._names.intersection(before), self._names.intersection(after)
+            swaps = set(_swaps(before, after, had | has)) if had and has else set()
+            self._edits[pair] = _Edit(swaps, had - has, has - had)
+        return self._edits[pair]
+
+    @cached_property
     def _names(self) -> set[str]:
-        """The names in question: those of the units that are renamed, or not matched yet."""
-        units: list[Old | New] = [*self._old, *self._new]
-        return {unit.name for unit in units if not unit.mate or unit.mate.name != unit.name}
+        """The names in question: those of the code that went, came or changed."""
+        before, after = ({(unit.name, unit.fqn, unit.shape) for unit in side} for side in (self._old, self._new))
+        return {name for name, _, _ in before ^ after}
+
+
+class Votes:
+    """The edits of all callers, added up."""
+
+    def __init__(self, edits: Iterable[_Edit] = ()) -> None:
+        self._swaps: Counter[tuple[str, str]] = Counter()
+        self._lost: dict[str, set[int]] = {}
+        self._gained: dict[str, set[int]] = {}
+        for number, edit in enumerate(edits):
+            self._swaps.update(edit.swaps)
+            for name in edit.lost:
+                self._lost.setdefault(name, set()).add(number)
+            for name in edit.gained:
+                self._gained.setdefault(name, set()).add(number)
+        changes = sorted(swap for swap in self._swaps if swap[0] != swap[1])
+        self._from, self._to = grouped(changes, lambda swap: swap[0]), grouped(changes, lambda swap: swap[1])
+
+    def switched(self, was: str, now: str) -> float:
+        """From 0 to 1: how far the callers that changed either name agree that `now` stands where `was` stood."""
+        if was == now or (was, now) not in self._swaps:
+            return 0.0
+        totals = (sum(self._swaps[swap] for swap in swaps) for swaps in (self._from[was], self._to[now]))
+        return self._swaps[was, now] / max(totals)
+
+    def abandoned(self, was: str, now: str) -> bool:
+        """Whether more callers went from `was` to `now` than were edited and stayed with `was`."""
+        return self.switched(was, now) >= 0.5 and self._swaps[was, now] > self._swaps[was, was]
+
+    def traded(self, was: str, now: str) -> bool:
+        """Whether some caller lost the one name and gained the other, though not always in the same spot."""
+        return was in self._lost and not self._lost[was].isdisjoint(self._gained.get(now, ()))
+
+    def predecessors(self, now: str) -> list[str]:
+        """The names in whose place some caller wrote this one."""
+        return [was for was, _ in self._to.get(now, ())]
 
 
 def _swaps(before: list[str], after: list[str], names: Set[str]) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from remora.identity.evidence import Evidence, is_special
-from remora.identity.features import only_forwards
+from remora.identity.features import docstring_similarity, only_forwards
 from remora.identity.similarity import SAME, Similarity
 from remora.identity.units import New, Old, Pair, grouped
 from remora.languages.seam import WORD
@@ -54,7 +54,14 @@ def _is_left_behind(rest: Old | New, rival: Old | New, whole: Old | New, stays: 
     is_thin = len(rest.features) <= len(whole.features) / 2 if rest.kind == "class" else only_forwards(rest.code)
     if has_work:
         return goes >= max(0.9, stays + 0.15)
-    return goes >= max(0.6 if is_thin else 0.9, stays + 0.15) or goes >= max(0.8, stays + 0.5)
+    if goes >= max(0.8, stays + 0.5) and (seen.name >= 0.85 or _has_head_of(rival, whole)):
+        return True
+    return goes >= max(0.6 if is_thin else 0.9, stays + 0.15)
+
+
+def _has_head_of(rival: Old | New, whole: Old | New) -> bool:
+    """Whether it has the same parameters or docstring, which an extracted helper seldom has."""
+    return rival.code.signature == whole.code.signature or docstring_similarity(rival.code, whole.code) > 0
 
 
 def _keeps_work(rest: Old | New, rival: Old | New, whole: Old | New) -> bool:

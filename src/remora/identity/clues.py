@@ -43,20 +43,22 @@ def _name(new: New, seen: Evidence) -> float:
     if not (seen.kin or seen.only_name):
         return 0.15 * seen.name  # Unrelated classes share the names of an interface.
     is_telling = seen.name == 1 and seen.only_name and len(name_parts(new.name)) > 1 and not is_special(new)
-    return 0.5 if is_telling else 0.35 * seen.name
+    return 0.5 if is_telling and (seen.among_few or seen.same_file) else 0.35 * seen.name
 
 
 def suffice(old: Old, new: New, clues: Clues) -> bool:
     seen = clues.seen
     if (old.is_blank or new.is_blank) and not (seen.kin or seen.switched):
         return False
+    is_named_alike = seen.name >= 0.6  # One word of two, like `get` or `Error`, is not enough.
     is_followed = bool(seen.switched or clues.echoed or clues.extracted or clues.members or clues.docstring)
     if is_followed:
         # Callers also switch to a replacement, so something of the code or of its name must be left.
-        is_like = seen.body >= (0.01 if seen.name >= 0.6 else 0.2) or bool(clues.docstring) or _is_bare(old, new, clues)
+        is_like = seen.body >= (0.01 if is_named_alike else 0.2) or bool(clues.docstring) or _is_bare(old, new, clues)
     else:
         # New code is often written where old code was, and in the same style.
-        is_like = _body(old, new, seen) >= (0.25 if seen.name >= 0.5 else 0.7)
+        body = _body(old, new, seen)
+        is_like = body >= 0.25 if is_named_alike else body >= 0.7 and (seen.kin or not (old.is_stub or new.is_stub))
     return is_like and points(old, new, clues) >= (_ENOUGH if seen.among_few else _ENOUGH_AMONG_MANY)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from remora import languages
-from remora.identity.callers import Callers
+from remora.identity.callers import Votes
 from remora.identity.features import name_parts, name_similarity
 from remora.identity.similarity import SAME, Similarity
 from remora.identity.units import New, Old, descendants
@@ -53,7 +53,7 @@ class Evidence(NamedTuple):
 class Surroundings:
     """What the links made so far say about the units that are left."""
 
-    def __init__(self, old: Sequence[Old], new: Sequence[New], placed: Container[Old | New], callers: Callers) -> None:
+    def __init__(self, old: Sequence[Old], new: Sequence[New], placed: Container[Old | New], callers: Votes) -> None:
         self._callers = callers
         self._usual: dict[New | None, frozenset[str]] = {}
         self._slots: dict[Old | New, set[Slot]] = {}

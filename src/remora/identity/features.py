@@ -11,6 +11,7 @@ from remora.identity.model import Known
 from remora.languages.seam import LOCAL, WORD
 
 _SKETCH = 6
+_LONG_WORDS = re.compile(r"\w{4,}")
 _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
 
 
@@ -56,12 +57,11 @@ def name_similarity(one: str, other: str, ignored: frozenset[str] = frozenset())
 
 
 def docstring_similarity(one: Known | CSTNode, other: Known | CSTNode) -> float:
-    """The share of words that the starts of both docstrings have, or 0 if that is so few that it may be chance."""
-    ours, theirs = (
-        set(languages.named(each.language).features.docstring(each).lower().split()) for each in (one, other)
-    )
+    """The share of longer words that both docstrings start with, or 0 if a phrase like "Raised when" may explain it."""
+    texts = (languages.named(each.language).features.docstring(each) for each in (one, other))
+    ours, theirs = (set(_LONG_WORDS.findall(text.lower())) for text in texts)
     share = 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
-    return share if share > 0.5 else 0.0
+    return share if share >= 0.7 else 0.0
 
 
 def index_keys(code: Known | CSTNode, spare: int = 0) -> list[int]:

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from remora.identity import clues, evidence
-from remora.identity.callers import Callers
+from remora.identity.callers import Votes
 from remora.identity.clues import Clues
 from remora.identity.features import docstring_similarity
-from remora.identity.model import Lookup
 from remora.identity.pairing import Pairing
 from remora.identity.similarity import Similarity
 from remora.identity.units import New, Old, Pair, ancestors, grouped
@@ -22,19 +21,18 @@ _LEAD = 0.1
 """By how many points a pair must beat every rival."""
 
 
-def link_leftovers(old: Sequence[Old], new: Sequence[New], lookup: Lookup) -> None:
-    pairing = Pairing(old, new, lookup, at_once=True)
+def link_leftovers(old: Sequence[Old], new: Sequence[New], pairing: Pairing) -> None:
     for _ in range(_ROUNDS):
         agents = grouped((each for each in old if not each.mate), lambda each: each.kind)
         nodes = grouped((each for each in new if not each.mate), lambda each: each.kind) if agents else {}
         kinds = [kind for kind in ("class", "function") if kind in agents and kind in nodes]
         if not kinds:
             return
-        callers = Callers(old, new)
+        pairing.callers.recount()
         renames = {(each.name, each.mate.name) for each in old if each.mate and each.mate.name != each.name}
         found: dict[Pair, Clues] = {}
         for kind in kinds:
-            found |= _gather(agents[kind], nodes[kind], callers, renames)
+            found |= _gather(agents[kind], nodes[kind], pairing.callers.votes(), renames)
         winners = list(_winners({pair: each for pair, each in found.items() if pairing.allows(*pair)}))
         if not winners:
             return
@@ -44,7 +42,7 @@ def link_leftovers(old: Sequence[Old], new: Sequence[New], lookup: Lookup) -> No
             pairing.run()
 
 
-def _gather(old: list[Old], new: list[New], callers: Callers, renames: set[tuple[str, str]]) -> dict[Pair, Clues]:
+def _gather(old: list[Old], new: list[New], callers: Votes, renames: set[tuple[str, str]]) -> dict[Pair, Clues]:
     similarity, surroundings = Similarity(old, new), evidence.Surroundings(old, new, (), callers)
     by_name, by_parent = grouped(old, lambda each: each.name), grouped(old, lambda each: each.code.parent_id)
     former = grouped(sorted(renames), lambda rename: rename[1])
@@ -82,9 +80,8 @@ def _is_extracted(closure: Old | New, other: Old | New) -> bool:
 
 def _members(old: Old, new: New) -> float:
     """The share of their members that went from one to the other, or, in classes, are free and have one name."""
-    names = {
-        each.name for each in new.children if not each.mate and new.kind == "class" and not evidence.is_special(each)
-    }
+    free = [each for each in new.children if not each.mate] if new.kind == "class" else []
+    names = {each.name for each in free if not evidence.is_special(each)}
     shared = sum(each.mate.parent is new if each.mate else each.name in names for each in old.children)
     return shared and min(1, 2 * shared / (len(old.children) + len(new.children)))
 

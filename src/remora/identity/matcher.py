@@ -40,12 +40,13 @@ def match(
 def _match(old: Sequence[Known], new: Sequence[CSTNode], lookup: Lookup, by_git: bool) -> dict[str, Match]:
     agents, nodes = old_trees(each for each in old if each.name), new_trees(map(New, new))
     link_bound(agents, nodes, lookup, by_git=by_git)
-    Pairing(agents, nodes, lookup, at_once=True).run()
+    pairing = Pairing(agents, nodes, lookup, at_once=True)
+    pairing.run()
     _link_nameless([each for each in old if not each.name], nodes)
     if lookup.has_orphans():
         _link_orphans(nodes, lookup)
     takeovers = _takeovers(agents, lookup)
-    link_leftovers(agents, nodes, lookup)
+    link_leftovers(agents, nodes, pairing)
     return {node.fqn: Match(node.mate.code, node.confidence) for node in nodes if node.mate} | takeovers
 
 

@@ -10,7 +10,7 @@ from itertools import product
 from remora.base import fqns
 from remora.base.fqns import without_ordinals
 from remora.identity import evidence
-from remora.identity.callers import Callers
+from remora.identity.callers import Callers, Votes
 from remora.identity.challenges import unchallenged
 from remora.identity.evidence import Evidence
 from remora.identity.features import family
@@ -33,6 +33,7 @@ class Pairing:
     def __init__(self, old: Sequence[Old], new: Sequence[New], lookup: Lookup, *, at_once: bool) -> None:
         """`at_once` means that both sides come from one change. Otherwise even an heir must resemble its agent."""
         self._old, self._new, self._lookup, self._at_once = old, new, lookup, at_once
+        self.callers = Callers(old, new) if at_once else Callers()
 
     def run(self) -> None:
         for unit in self._new:
@@ -50,13 +51,13 @@ class Pairing:
         self._link_obvious(old, new)
         old, new = [each for each in old if not each.mate], [each for each in new if not each.mate]
         similarity = Similarity(old, new)
-        callers = Callers(self._old, self._new) if self._at_once else Callers((), ())
+        self.callers.recount()
         for attempt in range(_ROUNDS):
             count = len(old)
             if attempt and new and self._follow_renames(old):
                 similarity = Similarity(old, new)
             if old and new:
-                self._link_by_evidence(old, new, similarity, callers)
+                self._link_by_evidence(old, new, similarity)
                 self._link_in_moved_folders(old, new, similarity.of)
             old, new = [each for each in old if not each.mate], [each for each in new if not each.mate]
             if attempt and len(old) == count:
@@ -111,10 +112,10 @@ class Pairing:
                 if (body := alike(agent, node)) >= 0.25 or (agent.is_tiny and node.is_tiny):
                     self.link(agent, node, 0.7 + 0.3 * body)
 
-    def _link_by_evidence(self, old: list[Old], new: list[New], similarity: Similarity, callers: Callers) -> None:
+    def _link_by_evidence(self, old: list[Old], new: list[New], similarity: Similarity) -> None:
         heirs = [pair for agents, nodes in _places(old, new) for pair in _among_namesakes(agents, nodes, similarity)]
         heirs = [pair for pair in heirs if self.allows(*pair) and (self._at_once or _is_back(*pair, similarity))]
-        seen = self._weigh(old, new, similarity, set(heirs), callers)
+        seen = self._weigh(old, new, similarity, set(heirs))
         for agent, node in unchallenged(heirs, seen, similarity):
             is_in_place = agent.fqn == node.fqn and self._at_once
             self.link(
@@ -141,13 +142,12 @@ class Pairing:
         for agent, node in heirs:
             self.link(agent, node, 1.0 if agent.fqn == node.fqn else 0.6)
 
-    def _weigh(
-        self, old: list[Old], new: list[New], similarity: Similarity, heirs: set[Pair], callers: Callers
-    ) -> dict[Pair, Evidence]:
+    def _weigh(self, old: list[Old], new: list[New], similarity: Similarity, heirs: set[Pair]) -> dict[Pair, Evidence]:
         """The pairs, other than heirs, with enough evidence."""
         placed = {unit for pair in heirs for unit in pair}
-        if placed.issuperset(old) and placed.issuperset(new):
-            callers = Callers((), ())  # No name went or came, so an ordinary edit does not pay for reading them.
+        # Callers are read only if some name went or came, so an ordinary edit does not pay for it.
+        is_renamed = old[0].kind != "file" and not (placed.issuperset(old) and placed.issuperset(new))
+        callers = self.callers.votes() if is_renamed else Votes()
         surroundings = evidence.Surroundings(old, new, placed, callers)
         by_name, by_hash = grouped(old, lambda each: each.name), grouped(old, lambda each: each.hash)
         by_place = grouped(old, lambda each: (each.code.file_path, each.name))

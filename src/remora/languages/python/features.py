@@ -109,15 +109,17 @@ def _plain(token: str) -> str:
 
 
 def spelled(code: Parsed) -> list[str]:
-    return [_bare(token) for token in code.fingerprint.split(TOKEN_SEPARATOR) if token]
+    return list(map(_bare, code.fingerprint.split(TOKEN_SEPARATOR))) if code.fingerprint else []
 
 
+@emptied_when_idle
+@lru_cache(maxsize=1 << 14)
 def _bare(token: str) -> str:
     """Strings count, since `__all__`, annotations and `mock.patch` name code by them."""
     if token.startswith("import "):
         return token.split(" ")[1]
     name = token.rpartition(".")[2].removeprefix('"')
-    return name if token[0] in '."' and name.isidentifier() else token
+    return name if token.startswith((".", '"')) and name.isidentifier() else token
 
 
 def docstring(code: Parsed) -> str:
