@@ -2,20 +2,18 @@
 
 import logging
 import subprocess
-import sys
 
 import anyio
 
 from remora.base.errors import RemoraError
 from remora.daemon.state_folder import identity
+from remora.past import filling
 from remora.past.cache import path_of
 from remora.project import Project, git
 
 _log = logging.getLogger("remora")
 
 _TICK = 1.0  # Seconds.
-# Isolated from the current folder and from PYTHONPATH, so that a project's own `ast.py` is never imported.
-_START = "import sys; sys.path[:] = sys.argv[2:]; from remora.past.filling import main; main()"
 
 
 async def read_history(project: Project) -> None:
@@ -46,11 +44,8 @@ def _cache(project: Project) -> object:
 
 async def _fill(project: Project) -> str | None:
     """Why it failed, if it did."""
-    flags = "-IB" if sys.dont_write_bytecode else "-I"
-    paths = [each for each in sys.path if each and each != str(project.root)]
-    command = [sys.executable, flags, "-c", _START, str(project.root), *paths]
     try:
-        process = await anyio.open_process(command, stdout=subprocess.DEVNULL, start_new_session=True)
+        process = await anyio.open_process(filling.command(project), stdout=subprocess.DEVNULL, start_new_session=True)
     except OSError as error:
         return str(error)
     async with process:

@@ -18,6 +18,8 @@ from remora.project import Project
 
 _VERSION = 1
 """Raise this when the same commit would be read otherwise."""
+OF_HEAD = "of head "
+"""Starts the keys in `about` that are dropped when HEAD moves."""
 _UNLISTED, _LISTED, _READ = range(3)
 _SCHEMA = (
     "CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -87,9 +89,9 @@ class Cache:
     def _has_tables(self) -> bool:
         return bool(self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'about'").fetchall())
 
-    def about(self, key: str) -> str:
+    def about(self, key: str) -> str | None:
         rows = self._db.execute("SELECT value FROM about WHERE key = ?", (key,)).fetchall()
-        return rows[0][0] if rows else ""
+        return rows[0][0] if rows else None
 
     def set_about(self, key: str, value: str) -> None:
         self._db.execute("REPLACE INTO about VALUES (?, ?)", (key, value))
@@ -113,18 +115,19 @@ class Cache:
                     self._db.execute("UPDATE commits SET rank = ? WHERE id = ?", (rank, commit))
             gone = [(commit,) for commit, (_, rank) in known.items() if rank]
             self._db.executemany("UPDATE commits SET rank = NULL WHERE id = ?", gone)
+            self._db.execute("DELETE FROM about WHERE key GLOB ?", (f"{OF_HEAD}*",))
             self.set_about("head", head)
 
     def unlisted(self) -> list[str]:
-        """The newest first, as are the `unread`."""
-        return self._at_stage(_UNLISTED)
+        """The newest first."""
+        query = "SELECT id FROM commits WHERE stage = ? AND rank > 0 ORDER BY rank DESC"
+        return [commit for (commit,) in self._db.execute(query, (_UNLISTED,))]
 
-    def unread(self) -> list[str]:
-        return self._at_stage(_LISTED)
-
-    def _at_stage(self, stage: int) -> list[str]:
-        query = "SELECT id FROM commits WHERE stage = ? AND rank ORDER BY rank DESC"
-        return [commit for (commit,) in self._db.execute(query, (stage,))]
+    def unread(self, limit: int, *, from_newest: bool) -> list[str]:
+        query = (
+            f"SELECT id FROM commits WHERE stage = ? AND rank > 0 ORDER BY rank {'DESC' if from_newest else ''} LIMIT ?"
+        )
+        return [commit for (commit,) in self._db.execute(query, (_LISTED, limit))]
 
     def add(self, messages: Sequence[Message], changes: Iterable[tuple[str, str, list[str], str]]) -> None:
         """List these commits, but for those that another process has listed meanwhile."""
@@ -201,12 +204,20 @@ def _encoded(change: Change, reading: Reading) -> str:
         scope: [kinds, is_own, outcome, *(() if old == (change.path, change.old, scope) else old)]
         for scope, (old, kinds, is_own, outcome) in reading.steps.items()
     }
-    parts = [steps, reading.gained, reading.lost, reading.heirs, reading.unsure, reading.is_settled]
+    parts = [
+        steps,
+        reading.gained,
+        reading.lost,
+        reading.heirs,
+        reading.unsure,
+        reading.is_settled,
+        reading.arrivals,
+    ]
     return json.dumps(parts, separators=(",", ":"))
 
 
 def decoded(change: Change, text: str) -> Reading:
-    steps, gained, lost, heirs, unsure, is_settled = json.loads(text)
+    steps, gained, lost, heirs, *rest = json.loads(text)
     return Reading(
         {
             scope: Step(Place(*old) if old else Place(change.path, change.old, scope), kinds, is_own, outcome)
@@ -215,8 +226,7 @@ def decoded(change: Change, text: str) -> Reading:
         gained,
         lost,
         {scope: Place(*place) for scope, place in heirs.items()},
-        unsure,
-        is_settled,
+        *rest,
     )
 
 

@@ -38,6 +38,7 @@ def alone(old: Version, new: Version) -> Reading:
     reading.steps = {scope: step((old, scope), (new, scope)) for scope in edited}
     reading.gained = {scope: new.digest(scope) for scope in gained}
     reading.lost = {scope: old.digest(scope) for scope in lost}
+    reading.arrivals = gained
     reading.unsure = [*new.hidden, *(each for each in gained if old.is_damaged and new.nodes[each].name in old.source)]
     reading.unsure += gained if old.is_damaged and not old.source else []
     return reading

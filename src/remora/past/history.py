@@ -115,6 +115,12 @@ class History:
                 draw("Listing commits", done, len(commits))
         self.unlisted = len(commits) - done
 
+    def at_head(self, path: str) -> str:
+        """The file's blob, if HEAD has it."""
+        if (blob := self.cache.about(key := f"{cache.OF_HEAD}{self.repository.head} {path!a}")) is None:
+            self.cache.set_about(key, blob := self.repository.blob_in(self.repository.head, path))
+        return blob
+
     def of_path(self, path: str) -> list[Change]:
         """The newest first."""
         if path not in self._by_path:
@@ -184,11 +190,11 @@ class History:
         """Imported late, since a cached answer needs no parser and no matcher."""
         from remora.past.reader import Reader
 
-        return Reader(self.repository, self.project.settings, self.layer, self._blob_before, self._beside)
+        return Reader(self.repository, self.project.settings, self.layer, self._blob_before, self._beside, self.read)
 
     def _blob_before(self, path: str, blob: str) -> str:
         if blob == ON_DISK:
-            return self.repository.at_head(path)
+            return self.at_head(path)
         return next((each.old for each in reversed(self.leading_to(path, blob)) if each.old), "")
 
     def _beside(self, change: Change) -> list[Change]:

@@ -46,6 +46,8 @@ class Reading:
     """Those that a syntax error hid, in this version or the one before."""
     is_settled: bool = False
     """Whether the commit's other files, and a merge's other parents, have been taken into account."""
+    arrivals: list[str] = field(default_factory=list)
+    """What it had gained before it was settled."""
 
     def touches(self, scope: str) -> bool:
         return scope in self.steps or scope in self.gained

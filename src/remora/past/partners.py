@@ -8,7 +8,7 @@ from typing import NamedTuple, TypedDict
 from remora import languages
 from remora.base import fqns
 from remora.past.history import History
-from remora.past.model import Missing, Place
+from remora.past.model import Change, Missing, Place, Reading
 from remora.past.today import Today
 from remora.past.walk import Entry, Forward
 
@@ -66,27 +66,29 @@ def of(today: Today, forward: Forward, code_fqn: str, entries: Sequence[Entry]) 
 
 
 def touched(history: History, commit: str) -> Touched | None:
-    """What a commit edited or added, in the files that it left. None for a sweeping commit, or one that is missing."""
-    changes = [each for each in history.of_commit(commit) if each.new and languages.is_source(each.path)]
-    if len({each.path for each in changes}) > _SWEEPING_FILES or commit in history.repository.shallow:
+    """What a commit edited, added or moved. None for a sweeping commit, or one whose files are missing."""
+    changes = {each.path: each for each in history.of_commit(commit) if each.new and languages.is_source(each.path)}
+    if len(changes) > _SWEEPING_FILES or commit in history.repository.shallow:
         return None
     found = Touched([], [])
     with suppress(Missing):
-        for change in {each.path: each for each in changes}.values():
-            readings = history.settled(history.sides(change))
-            steps = {scope: step for reading in readings for scope, step in reading.steps.items()}
-            scopes = [
-                scope
-                for scope in (*readings[0].steps, *readings[0].gained)
-                if all(each.touches(scope) for each in readings)
-                if not (step := steps.get(scope))
-                or "renamed" in step.kinds
-                or ("edited" in step.kinds and (step.is_own or not scope))
-            ]
-            for scope in scopes:
+        for change in changes.values():
+            for scope in _by_merge(history, change) if change.is_merge else _edited(history.read(change)):
                 (found.definitions if scope else found.files).append(Place(change.path, change.new, scope))
         return found if len(found.definitions) <= _SWEEPING_DEFINITIONS else None
     return None
+
+
+def _edited(reading: Reading) -> list[str]:
+    """The same whether or not the reading is settled."""
+    edited = (scope for scope, step in reading.steps.items() if "edited" in step.kinds and (step.is_own or not scope))
+    return sorted({*edited, *reading.arrivals})
+
+
+def _by_merge(history: History, change: Change) -> list[str]:
+    first, *others = history.settled(history.sides(change))
+    scopes = [scope for scope in _edited(first) if all(each.touches(scope) for each in others)]
+    return [scope for scope in scopes if all(e.steps[scope].kinds for e in (first, *others) if scope in e.steps)]
 
 
 def _reaches(together: int, total: int, bar: tuple[int, float]) -> bool:

@@ -23,8 +23,9 @@ class Reader:
         layer: Layer,
         blob_before: Callable[[str, str], str],
         beside: Callable[[Change], list[Change]],
+        read: Callable[[Change], Reading],
     ) -> None:
-        self._repository, self._beside = repository, beside
+        self._repository, self._beside, self._read = repository, beside, read
         self._versions = Versions(repository, settings, layer, blob_before)
         self._groups: tuple[tuple[str, ...], Groups] | None = None
         self._paired = lru_cache(maxsize=1)(self._pair)
@@ -55,8 +56,7 @@ class Reader:
         ]
         for change, reading in zip(sides, readings, strict=True):
             if not change.is_merge or not reading.gained.keys().isdisjoint(blended):
-                olds, news, pairs = self._paired(self._group(change))
-                comparing.settle(reading, change.path, olds, news, pairs)
+                self._settle_side(change, reading)
         for scope in blended if sides[0].is_merge else ():
             having = [each for each in readings if scope in each.steps]
             parents = [self._code(each.steps[scope].old) for each in having]
@@ -67,10 +67,19 @@ class Reader:
         for reading in readings:
             reading.is_settled = True
 
+    def _settle_side(self, change: Change, reading: Reading) -> None:
+        group = self._group(change)
+        readings = [self._read(each) for each in group]
+        # Most commits only add and edit, or only remove, and then there is nothing to match.
+        has_departures = any(each.lost or each.heirs for each in readings)
+        if (reading.gained and has_departures) or (reading.lost and any(each.arrivals for each in readings)):
+            olds, news, pairs = self._paired(tuple((each.path, each.old, each.new) for each in group))
+            comparing.settle(reading, change.path, olds, news, pairs)
+
     def _code(self, place: Place) -> Code:
         return self._versions.of(place.path, place.blob), place.scope
 
-    def _group(self, change: Change) -> _Files:
+    def _group(self, change: Change) -> list[Change]:
         language = languages.of(change.path)
         key = (change.commit, change.parent, language.family, "" if change.commit else change.path)
         if self._groups is None or self._groups[0] != key:
@@ -78,7 +87,7 @@ class Reader:
             if language is languages.TEXT:  # It can only have moved whole.
                 others = [each for each in others if not (each.old and each.new)]
             self._groups = key, Groups([*others, change], self._repository.content)
-        return tuple((each.path, each.old, each.new) for each in self._groups[1].around(change.path))
+        return self._groups[1].around(change.path)
 
     def _pair(self, files: _Files) -> tuple[dict[str, Version], dict[str, Version], Pairs]:
         olds = {path: self._versions.of(path, old) for path, old, _ in files}

@@ -30,7 +30,6 @@ class Repository:
         self._common = git.common_dir(top) or top
         self.shallow = read_or_empty(self._common / "shallow").decode(errors="replace").split()
         """The commits whose parents a shallow clone lacks."""
-        self._at_head: dict[str, str] = {}
         self._reader: subprocess.Popen[bytes] | None = None
 
     def close(self) -> None:
@@ -83,18 +82,13 @@ class Repository:
         listed = b"\n".join(read_or_empty(self.top / path) for path in paths).decode(errors="replace").lower()
         return tuple(re.findall(r"(?m)^[\ufeff \t]*([0-9a-f]{7,64})[ \t\r]*(?:#.*)?$", listed))
 
-    def at_head(self, path: str) -> str:
-        if path not in self._at_head:
-            self._at_head[path] = self.blob_in(self.head, path)
-        return self._at_head[path]
-
     def blob_in(self, commit: str, path: str) -> str:
         listed = self._run("--literal-pathspecs", "ls-tree", "-z", commit, "--", path).split(maxsplit=3)
         return listed[2] if listed and listed[0].startswith("100") else ""
 
-    def is_unchanged(self, path: str) -> bool:
-        """Whether the work tree has HEAD's very bytes."""
-        blob, data = self.at_head(path), self.content(path, ON_DISK)
+    def is_on_disk(self, path: str, blob: str) -> bool:
+        """Whether the work tree has these very bytes."""
+        data = self.content(path, ON_DISK)
         digest = sha1(usedforsecurity=False) if len(blob) == 40 else sha256()
         digest.update(b"blob %d\0%b" % (len(data), data))
         return digest.hexdigest() == blob

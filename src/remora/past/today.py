@@ -41,12 +41,12 @@ class Today:
         """The way back from this code, or from its removal if it is gone."""
         walk, repository = Backward(self.history), self.history.repository
         here = Place(self._prefix + code.file_path, ON_DISK, fqns.suffix(code.file_path, code.fqn)[2:])
-        committed = here._replace(blob=repository.at_head(here.path))
+        committed = here._replace(blob=self.history.at_head(here.path))
         change = Change(here.path, committed.blob, ON_DISK, parent=repository.head)
         try:
             if isinstance(code, Agent) and code.status != "active":
                 entry = self._removed(walk, change, committed)
-            elif repository.is_unchanged(here.path):
+            elif repository.is_on_disk(here.path, committed.blob):
                 entry = Entry(change, here, committed, [])
             else:
                 entry = self._edited(change, here, code.fqn)
@@ -77,7 +77,7 @@ class Today:
         # A rename and a rewrite are too much for one step, but the registry may have seen them saved one by one.
         for earlier in bindings.earlier_places(self._db, fqn):
             path, scope = fqns.split(earlier)
-            old = Place(self._prefix + path, self.history.repository.at_head(self._prefix + path), scope)
+            old = Place(self._prefix + path, self.history.at_head(self._prefix + path), scope)
             texts = [self.history.reader.text(each) for each in (old, here)]
             if None not in texts and not agents.active_at(self._db, earlier):
                 return Entry(change, here, old, self.history.reader.kinds(old, here))

@@ -143,7 +143,7 @@ class Forward:
             elif (place, rank) not in seen:
                 seen.add((place, rank))
                 onward = list(self._next(place, rank))
-                if not onward and self._history.repository.at_head(place.path) == place.blob:
+                if not onward and self._history.at_head(place.path) == place.blob:
                     end = place
                 pending += [(each, later, depth + 1) for each, later in onward]
             trail[depth:] = [place]
