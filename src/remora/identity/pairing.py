@@ -202,9 +202,11 @@ def _content(unit: Old | New) -> Hashable:
 
 def _qualifier(unit: Old | New) -> str:
     """The names between its parent's and its own, which are no agents: an object's, or a type's from another file."""
+    # Every save asks this of every unit in its file, and few have a dot left after their parent's fqn.
+    if not unit.parent or unit.fqn.find(".", len(unit.parent.fqn) + 1) < 0:
+        return ""
     around = fqns.parent(unit.fqn)
-    is_qualified = unit.parent is not None and fqns.contains(unit.parent.fqn, around, unit.parent.kind)
-    return fqns.suffix(unit.parent.fqn, around) if unit.parent and is_qualified else ""
+    return fqns.suffix(unit.parent.fqn, around) if fqns.contains(unit.parent.fqn, around, unit.parent.kind) else ""
 
 
 def _parent_confidence(node: New) -> float:
