@@ -50,21 +50,21 @@ def _doubtful(old: Version, new: Version, edited: list[str], gained: list[str], 
     if len(rewritten) + len(gained) + len(lost) < 2:
         return []
     left, came = {old.nodes[each].hash for each in rewritten + lost}, {new.nodes[e].hash for e in rewritten + gained}
-    return [
-        scope
-        for scope in rewritten
-        if (now := new.nodes[scope]).node_type != "variable"
-        if now.hash in left or (was := old.nodes[scope]).hash in came or _overlap(_words(was), _words(now)) < _STEADY
-    ]
+
+    def is_doubtful(scope: str) -> bool:
+        was, now = old.nodes[scope], new.nodes[scope]
+        is_overloaded = "#" in scope or f"{scope}#2" in old.nodes or f"{scope}#2" in new.nodes
+        if now.hash in left or was.hash in came or (is_overloaded and was.signature != now.signature):
+            return True
+        return _overlap(_words(was), _words(now)) < _STEADY
+
+    return [scope for scope in rewritten if new.nodes[scope].node_type != "variable" and is_doubtful(scope)]
 
 
 def are_alike(*sides: Code) -> bool:
     """Whether namesakes from different commits are the same code. A few words may be the same by chance."""
     before, after = (
-        set().union(
-            *(_words(node) for each, node in version.nodes.items() if f"{each}.".startswith(scope and f"{scope}."))
-        )
-        for version, scope in sides
+        _words(version.nodes[scope]).union(*map(_words, version.nested(scope))) for version, scope in sides
     )
     return min(len(before), len(after)) >= _FEW_WORDS and _overlap(before, after) >= _ALIKE
 

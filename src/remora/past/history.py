@@ -57,8 +57,8 @@ def consult(
     def attempt() -> _T:
         with closing(Repository(top, head, project.root)) as repository, closing(Cache(project)) as kept:
             kept.prepare()
-            history = History(project, repository, kept, layer, deadline)
-            history.list_commits(draw)
+            history = History(project, repository, kept, layer, deadline, draw)
+            history.list_commits()
             try:
                 return question(history)
             finally:
@@ -80,12 +80,18 @@ def consult(
 
 class History:
     def __init__(
-        self, project: Project, repository: Repository, kept: Cache, layer: Layer, deadline: float | None
+        self,
+        project: Project,
+        repository: Repository,
+        kept: Cache,
+        layer: Layer,
+        deadline: float | None,
+        draw: Draw | None,
     ) -> None:
         self.project, self.repository, self.cache, self.layer = project, repository, kept, layer
         self.unlisted = 0
         """How many of the oldest commits there was no time to list, or a partial clone has no trees for."""
-        self._deadline = deadline
+        self._deadline, self._draw, self._top_rank = deadline, draw, 0
         self._by_path: dict[str, list[Change]] = {}
         self._by_blob: dict[str, tuple[dict[str, list[Change]], dict[str, list[Change]]]] = {}
         self._loaded: dict[int, Change] = {}
@@ -95,7 +101,7 @@ class History:
     def is_late(self) -> bool:
         return self._deadline is not None and time.monotonic() > self._deadline
 
-    def list_commits(self, draw: Draw | None) -> None:
+    def list_commits(self) -> None:
         stamp = " ".join([self.repository.head, *self.repository.shallow])
         if self.cache.about("head") != stamp:
             self.cache.rank(self.repository.graph(), stamp)
@@ -111,8 +117,8 @@ class History:
                 continue
             self.cache.add(self.repository.messages(batch), changes)
             done += len(batch)
-            if draw:
-                draw("Listing commits", done, len(commits))
+            if self._draw:
+                self._draw("Listing commits", done, len(commits))
         self.unlisted = len(commits) - done
 
     def at_head(self, path: str) -> str:
@@ -145,6 +151,9 @@ class History:
             change.reading = cache.decoded(change, change.stored)
         if change.reading is None:
             self._check_time()
+            if self._draw and change.rank:
+                self._top_rank = max(self._top_rank, change.rank)
+                self._draw("Reading commits", self._top_rank - change.rank, self._top_rank)
             change.reading = self.reader.alone(change)
             self._keep([change])
         return change.reading

@@ -16,8 +16,9 @@ _SWEEPING_FILES, _SWEEPING_DEFINITIONS = 15, 30
 _LATEST = 50
 _CANDIDATES = 12
 _SHOWN = 8
-_USUAL, _STRONG = (2, 0.4), (3, 0.7)
-"""How many commits a partner must share, and what part of them all."""
+_PROMISING, _USUAL, _STRONG = (2, 0.3), (2, 0.4), (3, 0.7)
+"""How many commits a partner must share, and what part of them all. One that is promising under one name may
+have had another."""
 
 
 class Partner(TypedDict):
@@ -54,7 +55,7 @@ def of(today: Today, forward: Forward, code_fqn: str, entries: Sequence[Entry]) 
     counts = Counter({name: len({rank for _, rank in seen}) for name, seen in by_name.items()})
     shared: dict[tuple[str, str], set[int]] = {}
     for name, count in counts.most_common(_CANDIDATES):
-        for place, rank in by_name[name] if _reaches(count, total, (_USUAL[0], _USUAL[1] / 2)) else ():
+        for place, rank in by_name[name] if _reaches(count, total, _PROMISING) else ():
             with suppress(Missing):
                 if (end := forward.at_head(place, rank)) and (agent := today.agent(end)):
                     shared.setdefault((agent.fqn, agent.agent_id), set()).add(rank)

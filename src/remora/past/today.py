@@ -49,7 +49,7 @@ class Today:
             elif repository.is_on_disk(here.path, committed.blob):
                 entry = Entry(change, here, committed, [])
             else:
-                entry = self._edited(change, here, code.fqn)
+                entry = self._edited(walk, change, here, code.fqn)
         except Missing:
             walk.gaps["partial"] = "This clone is partial, and lacks files of HEAD. Remora never fetches."
             entry = None
@@ -66,19 +66,21 @@ class Today:
             walk.gaps["gone"] = "This code is gone, and no commit that HEAD reaches had it in this place."
         return None
 
-    def _edited(self, change: Change, here: Place, fqn: str) -> Entry:
-        reading = self.history.read(change)
+    def _edited(self, walk: Backward, change: Change, here: Place, fqn: str) -> Entry | None:
+        reading, reader = self.history.read(change), self.history.reader
         if here.scope in reading.gained:
             self.history.settled([change])
         if step := reading.steps.get(here.scope):
             return Entry(change, here, step.old, step.kinds)
-        if here.scope not in reading.gained and self.history.reader.text(here) is not None:
+        is_seen = reader.text(here) is not None
+        if not is_seen or here.scope in reading.unsure:
+            walk.gaps["disk"] = "Its file does not parse now, so edits that are not committed may be missing."
+        if is_seen and here.scope not in reading.gained:
             return Entry(change, here, here._replace(blob=change.old), [])
         # A rename and a rewrite are too much for one step, but the registry may have seen them saved one by one.
-        for earlier in bindings.earlier_places(self._db, fqn):
-            path, scope = fqns.split(earlier)
+        vacated = [each for each in bindings.earlier_places(self._db, fqn) if not agents.active_at(self._db, each)]
+        for path, scope in map(fqns.split, vacated if is_seen else [*vacated, fqn]):
             old = Place(self._prefix + path, self.history.at_head(self._prefix + path), scope)
-            texts = [self.history.reader.text(each) for each in (old, here)]
-            if None not in texts and not agents.active_at(self._db, earlier):
-                return Entry(change, here, old, self.history.reader.kinds(old, here))
-        return Entry(change, here, None, CREATED)
+            if reader.text(old) is not None:
+                return Entry(change, here, old, reader.kinds(old, here) if is_seen else [])
+        return Entry(change, here, None, CREATED) if is_seen else None

@@ -1,5 +1,6 @@
 """The definitions in one version of one file, with those that a syntax error hides taken from the version before."""
 
+from bisect import bisect
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import cached_property
@@ -30,6 +31,7 @@ class Version:
         """By scope."""
         self.hidden: dict[str, str] = {}
         """The texts of those that were taken from the version before."""
+        self._digests: dict[str, str] = {}
         if nodes and not nodes[0].hash:
             nodes[0].hash = blob
 
@@ -39,20 +41,30 @@ class Version:
         found = {scope: "\n".join(lines[node.start_line - 1 : node.end_line]) for scope, node in self.nodes.items()}
         return found | self.hidden
 
+    def nested(self, scope: str) -> list[CSTNode]:
+        """What stands within its lines, which in Go and Rust a type's methods do not."""
+        if not scope:
+            return list(self.nodes.values())[1:]
+        node, scopes = self.nodes[scope], self._scopes
+        return [
+            self.nodes[each]
+            for each in scopes[bisect(scopes, f"{scope}.") : bisect(scopes, f"{scope}/")]
+            if each in self.hidden or node.start_line <= self.nodes[each].start_line <= node.end_line
+        ]
+
     def digest(self, scope: str) -> str:
-        """Of its code, with all that is nested within its lines. A constructor may be renamed with its class."""
-        node, start = self.nodes[scope], f"{scope}." if scope else ""
-        nested = sorted(
-            ("" if each.name == node.name else each.name) + each.hash
-            for inner, each in (self.nodes.items() if scope in self._holders else ())
-            if inner.startswith(start) and inner != scope
-            if not scope or inner in self.hidden or node.start_line <= each.start_line <= node.end_line
-        )
-        return (sha256("".join([node.hash, *nested]).encode()).hexdigest() if nested else node.hash)[:12]
+        """Of its code, with all that is nested in it. A constructor may be renamed with its class."""
+        if scope not in self._digests:
+            node = self.nodes[scope]
+            inner = sorted(
+                [each.hash if each.name == node.name else each.name + each.hash for each in self.nested(scope)]
+            )
+            self._digests[scope] = sha256("".join([node.hash, *inner]).encode()).hexdigest()[:12]
+        return self._digests[scope]
 
     @cached_property
-    def _holders(self) -> set[str]:
-        return {scope[:at] for scope in self.nodes for at, mark in enumerate(scope) if mark == "."} | {""}
+    def _scopes(self) -> list[str]:
+        return sorted(self.nodes)
 
     def mend(self, before: "Version") -> None:
         """An open bracket or string swallows the definitions below it, or puts them into the wrong scope."""

@@ -35,7 +35,7 @@ async def call(client, tool, **arguments):
 async def test_every_tool_and_its_errors(shop, tmp_path):
     async with connected(shop) as client:
         tools = (await client.list_tools()).tools
-        assert {tool.name for tool in tools} == {"context", "search", "impact", "check", "add_note"}
+        assert {tool.name for tool in tools} == {"context", "why", "search", "impact", "check", "add_note"}
         assert all(tool.description and "path" in tool.input_schema["properties"] for tool in tools)
         assert (await call(client, "add_note", ref="total", text="Rounds like the bank"))["author"] == "assistant"
         context = await call(client, "context", ref="total")

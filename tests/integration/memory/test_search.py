@@ -14,7 +14,9 @@ CODE += "def total():\n    return 2\ndef größe():\n    pass\n"
 @pytest.fixture
 def found(repo):
     repo.write("web_shop/cart.py", CODE)
-    return lambda *args: [each.get("text") or each["fqn"].partition("::")[2] for each in search(repo.project, *args)]
+    return lambda *args: [
+        each.get("text") or each["fqn"].partition("::")[2] for each in search(repo.project, *args)["items"]
+    ]
 
 
 def test_names_are_split_and_ranked(repo, found):

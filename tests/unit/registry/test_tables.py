@@ -15,13 +15,19 @@ from remora.registry.tables import Forget, Merge, Rekey, search_index
 SOURCE = Path(remora.__file__).parent
 STATEMENT = re.compile(r"\b(SELECT |(INSERT|UPDATE|DELETE|CREATE) [A-Za-z{]|PRAGMA |(WHERE|AND) \w+ (=|IN) )|^\w+ = \?")
 WRITE = re.compile(r"\b(?:INSERT(?: OR \w+)? INTO|UPDATE(?: OR \w+)?|DELETE FROM) (?:main\.)?(\w+)")
-OTHER_DATABASES = {"base/sqlite.py", "folders/agentfs.py", "backends/postgres.py", "workers/turns_database.py"}
+OTHER_DATABASES = {
+    "base/sqlite.py",
+    "folders/agentfs.py",
+    "past/cache.py",
+    "backends/postgres.py",
+    "workers/turns_database.py",
+}
 
 
 @pytest.fixture
 def db(repo):
     with closing(open_registry(repo.project)) as db:
-        search_index.matches(db, "word", 1)
+        search_index.matches(db, "word", 1, False)
         yield db
 
 

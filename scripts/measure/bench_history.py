@@ -1,0 +1,72 @@
+#!/usr/bin/env python3
+"""Time `remora why` and the daemon's reading of a whole history. Run it with .venv/bin/python, on Linux.
+
+It works in a clone of its own, and runs none of the repository's code.
+"""
+
+import argparse
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from remora.operations.agents import list_agents
+from remora.operations.status import status
+from remora.past import cache, filling
+from remora.project import Project, open_project
+
+
+def timed(command: list[str], project: Project) -> tuple[float, int]:
+    """Seconds, and the peak memory of the largest process in MB."""
+    start = time.monotonic()
+    with subprocess.Popen(command, cwd=project.root, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+        _, code, usage = os.wait4(process.pid, 0)
+    if code:
+        sys.exit(f"{' '.join(command[:5])} failed.")
+    return time.monotonic() - start, usage.ru_maxrss // 1024
+
+
+def remora(project: Project, *args: str) -> tuple[float, int]:
+    return timed([sys.executable, "-m", "remora", *args], project)
+
+
+def report(title: str, runs: list[tuple[float, int]]) -> None:
+    seconds = [each for each, _ in runs]
+    spread = f", {min(seconds):.2f} to {max(seconds):.2f} s" if len(runs) > 1 else ""
+    print(f"{title:<42} {statistics.median(seconds):.2f} s{spread}; {max(mb for _, mb in runs)} MB", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repository", type=Path)
+    parser.add_argument("refs", nargs="*", metavar="REF", help="to ask about, besides the random functions")
+    parser.add_argument("--functions", type=int, default=10, help="how many to draw from outside the tests")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="remora-bench-") as scratch:
+        # An installed Remora has its bytecode.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{scratch}/bytecode"
+        subprocess.run(["git", "clone", "--quiet", "--shared", options.repository, f"{scratch}/clone"], check=True)
+        project = open_project(Path(scratch, "clone"))
+        remora(project, "apply")
+        functions = [each["fqn"] for each in list_agents(project, node_types=("function", "method"))]
+        drawn = random.Random(1).sample([each for each in functions if "test" not in each], options.functions)
+        refs, first, again = [*options.refs, *drawn], [], []
+        for ref in refs:
+            cache.discard(project)
+            first.append(remora(project, "why", ref))
+            again.append(remora(project, "why", ref))
+        report("A first why, with nothing cached", first)
+        report("The same again", again)
+        cache.discard(project)
+        report("The whole history", [timed(filling.command(project), project)])
+        print(f"{status(project)['past']}, {cache.path_of(project).stat().st_size / 1e6:.0f} MB on disk")
+        report("Any why after that", [remora(project, "why", ref) for ref in refs])
+
+
+if __name__ == "__main__":
+    main()
