@@ -80,6 +80,15 @@ def test_without_git_and_with_a_state_folder_that_holds_other_things(tmp_path, m
     assert sorted(os.listdir(state.root)) == [".gitignore", "mine.txt"]
 
 
+def test_the_past_goes_too(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("REMORA_STATE_DIR", str(state := tmp_path / "state"))
+    repo.write("a.py", "def f(): pass\n")
+    repo.commit()
+    repo.run("why", "f")
+    repo.run("uninstall", "--yes")
+    assert not state.exists()
+
+
 def test_trust_tasks_and_leases_go_too(repo, tmp_path, monkeypatch):
     state = Repo(tmp_path / "state")
     monkeypatch.setenv("REMORA_STATE_DIR", str(state.root))
