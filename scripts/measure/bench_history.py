@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from remora.operations.agents import list_agents
 from remora.operations.status import status
@@ -20,24 +21,31 @@ from remora.past import cache, filling
 from remora.project import Project, open_project
 
 
-def timed(command: list[str], project: Project) -> tuple[float, int]:
-    """Seconds, and the peak memory of the largest process in MB."""
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: int
+    """The peak memory of its largest process."""
+
+
+def timed(command: list[str], project: Project) -> Run:
     start = time.monotonic()
     with subprocess.Popen(command, cwd=project.root, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
         _, code, usage = os.wait4(process.pid, 0)
     if code:
         sys.exit(f"{' '.join(command[:5])} failed.")
-    return time.monotonic() - start, usage.ru_maxrss // 1024
+    return Run(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024)
 
 
-def remora(project: Project, *args: str) -> tuple[float, int]:
+def remora(project: Project, *args: str) -> Run:
     return timed([sys.executable, "-m", "remora", *args], project)
 
 
-def report(title: str, runs: list[tuple[float, int]]) -> None:
-    seconds = [each for each, _ in runs]
-    spread = f", {min(seconds):.2f} to {max(seconds):.2f} s" if len(runs) > 1 else ""
-    print(f"{title:<42} {statistics.median(seconds):.2f} s{spread}; {max(mb for _, mb in runs)} MB", flush=True)
+def report(title: str, runs: list[Run]) -> None:
+    seconds, cpu_seconds, megabytes = zip(*runs, strict=True)
+    spread = f" ({min(seconds):.2f} to {max(seconds):.2f})" if len(runs) > 1 else ""
+    figures = f"{statistics.median(seconds):.2f} s{spread}, {statistics.median(cpu_seconds):.2f} s of CPU"
+    print(f"{title:<34} {figures}, {max(megabytes)} MB", flush=True)
 
 
 def main() -> None:

@@ -59,7 +59,7 @@ def serve(root: Path) -> None:
 
     @server.tool(annotations=reads, structured_output=False)
     def context(ref: _Ref, path: _Path = None) -> str:
-        """What to know before changing a Python function, class or file: its notes and guards, its callers, callees,
+        """What to know before changing a function, class or file: its notes and guards, its callers, callees,
         bases, subclasses, importers and tests, and what is broken in it. `reasons` are its latest commits. A stale note
         predates the code's last edit. Guarded code must not change unless the user agrees. `possible_callers` call the
         same name where Remora could not resolve it, `seen_callers` called it in a recorded test run, and

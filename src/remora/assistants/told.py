@@ -5,6 +5,7 @@ import json
 from remora.base.wording import shortened
 from remora.operations.why import Why
 from remora.past.model import COSMETIC
+from remora.past.story import prose
 
 _BODY, _DIFF = 400, 2000
 
@@ -21,7 +22,7 @@ def why(answer: Why, skip: int, room: int) -> dict[str, object]:
             "kinds": each["kinds"],
             "remark": each["remark"],
             "subject": shortened(each["subject"], _BODY),
-            "body": shortened(each["body"], _BODY) or None,
+            "body": shortened("\n".join(prose(each["body"])), _BODY) or None,
             "fqn": each["fqn"] if each["fqn"] != answer["fqn"] else None,
             "old_fqn": each["old_fqn"],
             "diff": shortened(each.get("diff", ""), _DIFF) or None,

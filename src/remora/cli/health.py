@@ -62,9 +62,9 @@ def _status_view(status: ProjectStatus) -> Iterator[Line]:
         yield [("red", "failed  "), f"{counted(counts['failed'], 'agent')}; `remora doctor` says why"]
     yield [("dim", "events  "), f"{status['last_seq']:,} so far"]
     if past := status["past"]:
-        rest = "the daemon is reading the rest" if daemon else "`remora why` reads what it needs of the rest"
+        rest = "the daemon is reading on" if daemon else "`remora why` reads the parts that it needs"
         read = f"{past['read']:,} of {counted(past['commits'], 'commit')} read"
-        yield [("dim", "past    "), read if past["read"] == past["commits"] else f"{read}; {rest}"]
+        yield [("dim", "history "), read if past["read"] == past["commits"] else f"{read} whole; {rest}"]
     yield from usage_lines(status["turns"])
     if status["workers"]:
         yield from worker_lines(status["workers"])

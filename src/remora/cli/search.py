@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from remora.cli import output
 from remora.cli.command import Args, Commands, command, project_of, text, whole_number
 from remora.cli.notes import summary
-from remora.cli.output import Line
+from remora.cli.output import Line, Parts
 
 if TYPE_CHECKING:
     from remora.memory.notes import NoteJson
@@ -30,14 +30,21 @@ def _search(args: Args) -> None:
     results = search(project_of(args), " ".join(args.query), args.limit)
     output.show(args.json, results["items"], _results)
     if not results["items"] and not args.json:
-        output.note("No name, note or commit message matches.")
+        output.note("No code or note matches.")
     output.note(*results.get("not_followed", ()))
 
 
 def _results(results: list[Hit | NoteJson | CommitHit]) -> Iterator[Line]:
+    commit = None
     for result in results:
-        yield [("bold", result["fqn"]), ("dim", f"  {result['file_path']}:{result['line']}")]
+        place: Parts = [("bold", result["fqn"]), ("dim", f"  {result['file_path']}:{result['line']}")]
         if "note_id" in result:
+            yield place
             yield ["  ", *summary(result)]
         elif "commit" in result:
-            yield ["  ", ("yellow", result["commit"][:10]), f"  {result['time'][:10]}  {result['subject']}"]
+            if commit != (commit := result["commit"]):
+                yield [("yellow", result["commit"][:10]), f"  {result['time'][:10]}  {result['subject']}"]
+                yield from [f"  {result['excerpt']}"] if result["excerpt"] else []
+            yield ["  ", *place]
+        else:
+            yield place

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from remora.base import fqns
@@ -12,14 +11,13 @@ from remora.base.wording import counted
 from remora.cli import output
 from remora.cli.command import REF_HELP, Args, Commands, command, project_of, text
 from remora.cli.notes import DIFF_STYLES, summary
-from remora.cli.output import Line, Parts
+from remora.cli.output import Line
 
 if TYPE_CHECKING:
     from remora.operations.why import Why
     from remora.past.story import Changed, Commit
 
 _BODY_LINES = 6
-_REMARKS = {"ignored": ", which git blame is told to ignore"}
 
 
 def register(commands: Commands) -> None:
@@ -48,20 +46,25 @@ def _why(args: Args) -> None:
 
 
 def _view(answer: Why, *, is_whole: bool) -> Iterator[Line]:
-    yield [("bold", answer["fqn"])]
+    today = answer["fqn"]
+    yield [("bold", today)]
     for note in answer["notes"]:
         yield ["  ", *summary(note)]
     if uncommitted := answer["uncommitted"]:
-        yield from ("", [("yellow", "Not committed"), "  ", *_kinds(uncommitted)], *_details(uncommitted))
-    for is_folded, run in groupby(answer["commits"], lambda each: each["kinds"] == ["cosmetic"] and not is_whole):
-        if is_folded:
-            yield ""
-            yield [("dim", f"{counted(len(list(run)), 'commit')} of only comments or layout (--all shows all)")]
-        for commit in () if is_folded else run:
-            yield from _commit(commit, is_whole)
+        yield ""
+        yield [("yellow", "Not committed"), "  ", ("green", _kinds(uncommitted))]
+        yield from _details(uncommitted, today)
+    shown = [each for each in answer["commits"] if is_whole or each["kinds"] != ["cosmetic"]]
+    for commit in shown:
+        yield from _commit(commit, is_whole)
+        yield from _details(commit, today)
+    if folded := len(answer["commits"]) - len(shown):
+        yield ""
+        ignored = ", or git blame ignores them" if any(e["remark"] == "ignored" for e in answer["commits"]) else ""
+        yield [("dim", f"{counted(folded, 'more commit')} changed only comments or layout{ignored}; --all shows them.")]
     if answer["partners"]:
         yield ""
-        yield [("bold", "Usually changes with")]
+        yield [("bold", "Usually changes with"), ("dim", " (sweeping commits aside)")]
     for each in answer["partners"]:
         yield [f"  {each['fqn']}", ("dim", f"  {each['together']} of {counted(each['commits'], 'edit')}")]
     for sentence in answer["not_followed"]:
@@ -70,26 +73,29 @@ def _view(answer: Why, *, is_whole: bool) -> Iterator[Line]:
 
 
 def _commit(commit: Commit, is_whole: bool) -> Iterator[Line]:
+    from remora.past.story import prose
+
+    heading = f"  {commit['time'][:10]}  {commit['author']}  "
     yield ""
-    yield [("yellow", commit["commit"][:10]), f"  {commit['time'][:10]}  {commit['author']}  ", *_kinds(commit)]
+    yield [("yellow", commit["commit"][:10]), heading, ("green", _kinds(commit))]
     yield [("bold", f"    {commit['subject']}")]
-    body = [line.expandtabs(4).rstrip() for line in commit["body"].split("\n") if is_whole or line.strip()]
+    body = commit["body"].split("\n") if is_whole and commit["body"] else prose(commit["body"])
     shown = body if is_whole else body[:_BODY_LINES]
-    yield from (f"    {line}" for line in shown if commit["body"])
+    yield from (f"    {line.expandtabs(4)}".rstrip() for line in shown)
     if len(body) > len(shown):
-        yield [("dim", f"    and {counted(len(body) - len(shown), 'more line')}")]
-    yield from _details(commit)
+        yield [("dim", f"    ({counted(len(body) - len(shown), 'more line')} with --all)")]
 
 
-def _kinds(change: Changed) -> Parts:
-    remark = change["remark"] or ""
-    said = " and ".join(change["kinds"]) + _REMARKS[remark] if remark in _REMARKS else remark
-    return [("green", said or " and ".join(change["kinds"]))]
+def _kinds(change: Changed) -> str:
+    kinds = ", ".join(change["kinds"])
+    return f"{kinds} (git blame ignores it)" if change["remark"] == "ignored" else change["remark"] or kinds
 
 
-def _details(change: Changed) -> Iterator[Line]:
+def _details(change: Changed, today: str) -> Iterator[Line]:
     fqn, old_fqn = change["fqn"], change["old_fqn"]
-    is_same_file = old_fqn and fqns.path_of(old_fqn) == fqns.path_of(fqn)
-    yield [("dim", f"    {old_fqn} -> {fqns.label(fqn) if is_same_file else fqn}" if old_fqn else f"    {fqn}")]
+    if old_fqn:
+        yield f"  * {old_fqn} -> {fqns.label(fqn) if fqns.path_of(old_fqn) == fqns.path_of(fqn) else fqn}"
+    elif fqn != today:
+        yield [("dim", f"    (as {fqn})")]
     for line in change["diff"].split("\n") if change.get("diff") else ():
         yield ["    ", (DIFF_STYLES.get(line[:1], ""), line.expandtabs(4))]

@@ -21,13 +21,13 @@ async def read_history(project: Project) -> None:
     failure = ""
     while True:
         await anyio.sleep(_TICK)
-        if not project.daemon_path.exists() or not (state := _state(project)) or (state, _cache(project)) == done:
+        if not project.daemon_path.exists() or (state := _state(project)) in (None, done):
             continue
         said = await _fill(project)
         if said and said != failure and project.daemon_path.exists():
             _log.warning("The history could not be read in the background. %s", said)
         # After a failure too, since the same commits would fail again. A process that was killed says nothing.
-        done, failure = None if said is None else (state, _cache(project)), said or ""
+        done, failure = None if said is None else state, said or ""
 
 
 def _state(project: Project) -> object:
@@ -35,11 +35,7 @@ def _state(project: Project) -> object:
         head, common = git.head(project.root), git.common_dir(project.root)
     except RemoraError:
         return None
-    return head and common and (head, identity(common / "shallow"))
-
-
-def _cache(project: Project) -> object:
-    return identity(path_of(project))
+    return (head, identity(common / "shallow"), identity(path_of(project))) if head and common else None
 
 
 async def _fill(project: Project) -> str | None:

@@ -35,6 +35,8 @@ class CommitHit(TypedDict):
     commit: str
     time: str
     subject: str
+    excerpt: str
+    """The line of the body that has a word which the subject lacks, if any."""
 
 
 def search(db: sqlite3.Connection, query: str, limit: int, *, is_strict: bool = False) -> list[Hit | NoteJson]:

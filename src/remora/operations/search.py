@@ -2,14 +2,16 @@
 
 from typing import NotRequired, TypedDict
 
-from remora.base.wording import shortened
+from remora.base.wording import counted, shortened
 from remora.memory import notes
 from remora.memory import search as full_text
 from remora.memory.notes import NoteJson
 from remora.memory.search import CommitHit, Hit
 from remora.operations.access import caught_up
 from remora.past import search as past
+from remora.past.model import Message
 from remora.project import Project
+from remora.registry.tables.agents import Agent
 
 _SUBJECT_LENGTH = 200
 
@@ -25,26 +27,28 @@ def search(project: Project, query: str, limit: int = 20) -> Results:
     limit = min(max(limit, 0), full_text.MAX_RESULTS)
     with caught_up(project) as db:
         notes.sync(project, db)
-        items: list[Hit | NoteJson | CommitHit] = [*full_text.search(db, query, limit, is_strict=True)]
-        named = {each["agent_id"] for each in items if "note_id" not in each}
-        found = past.search(project, db, query, limit - len(items), named)
-        items += [
-            CommitHit(
-                kind=agent.node_type,
-                agent_id=agent.agent_id,
-                fqn=agent.fqn,
-                file_path=agent.file_path,
-                line=agent.start_line,
-                commit=message.commit,
-                time=message.time,
-                subject=shortened(message.subject, _SUBJECT_LENGTH),
-            )
-            for agent, message in found.hits
-        ]
-        if len(items) == len(found.hits):
-            shown = {each["agent_id"] for each in items}
-            loose = full_text.search(db, query, limit)
-            items += [each for each in loose if "note_id" in each or each["agent_id"] not in shown]
-    return (
-        {"items": items[:limit], "not_followed": found.not_followed} if found.not_followed else {"items": items[:limit]}
-    )
+        named = full_text.search(db, query, limit, is_strict=True)
+        loose = [] if named else full_text.search(db, query, limit)
+        known = {each["agent_id"] for each in named if "note_id" not in each}
+        found = past.search(project, db, query, limit - len(named) - min(len(loose), limit // 2), known)
+    shown = {agent.agent_id for agent, _ in found.hits}
+    loose = [each for each in loose if "note_id" in each or each["agent_id"] not in shown]
+    items: list[Hit | NoteJson | CommitHit] = [*named, *(_hit(*each, query) for each in found.hits), *loose]
+    gaps = found.not_followed
+    if found.idle and not items:
+        gaps.append(f"The words are in {counted(found.idle, 'commit')} of no present code, or of too much to tell.")
+    return {"items": items[:limit], "not_followed": gaps} if gaps else {"items": items[:limit]}
+
+
+def _hit(agent: Agent, message: Message, query: str) -> CommitHit:
+    return {
+        "kind": agent.node_type,
+        "agent_id": agent.agent_id,
+        "fqn": agent.fqn,
+        "file_path": agent.file_path,
+        "line": agent.start_line,
+        "commit": message.commit,
+        "time": message.time,
+        "subject": shortened(message.subject, _SUBJECT_LENGTH),
+        "excerpt": shortened(past.excerpt(message, query), _SUBJECT_LENGTH),
+    }

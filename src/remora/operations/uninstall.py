@@ -30,6 +30,7 @@ _STATE = (
     *(f"tasks/[0-9][0-9][0-9]*.{suffix}" for suffix in ("json", "lock", "tmp")),
     "swarm_state.db*",
     *(f"past.db{suffix}" for suffix in ("", "-wal", "-shm")),
+    "past.lock",
     f"restoring-{'?' * 12}",
     *(f"daemon.{suffix}" for suffix in ("json", "json.tmp", "lock", "gate", "pid", "last")),
 )

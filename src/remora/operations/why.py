@@ -1,19 +1,22 @@
 """Why code is as it is: its notes, and the commits that made it so."""
 
 import sqlite3
+from contextlib import suppress
+from functools import partial
 from typing import TypedDict
 
+from remora import languages
+from remora.base import fqns
 from remora.base.nodes import CSTNode
 from remora.memory import notes
 from remora.memory.notes import NoteJson
 from remora.operations.access import caught_up
 from remora.past import partners, story
 from remora.past.history import Draw, History, NoHistory, consult
-from remora.past.model import OutOfTime
+from remora.past.model import Missing, OutOfTime
 from remora.past.partners import Partner
 from remora.past.story import Changed, Commit
 from remora.past.today import Today
-from remora.past.walk import Forward
 from remora.project import Project
 from remora.registry import refs
 from remora.registry.tables.agents import Agent
@@ -48,7 +51,7 @@ def why(
 ) -> Why:
     """`only` keeps the commits to those whose hash starts so."""
     with caught_up(project) as db:
-        code = _code(project, db, ref)
+        code = _code(project, db, ref, seconds)
         notes.sync(project, db)
         own = [code.agent_id] if isinstance(code, Agent) else []
         pinned = notes.select(db, agent_ids=own) + [note for each in own for note in notes.guards_over(db, each)]
@@ -72,7 +75,7 @@ def why(
             wanted = [each for each in entries if each.change.commit.startswith(only)]
             answer["commits"] = story.commits(today, wanted, with_diff=with_diff)
             answer["not_followed"], answer["complete"] = list(walk.gaps.values()), not walk.gaps
-            answer["partners"] = partners.of(today, Forward(history), code.fqn, entries)
+            answer["partners"] = partners.of(today, code.fqn, entries)
             answer["changes_with"] = [each["fqn"] for each in answer["partners"]]
 
         try:
@@ -86,13 +89,24 @@ def why(
         return answer
 
 
-def _code(project: Project, db: sqlite3.Connection, ref: str) -> Agent | CSTNode:
-    """A constant, a field or a text file needs no agent for this."""
+def _code(project: Project, db: sqlite3.Connection, ref: str, seconds: float | None) -> Agent | CSTNode:
+    """A constant, a field or a text file needs no agent for this, and nor does a place that only the history has."""
     try:
         return refs.resolve(db, project, ref)
-    except refs.NoMatch:
+    except refs.NoMatch as error:
         from remora.memory.pinning import node_named
 
         if node := node_named(project, db, ref):
             return node
-        raise
+        for fqn in refs.typed_fqns(project, ref) if fqns.split_typed(ref)[1] or languages.is_source(ref) else ():
+            with suppress(NoHistory, Missing, OutOfTime):
+                if agent := consult(project, partial(_once_at, db, fqn), seconds=seconds):
+                    return agent
+        hint = (
+            "" if fqns.split_typed(ref)[1] else "\nFor a name that only the history has, give its path too: PATH::NAME."
+        )
+        raise refs.NoMatch(f"{error}{hint}") from None
+
+
+def _once_at(db: sqlite3.Connection, fqn: str, history: History) -> Agent | None:
+    return Today(history, db).once_at(fqn)

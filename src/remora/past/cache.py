@@ -7,11 +7,12 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import TypedDict
 
 from remora import languages
+from remora.base.locks import locked
 from remora.base.sqlite import transaction
 from remora.past.model import Change, Layer, Message, Place, Reading, Step
 from remora.project import Project
@@ -20,6 +21,8 @@ _VERSION = 1
 """Raise this when the same commit would be read otherwise."""
 OF_HEAD = "of head "
 """Starts the keys in `about` that are dropped when HEAD moves."""
+LACKING = f"{OF_HEAD}lacking"
+"""The key of the number of commits that a partial clone cannot list."""
 _UNLISTED, _LISTED, _READ = range(3)
 _SCHEMA = (
     "CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -41,50 +44,79 @@ class Progress(TypedDict):
     read: int
 
 
-class Outdated(sqlite3.DatabaseError):
-    """The cache was made by another version, or with other settings."""
-
-
 def path_of(project: Project) -> Path:
     return project.state_dir / "past.db"
 
 
 def discard(project: Project) -> None:
+    with _lock(project):
+        _delete(path_of(project))
+
+
+def _lock(project: Project) -> AbstractContextManager[None]:
+    """Held to open or delete the cache, so that nobody pairs one database with another's log."""
+    return locked(project.state_dir / "past.lock")
+
+
+def _delete(path: Path) -> None:
     for suffix in ("", "-wal", "-shm"):
-        Path(f"{path_of(project)}{suffix}").unlink(missing_ok=True)
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def progress(project: Project) -> Progress | None:
     """None if nothing has been listed. This creates nothing."""
-    query = "SELECT count(*), coalesce(sum(stage = ?), 0) FROM commits WHERE rank"
+    query = (
+        f"SELECT count(*) - coalesce((SELECT value FROM about WHERE key = '{LACKING}'), 0), "
+        "coalesce(sum(stage = ?), 0) FROM commits WHERE rank"
+    )
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path_of(project).as_uri()}?mode=rw", uri=True)) as db:
         commits, read = db.execute(query, (_READ,)).fetchone()
         return {"commits": commits, "read": read} if commits else None
     return None
 
 
+def connect(project: Project) -> "Cache":
+    """A cache that is damaged, or from another version or other settings, is made anew."""
+    path = path_of(project)
+    made_with = repr((_VERSION, [each.version for each in languages.LANGUAGES], project.settings.track_anyway))
+    with _lock(project):
+        try:
+            if path.exists():
+                return Cache(path, made_with)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+        _delete(path)
+        return Cache(path, made_with)
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    codes = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_IOERR)
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in codes
+
+
 class Cache:
-    def __init__(self, project: Project) -> None:
-        self._db = sqlite3.connect(path_of(project), timeout=30, isolation_level=None)
-        self._made_with = repr(
-            (_VERSION, [each.version for each in languages.LANGUAGES], project.settings.track_anyway)
-        )
+    def __init__(self, path: Path, made_with: str) -> None:
+        self._db = sqlite3.connect(path, timeout=30, isolation_level=None)
+        try:
+            self._prepare(made_with)
+        except sqlite3.Error:
+            self.close()
+            raise
 
     def close(self) -> None:
         self._db.close()
 
-    def prepare(self) -> None:
+    def _prepare(self, made_with: str) -> None:
         self._db.execute("PRAGMA synchronous = NORMAL")
         if not self._has_tables():
-            # Of two processes that ask at once, SQLite refuses one without waiting.
-            with suppress(sqlite3.OperationalError):
-                self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.execute("PRAGMA journal_mode = WAL")
             with transaction(self._db):
-                for statement in () if self._has_tables() else _SCHEMA:
+                for statement in _SCHEMA:
                     self._db.execute(statement)
-                self._db.execute("INSERT OR IGNORE INTO about VALUES ('made with', ?)", (self._made_with,))
-        if self.about("made with") != self._made_with:
-            raise Outdated
+                self.set_about("made with", made_with)
+        if self.about("made with") != made_with:
+            raise sqlite3.DatabaseError("it is from another version")
 
     def _has_tables(self) -> bool:
         return bool(self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'about'").fetchall())
@@ -150,9 +182,10 @@ class Cache:
 
     def of_path(self, path: str, layer: Layer) -> list[Change]:
         """The newest first."""
-        return list(self._changes("path = ?", [path], layer))
+        return list(self._changes("path = ? AND +rank", [path], layer))
 
     def of_commit(self, commit: str, layer: Layer) -> list[Change]:
+        """Also if a checkout has meanwhile left the commit behind."""
         return list(self._changes("id = ?", [commit], layer))
 
     def between_ranks(self, first: int, last: int, layer: Layer) -> list[Change]:
@@ -161,8 +194,8 @@ class Cache:
 
     def _changes(self, where: str, values: Sequence[object], layer: Layer) -> Iterator[Change]:
         query = (
-            f"SELECT path, old, new, id, parents, side, rank, changes.rowid, {layer} FROM changes JOIN commits "
-            f"USING (number) WHERE {where} AND +rank ORDER BY +rank DESC, changes.rowid"
+            f"SELECT path, old, new, id, parents, side, coalesce(rank, 0), changes.rowid, {layer} "
+            f"FROM changes JOIN commits USING (number) WHERE {where} ORDER BY +rank DESC, changes.rowid"
         )
         for path, old, new, commit, parents, side, *rest in self._db.execute(query, values).fetchall():
             yield Change(path, old.hex(), new.hex(), commit, parents.split(" ")[side], " " in parents, *rest)

@@ -6,10 +6,12 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from zlib import crc32
 
+from remora import languages
 from remora.base import fqns
 from remora.base.nodes import TOKEN_SEPARATOR, CSTNode, is_on_demand
 from remora.identity import Known, match
 from remora.identity.features import name_parts
+from remora.identity.units import grouped, kind_of
 from remora.past.model import COSMETIC, Place, Reading, Step
 from remora.past.versions import Version
 from remora.reconcile import pinned_variables
@@ -19,7 +21,8 @@ Code = tuple[Version, str]
 """A definition, as its version and its scope."""
 Pairs = dict[str, str]
 """The old fqn of each new one that has a predecessor."""
-_STEADY, _ALIKE = 0.75, 0.6
+_STEADY, _ALIKE, _REWRITTEN = 0.75, 0.6, 0.35
+"""Shares of their words that two bodies have in common."""
 _FEW_WORDS = 8
 
 
@@ -92,7 +95,7 @@ def step(before: Code, after: Code) -> Step:
 def paired(olds: Sequence[Version], news: Sequence[Version]) -> Pairs:
     """Among files that changed together."""
     pairs = _matched(olds, news)
-    for old, new in _on_demand(olds, news, pairs):
+    for old, new in [*_rewritten(olds, news, pairs), *_on_demand(olds, news, pairs)]:
         pairs.setdefault(new.fqn, old.fqn)
     return pairs
 
@@ -149,6 +152,25 @@ def _matched(olds: Sequence[Version], news: Sequence[Version]) -> Pairs:
     )
     found = match(list(map(Known.from_node, before)), after) if before and after else {}
     return {fqn: each.agent.fqn for fqn, each in found.items()}
+
+
+def _rewritten(olds: Sequence[Version], news: Sequence[Version], pairs: Pairs) -> Iterator[tuple[CSTNode, CSTNode]]:
+    """A function that went, and the only new one of its name. An id needs more likeness than a story does."""
+    gone, come = (
+        grouped(
+            (n for each in side for n in each.nodes.values() if n.fqn not in taken and kind_of(n) == "function"), _name
+        )
+        for side, taken in ((olds, set(pairs.values())), (news, set(pairs)))
+    )
+    for name, (new, *others) in come.items():
+        if not others and len(gone.get(name, ())) == 1 and not languages.named(new.language).features.is_special(name):
+            old = gone[name][0]
+            if _overlap(_words(old), _words(new)) >= _REWRITTEN:
+                yield old, new
+
+
+def _name(node: CSTNode) -> str:
+    return node.name
 
 
 def _on_demand(olds: Sequence[Version], news: Sequence[Version], pairs: Pairs) -> Iterator[tuple[CSTNode, CSTNode]]:

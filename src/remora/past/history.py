@@ -16,7 +16,7 @@ from remora.base.errors import RemoraError
 from remora.languages.seam import Named
 from remora.past import cache
 from remora.past.cache import Cache
-from remora.past.model import ON_DISK, Change, Layer, OutOfTime, Reading
+from remora.past.model import ON_DISK, Change, Layer, OutOfTime, Place, Reading
 from remora.past.repository import Repository
 from remora.project import Project, git
 
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _BATCH = 500
 _UNKEPT = 200
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 Draw = Callable[[str, int, int], None]
 
@@ -54,28 +53,28 @@ def consult(
     layer: Layer = "variables" if of and of.node_type == "variable" else "definitions"
     deadline = None if seconds is None else time.monotonic() + seconds
 
-    def attempt() -> _T:
-        with closing(Repository(top, head, project.root)) as repository, closing(Cache(project)) as kept:
-            kept.prepare()
+    def attempt(head: str) -> tuple[_T, bool]:
+        """Also whether the cache was that of this HEAD throughout."""
+        with closing(Repository(top, head, project.root)) as repository, closing(cache.connect(project)) as kept:
             history = History(project, repository, kept, layer, deadline, draw)
             history.list_commits()
             try:
-                return question(history)
+                return question(history), kept.about("head") == repository.stamp
             finally:
                 history.flush()
 
-    try:
+    for is_last in (False, False, True):
         try:
-            return attempt()
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGED:
-                raise
-        cache.discard(project)
-        return attempt()
-    except sqlite3.Error as error:
-        raise RemoraError(
-            f"Cannot use {cache.path_of(project)}: {error}. It is a cache, and may be deleted."
-        ) from error
+            answer, is_sound = attempt(head)
+        except sqlite3.Error as error:
+            if is_last or not cache.is_damage(error):
+                raise RemoraError(f"Cannot use {cache.path_of(project)}: {error}. It is only a cache.") from error
+            cache.discard(project)
+            continue
+        if is_sound:
+            return answer
+        head = git.head(top) or head
+    raise RemoraError("HEAD kept moving while its history was read. Try again.")
 
 
 class History:
@@ -89,8 +88,8 @@ class History:
         draw: Draw | None,
     ) -> None:
         self.project, self.repository, self.cache, self.layer = project, repository, kept, layer
-        self.unlisted = 0
-        """How many of the oldest commits there was no time to list, or a partial clone has no trees for."""
+        self.unlisted, self.lacks_trees = 0, False
+        """How many of the oldest commits there was no time to list, or a partial clone lacks the trees for."""
         self._deadline, self._draw, self._top_rank = deadline, draw, 0
         self._by_path: dict[str, list[Change]] = {}
         self._by_blob: dict[str, tuple[dict[str, list[Change]], dict[str, list[Change]]]] = {}
@@ -102,9 +101,8 @@ class History:
         return self._deadline is not None and time.monotonic() > self._deadline
 
     def list_commits(self) -> None:
-        stamp = " ".join([self.repository.head, *self.repository.shallow])
-        if self.cache.about("head") != stamp:
-            self.cache.rank(self.repository.graph(), stamp)
+        if self.cache.about("head") != self.repository.stamp:
+            self.cache.rank(self.repository.graph(), self.repository.stamp)
         commits, done, size = self.cache.unlisted(), 0, _BATCH
         while size and done < len(commits) and not (done and self.is_late):
             batch = commits[done : done + size]
@@ -119,7 +117,9 @@ class History:
             done += len(batch)
             if self._draw:
                 self._draw("Listing commits", done, len(commits))
-        self.unlisted = len(commits) - done
+        self.unlisted, self.lacks_trees = len(commits) - done, not size
+        if commits and self.repository.is_partial:
+            self.cache.set_about(cache.LACKING, str(self.unlisted if self.lacks_trees else 0))
 
     def at_head(self, path: str) -> str:
         """The file's blob, if HEAD has it."""
@@ -141,6 +141,21 @@ class History:
 
     def leading_to(self, path: str, blob: str) -> list[Change]:
         return self._indexed(path)[0].get(blob, [])
+
+    def makers(self, place: Place, seen_from: Change | None) -> list[Change]:
+        """The commits that left this version where HEAD, or a parent of that change, has it."""
+        found = [e for e in self.leading_to(place.path, place.blob) if not seen_from or e.rank < seen_from.rank]
+        if len({each.commit for each in found}) > 1 and not self.lacks_trees:
+            # Git knows which of them the merges in between have kept.
+            start = seen_from.parent if seen_from else self.repository.head
+            last = self.remembered(("last", start, place.path), lambda: self.repository.last_change(start, place.path))
+            return [each for each in found if each.commit == last] or found
+        return found
+
+    def is_before(self, one: Change, other: Change) -> bool:
+        """Whether the first's commit is an ancestor of the other's."""
+        question = ("before", one.commit, other.commit)
+        return self.remembered(question, lambda: str(self.repository.is_ancestor(one.commit, other.commit))) == "True"
 
     def starting_from(self, path: str, blob: str) -> list[Change]:
         return self._indexed(path)[1].get(blob, [])

@@ -11,7 +11,6 @@ from remora.past.history import History, NoHistory, consult
 from remora.past.model import OutOfTime
 from remora.past.partners import Partner
 from remora.past.today import Today
-from remora.past.walk import Forward
 from remora.project import Project
 from remora.registry.tables.agents import Agent
 
@@ -33,12 +32,12 @@ def since(
     missed = list(edited)
 
     def question(history: History) -> list[str]:
-        today, forward, own = Today(history, db), Forward(history), history.repository.since(base)
+        today, own = Today(history, db), history.repository.since(base)
         for agent in edited:
             try:
                 walk = today.start(agent).walk
                 earlier = [each for each in story.entries(history, walk) if each.change.commit not in own]
-                for each in filter(partners.is_strong, partners.of(today, forward, agent.fqn, earlier)):
+                for each in filter(partners.is_strong, partners.of(today, agent.fqn, earlier)):
                     if not any(each["fqn"] == fqn or fqns.contains(each["fqn"], fqn) for fqn in touched):
                         found.setdefault(each["fqn"], {**each, "changed": agent.fqn})
                 if walk.gaps.keys().isdisjoint(("shallow", "partial")):
@@ -46,7 +45,11 @@ def since(
             except OutOfTime:
                 continue
         is_cut = history.repository.shallow or history.repository.is_partial
-        cause = "this clone lacks part of the history" if is_cut else "`remora serve` reads the history ahead"
+        cause = (
+            "this clone lacks part of the history"
+            if is_cut
+            else "there was no time to read the history, as a daemon does ahead"
+        )
         unknown = f"What usually changes with {counted(len(missed), 'edited definition')} is not known: {cause}."
         return [unknown] if missed else []
 

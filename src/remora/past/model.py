@@ -82,7 +82,7 @@ class Message(NamedTuple):
 
 
 class Missing(Exception):
-    """A partial clone lacks an object."""
+    """The clone lacks an object, as a partial one does."""
 
 
 class OutOfTime(Exception):

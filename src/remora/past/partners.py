@@ -10,7 +10,7 @@ from remora.base import fqns
 from remora.past.history import History
 from remora.past.model import Change, Missing, Place, Reading
 from remora.past.today import Today
-from remora.past.walk import Entry, Forward
+from remora.past.walk import Entry
 
 _SWEEPING_FILES, _SWEEPING_DEFINITIONS = 15, 30
 _LATEST = 50
@@ -38,13 +38,16 @@ def is_strong(partner: Partner) -> bool:
     return _reaches(partner["together"], partner["commits"], _STRONG)
 
 
-def of(today: Today, forward: Forward, code_fqn: str, entries: Sequence[Entry]) -> list[Partner]:
+def of(today: Today, code_fqn: str, entries: Sequence[Entry]) -> list[Partner]:
     """A file's partners are files, and a definition's are definitions that it neither holds nor stands in."""
     edits = [each for each in entries if "edited" in each.kinds and not each.change.is_merge and not each.remark]
     by_name: dict[str, list[tuple[Place, int]]] = {}
     total = 0
     for entry in edits[:_LATEST]:
-        if found := touched(today.history, entry.change.commit):
+        found = None
+        with suppress(Missing):
+            found = touched(today.history, entry.change.commit)
+        if found:
             total += 1
             own = fqns.join(entry.place.path, entry.place.scope)
             for place in found.definitions if entry.place.scope else found.files:
@@ -56,9 +59,8 @@ def of(today: Today, forward: Forward, code_fqn: str, entries: Sequence[Entry]) 
     shared: dict[tuple[str, str], set[int]] = {}
     for name, count in counts.most_common(_CANDIDATES):
         for place, rank in by_name[name] if _reaches(count, total, _PROMISING) else ():
-            with suppress(Missing):
-                if (end := forward.at_head(place, rank)) and (agent := today.agent(end)):
-                    shared.setdefault((agent.fqn, agent.agent_id), set()).add(rank)
+            if agent := today.heir(place, rank):
+                shared.setdefault((agent.fqn, agent.agent_id), set()).add(rank)
     return [
         Partner(agent_id=agent_id, fqn=fqn, together=len(ranks), commits=total)
         for (fqn, agent_id), ranks in sorted(shared.items(), key=lambda each: (-len(each[1]), each[0]))
@@ -67,17 +69,15 @@ def of(today: Today, forward: Forward, code_fqn: str, entries: Sequence[Entry]) 
 
 
 def touched(history: History, commit: str) -> Touched | None:
-    """What a commit edited, added or moved. None for a sweeping commit, or one whose files are missing."""
+    """What a commit edited, added or moved. None for a sweeping commit."""
     changes = {each.path: each for each in history.of_commit(commit) if each.new and languages.is_source(each.path)}
     if len(changes) > _SWEEPING_FILES or commit in history.repository.shallow:
         return None
     found = Touched([], [])
-    with suppress(Missing):
-        for change in changes.values():
-            for scope in _by_merge(history, change) if change.is_merge else _edited(history.read(change)):
-                (found.definitions if scope else found.files).append(Place(change.path, change.new, scope))
-        return found if len(found.definitions) <= _SWEEPING_DEFINITIONS else None
-    return None
+    for change in changes.values():
+        for scope in _by_merge(history, change) if change.is_merge else _edited(history.read(change)):
+            (found.definitions if scope else found.files).append(Place(change.path, change.new, scope))
+    return found if len(found.definitions) <= _SWEEPING_DEFINITIONS else None
 
 
 def _edited(reading: Reading) -> list[str]:

@@ -5,7 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha1, sha256
 from pathlib import Path
 
@@ -16,8 +16,6 @@ from remora.project import git
 
 MAX_COMMITS = 200_000
 _MAX_MESSAGE = 20_000
-_UNREADABLE = b"\0"
-"""Content that no language takes for a file without code."""
 _RAW = ("-r", "--raw", "--no-renames", "--no-abbrev", "-z")
 _ENTRY = re.compile(r"(?::+([^\0]+)\0([^\0]+)|([0-9a-f]+))\0")
 
@@ -38,6 +36,15 @@ class Repository:
                 self._reader.kill()
 
     @cached_property
+    def stamp(self) -> str:
+        """Differs whenever HEAD's commits or their parents do."""
+        loose = [read_or_empty(each) for each in sorted((self._common / "refs" / "replace").glob("*"))]
+        packed = [
+            line for line in read_or_empty(self._common / "packed-refs").split(b"\n") if b" refs/replace/" in line
+        ]
+        return repr((self.head, self.shallow, loose, packed, read_or_empty(self._common / "info" / "grafts")))
+
+    @cached_property
     def is_partial(self) -> bool:
         return bool(self.packs())
 
@@ -52,6 +59,12 @@ class Repository:
 
     def since(self, base: str) -> set[str]:
         return set(self._run("rev-list", f"{base}..{self.head}", "--").split())
+
+    def last_change(self, start: str, path: str) -> str:
+        return self._run("--literal-pathspecs", "rev-list", "--max-count=1", start, "--", path).strip()
+
+    def is_ancestor(self, one: str, other: str) -> bool:
+        return not self._run("rev-list", "--max-count=1", f"{other}..{one}", "--")
 
     def changes(self, commits: Sequence[str]) -> Iterator[tuple[str, str, list[str], str]]:
         """The commit, the path, the blob in each parent and the new blob, of each file that these commits changed."""
@@ -87,11 +100,12 @@ class Repository:
         return listed[2] if listed and listed[0].startswith("100") else ""
 
     def is_on_disk(self, path: str, blob: str) -> bool:
-        """Whether the work tree has these very bytes."""
+        """Whether the work tree has this version. A filter, as for line ends, may have changed its bytes."""
         data = self.content(path, ON_DISK)
         digest = sha1(usedforsecurity=False) if len(blob) == 40 else sha256()
         digest.update(b"blob %d\0%b" % (len(data), data))
-        return digest.hexdigest() == blob
+        is_touched = partial(self._run, "--literal-pathspecs", "diff-index", "--name-only", self.head, "--", path)
+        return digest.hexdigest() == blob or bool(blob and path not in git.unwatched(self.top) and not is_touched())
 
     def content(self, path: str, blob: str) -> bytes:
         """Of a file that is too large, a byte more than the limit."""
@@ -99,7 +113,7 @@ class Repository:
             try:
                 return read_regular(self.top / path, MAX_BYTES, follow=False)[0]
             except (OSError, Unreadable):
-                return _UNREADABLE
+                return b"\0"  # No language takes this for a file without code.
         if self.is_partial and blob not in self._present:
             raise Missing
         pipe = subprocess.PIPE
@@ -117,7 +131,7 @@ class Repository:
             self._reader.stdin.flush()
         size = self._reader.stdout.readline().rpartition(b" ")[2].strip()
         if size == b"missing":
-            return _UNREADABLE
+            raise Missing
         left = int(size) + 1 if size.isdigit() else -1
         data = self._reader.stdout.read(min(max(left, 0), MAX_BYTES + 2))
         left -= len(data)

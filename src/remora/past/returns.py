@@ -22,8 +22,26 @@ class Origin(NamedTuple):
     kinds: list[str]
 
 
-def last_removal(history: History, path: str, scope: str) -> Change | None:
-    return next((each for each in history.of_path(path) if _lost(history, each, scope)), None)
+def last_departure(history: History, path: str, scope: str, above: int = 0) -> Change | None:
+    """The change in which code last left this place. A merge counts only if no other commit did."""
+    left = (
+        each
+        for each in sorted(history.of_path(path), key=lambda each: each.is_merge)
+        if each.rank > above
+        if scope in (reading := history.about(each, scope)).lost or scope in reading.heirs
+    )
+    return next(left, None)
+
+
+def removal_of(history: History, path: str, scope: str) -> tuple[Change, str] | None:
+    """The change that removed the code which last left this place, wherever it went first, and its scope then."""
+    rank = 0
+    while change := last_departure(history, path, scope, rank):
+        history.settled(history.sides(change))
+        if scope not in history.read(change).heirs:
+            return change, scope
+        (path, _, scope), rank = history.read(change).heirs[scope], change.rank
+    return None
 
 
 def origin(history: History, creation: Change, scope: str) -> Origin | None:
@@ -31,7 +49,7 @@ def origin(history: History, creation: Change, scope: str) -> Origin | None:
     digest = history.read(creation).gained[scope]
     earlier = [each for each in history.of_path(creation.path) if each.rank < creation.rank][:_ABSENCE]
     for removal in earlier:
-        if _lost(history, removal, scope) == digest:
+        if _lost(history, removal, scope) == digest and history.is_before(removal, creation):
             return Origin(removal, Place(removal.path, removal.old, scope), [])
     for removal in _near(history, creation):
         if _lost(history, removal, scope) and (found := _if_alike(history, removal, creation, scope)):
@@ -76,6 +94,8 @@ def _if_alike(history: History, removal: Change, creation: Change, scope: str) -
         return json.dumps([blob, history.reader.kinds(old, new)] if history.reader.are_alike(old, new) else None)
 
     if removal.rank > creation.rank and (removal.path == creation.path or not creation.parent):
+        return None
+    if not history.is_before(*sorted((removal, creation), key=lambda each: each.rank)):
         return None
     found = json.loads(
         history.remembered((removal.commit, removal.path, creation.commit, creation.path, scope), compared)

@@ -15,6 +15,7 @@ from remora.past.walk import Backward, Entry
 from remora.project import Project
 from remora.registry.tables.agents import Agent
 
+_TRAILER = re.compile(r"[\w-]+-(?:by|id): ", re.IGNORECASE)
 _REASONS = 5
 _REASON_LENGTH = 300
 _SECONDS_FOR_REASONS = 1.0
@@ -122,7 +123,12 @@ def reasons(project: Project, db: sqlite3.Connection, agent: Agent) -> list[str]
         return [f"Its commits could not be read. {error}"]
 
 
+def prose(body: str) -> list[str]:
+    """A message's lines, without the blank ones and the trailers that tools add."""
+    return [line for line in body.split("\n") if line.strip() and not _TRAILER.match(line)]
+
+
 def _line(commit: Commit) -> str:
-    said = " ".join(f"{commit['subject']} | {commit['body']}".removesuffix(" | ").split())
+    said = " ".join(f"{commit['subject']} | {' '.join(prose(commit['body']))}".removesuffix(" | ").split())
     head = f"{commit['time'][:10]} {commit['commit'][:10]} {shortened(commit['author'], 60)}"
-    return f"{head} ({' and '.join(commit['kinds'])}): {shortened(said, _REASON_LENGTH)}"
+    return f"{head} ({commit['remark'] or ', '.join(commit['kinds'])}): {shortened(said, _REASON_LENGTH)}"

@@ -38,13 +38,14 @@ class Backward:
         self.gaps: dict[str, str] = {}
         """A sentence on each kind of thing that could not be seen."""
 
-    def start_at(self, place: Place, below: int = MAX_COMMITS + 1) -> None:
-        makers = [each for each in self._history.leading_to(place.path, place.blob) if each.rank < below]
+    def start_at(self, place: Place, seen_from: Change | None = None) -> None:
+        """`place` is in HEAD, or in the parent of that change."""
+        makers = self._history.makers(place, seen_from)
         for each in makers:
             self._queue(each, place.scope)
         if makers:
             return
-        if self._history.unlisted and self._history.is_late:
+        if self._history.unlisted and not self._history.lacks_trees:
             raise OutOfTime
         if self._history.unlisted:
             self.gaps["partial"] = (
@@ -60,7 +61,7 @@ class Backward:
         while self._pending:
             _, path, scope, change, is_removal = heapq.heappop(self._pending)
             if is_removal:
-                self.start_at(old := Place(path, change.old, scope), change.rank)
+                self.start_at(old := Place(path, change.old, scope), change)
                 yield Entry(change, Place(path, "", scope), old, ["edited"], "removed")
             elif not change.parent and change.commit in self._history.repository.shallow:
                 self.gaps["shallow"] = (
@@ -72,8 +73,8 @@ class Backward:
                     yield from self._visit(change, scope)
                 except Missing:
                     self.gaps["partial"] = (
-                        f"This clone is partial: its history stops at {change.commit[:10]}, since it lacks the "
-                        "earlier versions of files, and Remora never fetches."
+                        f"This clone is {'partial' if self._history.repository.is_partial else 'damaged'}: its history "
+                        f"stops at {change.commit[:10]}, since it lacks files from then. Remora never fetches."
                     )
 
     def _queue(self, change: Change, scope: str, *, is_removal: bool = False) -> None:
@@ -91,13 +92,14 @@ class Backward:
             )
         if same := [side for side, reading in zip(sides, readings, strict=True) if not reading.touches(scope)]:
             for side in same:
-                self.start_at(Place(side.path, side.old, scope), change.rank)
+                self.start_at(Place(side.path, side.old, scope), side)
             return
         if change.is_merge or scope in readings[0].gained:
             readings = self._history.settled(sides)
         place, steps = Place(change.path, change.new, scope), [e.steps[scope] for e in readings if scope in e.steps]
-        for step in steps:
-            self.start_at(step.old, change.rank)
+        for side, reading in zip(sides, readings, strict=True):
+            if scope in reading.steps:
+                self.start_at(reading.steps[scope].old, side)
         if steps and steps[0].kinds:
             self._queue_twins(change, scope, steps[0].outcome)
             yield Entry(change, place, steps[0].old, steps[0].kinds)
@@ -119,7 +121,7 @@ class Backward:
         if found is None:
             return Entry(change, place, None, CREATED)
         if "moved" in found.kinds or "renamed" in found.kinds:
-            self.start_at(found.old, min(change.rank, found.removal.rank))
+            self.start_at(found.old, min(change, found.removal, key=lambda each: each.rank))
             return Entry(change, place, found.old, found.kinds)
         self.start_at_removal(found.removal, place.scope)
         return Entry(change, place, None, ["edited"], "restored")

@@ -79,6 +79,46 @@ def test_what_is_kept_of_one_branch_never_shows_on_another(forked):
     assert told(forked, "total") == ["Squash: edited", "Add: created"]
 
 
+def test_a_discarded_branch_that_came_back_to_the_same_file_is_not_told(forked):
+    for number, text in enumerate([TOTAL.replace(*LOWER), TOTAL, TOTAL.replace(*ROUND)]):
+        on_side(forked, f"Side {number}", {"a.py": text + SHIP})
+    forked.git("merge", "-q", "--no-edit", "-s", "ours", "side")
+    assert told(forked, "total") == ["Add: created"]
+
+
+def test_a_removal_on_another_branch_restores_nothing(forked):
+    extra = SHIP.replace("ship", "post")
+    on_side(forked, "Try", {"a.py": TOTAL + SHIP + extra})
+    on_side(forked, "Give up", {"a.py": TOTAL + SHIP + "X = 1\n"})
+    commit(forked, "Main", {"a.py": extra + TOTAL + SHIP})
+    forked.git("merge", "-q", "--no-edit", "side")
+    assert told(forked, "post") == ["Main: created"]
+
+
+def test_code_that_a_merge_removed(forked):
+    forked.apply()
+    on_side(forked, "Side", {"b.py": "X = 1\n"})
+    merge(forked, {"a.py": SHIP})
+    assert told(forked, "total") == ["Merge: edited", "Add: created"]
+
+
+def test_a_graft_counts_only_while_it_is_there(forked):
+    graft = commit(forked, "Edit", {"a.py": TOTAL.replace(*LOWER)})
+    forked.git("replace", "--graft", graft)
+    assert told(forked, "total") == ["Edit: created"]
+    forked.git("replace", "-d", graft)
+    assert told(forked, "total") == ["Edit: edited", "Add: created"]
+
+
+def test_an_object_that_is_missing_for_a_while(forked):
+    blob = forked.git("rev-parse", "HEAD:a.py").strip()
+    commit(forked, "Edit", {"a.py": TOTAL.replace(*LOWER)})
+    aside = (place := forked.root / ".git/objects" / blob[:2] / blob[2:]).rename(forked.root / ".git/aside")
+    assert "damaged" in why(forked.project, "total")["not_followed"][0]
+    aside.rename(place)
+    assert told(forked, "total") == ["Edit: edited", "Add: created"]
+
+
 def cloned(repo, *options):
     for number in range(3):
         commit(repo, f"Edit {number}", {"a.py": TOTAL.replace("1000", str(number))})
@@ -102,7 +142,7 @@ def test_a_partial_clone_says_so_and_fetches_nothing(repo, kind):
     objects = sorted((clone.root / ".git/objects").rglob("*"))
     answer = clone.json("why", "total", "--diff")
     assert answer["commits"] == [] and "partial" in answer["not_followed"][0]
-    clone.run("search", "edit")
+    assert "This clone lacks" in clone.run("search", "edit").stderr
     assert sorted((clone.root / ".git/objects").rglob("*")) == objects
     clone.git("log", "-p")  # This does fetch.
     assert told(clone, "total") == ["Edit 2: edited", "Edit 1: edited", "Edit 0: created"]

@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -53,6 +54,32 @@ def test_filling_ends_with_its_input_and_goes_on_from_there(repo):
     assert progress(repo) == {"commits": 1500, "read": 1500}
 
 
+def test_the_daemon_starts_again_if_the_cache_is_deleted_under_it(repo):
+    import_edits(repo, 600)
+    with serving(repo) as daemon:
+        daemon.wait_for(lambda: progress(repo)["commits"] > 0)
+        cache.path_of(repo.project).unlink()
+        assert told(repo, "ship") == ["Edit: created"]
+        wait_for(lambda: progress(repo) == {"commits": 600, "read": 600}, 180)
+
+
+def test_a_checkout_during_a_question_spoils_nothing(repo):
+    first = commit(repo, "Add", {"a.py": TOTAL})
+    commit(repo, "Move", {"a.py": None, "b.py": TOTAL})
+    commit(repo, "Edit", {"b.py": TOTAL.replace("1000", "5")})
+    stages = []
+
+    def intrude(stage, *_):
+        stages.append(stage)
+        if stages.count("Reading commits") == 1:
+            repo.git("checkout", "-q", first)
+            repo.run("search", "word")
+            repo.git("checkout", "-q", "main")
+
+    for answer in (why(repo.project, "total", draw=intrude), why(repo.project, "total")):
+        assert [each["kinds"] for each in answer["commits"]] == [["edited"], ["moved"], ["created"]]
+
+
 def fill(repo):
     with subprocess.Popen(filling.command(repo.project), stdin=subprocess.PIPE) as process:
         assert process.wait() == 0
@@ -73,7 +100,9 @@ def test_another_version_s_cache_is_made_anew(repo, monkeypatch):
     repo.apply()
     fill(repo)
     monkeypatch.setattr(cache, "_VERSION", 0)
-    assert told(repo, "total") == ["Add: created"] and progress(repo)["read"] == 0
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(lambda _: told(repo, "total"), range(4))) == [["Add: created"]] * 4
+    assert progress(repo)["read"] == 0
 
 
 def test_a_question_without_time_is_pending_until_the_cache_has_its_answer(repo):

@@ -38,7 +38,7 @@ def test_the_story_goes_through_renames_and_moves_and_shows_this_code_alone(repo
 
     text = repo.run("why", "gross").stdout
     assert text.index("Rounds once") < text.index("Into src") and "cart.py::total -> gross" in text
-    assert "Explain" not in text and "1 commit of only comments" in text
+    assert "Explain" not in text and "1 more commit changed only comments" in text
     assert "Explain" in repo.run("why", "gross", "--all").stdout
 
 
@@ -206,6 +206,23 @@ def test_code_that_is_gone(repo):
     assert told(repo, "total") == ["Drop: edited", "Add: created"]
 
 
+def test_places_that_only_the_history_has(repo):
+    commit(repo, "Add", {"a.py": TOTAL + SHIP})
+    commit(repo, "Change", {"a.py": None, "b.py": TOTAL.replace("total", "gross") + "X = 1\n"})
+    assert why(repo.project, "a.py::total")["fqn"] == "b.py::gross"
+    assert told(repo, "a.py::ship") == ["Change: edited", "Add: created"]
+    assert "PATH::NAME" in repo.run("why", "ship", status=1).stderr
+    assert "No agent matches" in repo.run("why", "a.py::never", status=1).stderr
+
+
+def test_a_function_that_is_rewritten_as_a_method_keeps_its_story(repo):
+    commit(repo, "Add", {"a.py": TOTAL + SHIP})
+    method = "def total(self):\n    amount = sum(item.price for item in self.lines)\n    return round(tax(amount), 2)\n"
+    commit(repo, "Rewrite\n\nCo-authored-by: Test <t@example.invalid>", {"a.py": in_class("Bill", method) + SHIP})
+    assert told(repo, "total") == ["Rewrite: moved edited", "Add: created"]
+    assert "Co-authored" not in repo.run("why", "total").stdout
+
+
 def test_a_project_in_a_subfolder_and_odd_paths(repo):
     commit(repo, "Add", {"lib/a.py": TOTAL})
     commit(repo, "Move in", {"lib/a.py": None, "app/[é] *\n.py": TOTAL})
@@ -229,3 +246,25 @@ def test_no_git_and_no_commit_get_a_plain_answer(repo, tmp_path):
         notes.add(project.project, "total", "Rounds once")
         assert said in (text := project.run("why", "total").stdout) and "Rounds once" in text
         assert project.json("why", "total")["commits"] == []
+
+
+def test_code_that_moved_before_it_was_removed(repo):
+    commit(repo, "Add", {"a.py": TOTAL + SHIP})
+    repo.apply()
+    commit(repo, "Move", {"a.py": None, "b.py": TOTAL + SHIP})
+    commit(repo, "Drop", {"b.py": SHIP})
+    assert told(repo, "total") == ["Drop: edited", "Move: moved", "Add: created"]
+
+
+@pytest.mark.parametrize("attribute", ["eol=crlf", "ident"])
+def test_what_a_filter_did_on_checkout_is_no_edit(repo, attribute):
+    commit(repo, "Add", {"a.py": 'def version():\n    return "$Id$"\n', ".gitattributes": f"*.py {attribute}\n"})
+    (repo.root / "a.py").unlink()
+    repo.git("checkout", "a.py")
+    assert [why(repo.project, ref)["uncommitted"] for ref in ("a.py", "version")] == [None, None]
+
+
+def test_a_tab_in_a_string_is_code(repo):
+    commit(repo, "Add", {"a.py": b'def rule():\n\treturn """all:\n\tmake\n"""\n'})
+    commit(repo, "Spaces", {"a.py": b'def rule():\n\treturn """all:\n        make\n"""\n'})
+    assert told(repo, "rule") == ["Spaces: edited", "Add: created"]

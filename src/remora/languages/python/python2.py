@@ -33,6 +33,7 @@ _REWRITES = [
 def modernised(text: str) -> str:
     texts = iter(_TEXT.findall(text))
     code = _TEXT.sub(_HIDDEN, text)
+    code = re.sub(r"\n *+\t[ \t]*+", lambda indent: indent[0].expandtabs(), code)
     for pattern, replacement in _REWRITES:
         code = pattern.sub(replacement, code)
     return re.sub(_HIDDEN, lambda _: _literal(next(texts, "")), code)

@@ -26,10 +26,9 @@ from remora.languages.python.tokens import module_code
 
 _WITHIN_LINE = rf"""[^"'#\n\\]++|{STRING}|#.*+|\\[\s\S]?|["']"""
 _KEYWORD = r"(?:async[ \t]++)?+(def|class)[ \t]++([^\s(:\[]++)"
-_TO_DEFINITION = re.compile(rf"(?:{_WITHIN_LINE}|\n(?! *+(?:@|(?:async[ \t]++)?+(?:def|class)[ \t])))*+")
-_TO_KEYWORD = re.compile(rf"(?:{_WITHIN_LINE}|\n(?! *+(?:async[ \t]++)?+(?:def|class)[ \t]))*+")
-_HEADER = re.compile(rf"\n( *+){_KEYWORD}")
-_TABS = re.compile(r"\n *+\t[ \t]*+")
+_TO_DEFINITION = re.compile(rf"(?:{_WITHIN_LINE}|\n(?![ \t]*+(?:@|(?:async[ \t]++)?+(?:def|class)[ \t])))*+")
+_TO_KEYWORD = re.compile(rf"(?:{_WITHIN_LINE}|\n(?![ \t]*+(?:async[ \t]++)?+(?:def|class)[ \t]))*+")
+_HEADER = re.compile(rf"\n([ \t]*+){_KEYWORD}")
 _DEEPEST = 100
 """CPython's limit on levels of indentation."""
 _LARGE_CLASS = 8000
@@ -50,11 +49,8 @@ class _Span(NamedTuple):
 
 
 def skim(file: CSTNode, memo: Memo, with_variables: bool) -> list[CSTNode]:
-    text = "\n" + file.source
-    if "\t" in text:
-        text = _TABS.sub(lambda found: found[0].expandtabs(), text)
-    outlines, is_sound = _container(text, None, 0, memo)
-    source = text[1:]
+    source = file.source
+    outlines, is_sound = _container("\n" + source, None, 0, memo)
     if not is_sound:
         try:
             outlines = _outlines(_tree(source), source.split("\n"))
@@ -64,7 +60,7 @@ def skim(file: CSTNode, memo: Memo, with_variables: bool) -> list[CSTNode]:
     if not with_variables or file.error:
         return nodes
     try:
-        return nodes + variables.find(replace(file, source=source))
+        return nodes + variables.find(file)
     except SourceError:
         with suppress(SourceError):
             return nodes + variables.find(replace(file, source=modernised(source)))
@@ -130,12 +126,12 @@ def _end(pattern: re.Pattern[str], text: str, at: int) -> int:
 
 @lru_cache(maxsize=64)
 def _to_dedent(indent: int) -> re.Pattern[str]:
-    return re.compile(rf"(?:{_WITHIN_LINE}|\n(?= {{{indent + 1}}}|[ \f]*+[\n#)\]}}]))*+")
+    return re.compile(rf"(?:{_WITHIN_LINE}|\n(?=[ \t]{{{indent + 1}}}|[ \t\f]*+[\n#)\]}}]))*+")
 
 
 def _definition(text: str, owner: str | None, *, is_file: bool = False) -> _Piece:
     """A definition with all that is nested in it, or a file's own code."""
-    head = f"class {owner}:" if owner else "if 1:" if text.startswith("\n ") and not is_file else ""
+    head = f"class {owner}:" if owner else "if 1:" if text.startswith(("\n ", "\n\t")) and not is_file else ""
     try:
         found = _outlines(_tree(head + text), (head + text).split("\n"))[0 if is_file else 2 if owner else 1 :]
     except SourceError:

@@ -79,12 +79,12 @@ export function Search() {
       <span class="path">${pathOf(item.fqn)}:${item.line}</span>
       <${Tag} tone=${item.text ? "note" : ""}>${item.kind}<//>
       ${item.text && html`<span class="excerpt">${item.text}</span>`}
-      ${item.commit && html`<span class="excerpt">${item.commit.slice(0, 10)} ${visible(item.subject)}</span>`}
+      ${item.commit && html`<span class="excerpt">${item.commit.slice(0, 10)} ${visible(item.excerpt || item.subject)}</span>`}
     </li>`;
   return html`<div class="search" role="search">
     <input ref=${box} type="search" role="combobox" aria-label="Search code and notes" aria-controls="results"
       aria-expanded=${isShown} aria-activedescendant=${isShown && items.length ? `result-${chosen}` : undefined}
-      placeholder="Search functions, classes, files and notes" autocomplete="off" spellcheck=${false} value=${text}
+      placeholder="Search functions, classes, files, notes and commits" autocomplete="off" spellcheck=${false} value=${text}
       onInput=${(event) => setText(event.target.value)} onKeyDown=${onKeyDown}
       onFocus=${() => setOpen(true)} onBlur=${() => setOpen(false)} />
     <kbd aria-hidden="true">/</kbd>

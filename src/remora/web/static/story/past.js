@@ -81,7 +81,7 @@ export function Past({ agent }) {
       <div class="heading"><${Marks} change=${data.uncommitted} /><span class="muted">Not committed</span></div>
       <${Then} change=${data.uncommitted} today=${agent.fqn} />
     </div>`}
-    ${real.length + (isWhole ? folded : 0) > 0 && html`<div class="life"><${List} items=${isWhole ? data.commits : real} step=${6}>
+    ${real.length + (isWhole ? folded : 0) > 0 && html`<div class="life"><${List} items=${isWhole ? data.commits : real} step=${10}>
       ${(/** @type {Commit} */ each) => html`<${Row} key=${each.commit} commit=${each} path=${path} today=${agent.fqn} />`}
     <//></div>`}
     ${folded > 0 && html`<button class="more" onClick=${() => setWhole(!isWhole)}>
