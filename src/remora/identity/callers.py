@@ -44,11 +44,12 @@ class Callers:
         self._votes = None
 
     def _edited(self) -> Iterator[Pair]:
-        """Both versions of each edited unit. One that is not matched yet is taken to stay under its name."""
-        free = {(node.scope, node.name): node for node in self._new if not node.mate}
+        """Both versions of each edited unit. One not matched yet is taken to stay under its name, if that is plain."""
+        free = grouped((node for node in self._new if not node.mate), lambda node: (node.scope, node.name))
         for agent in self._old:
-            parent = agent.parent
-            node = agent.mate or free.get(((parent.mate or parent).fqn if parent else None, agent.name))
+            node, parent = agent.mate, agent.parent
+            if not node and parent and len(namesakes := free.get(((parent.mate or parent).fqn, agent.name), [])) == 1:
+                node = namesakes[0]
             if node and node.hash != agent.hash:
                 yield agent, node
 
@@ -56,7 +57,7 @@ class Callers:
         if pair not in self._edits:
             before, after = spelled(pair[0].code), spelled(pair[1].code)
             had, has = self._names.intersection(before), self._names.intersection(after)
-            swaps = set(_swaps(before, after, had | has)) if had and has else set()
+            swaps = _swaps(before, after, had | has) if had and has else set()
             self._edits[pair] = _Edit(swaps, had - has, has - had)
         return self._edits[pair]
 
@@ -103,16 +104,22 @@ class Votes:
         return [was for was, _ in self._to.get(now, ())]
 
 
-def _swaps(before: list[str], after: list[str], names: Set[str]) -> Iterator[tuple[str, str]]:
+def _swaps(before: list[str], after: list[str], names: Set[str]) -> set[tuple[str, str]]:
     """The name that each blank had and has, which may be the same."""
     ours, theirs = ([at for at, token in enumerate(side) if token in names] for side in (before, after))
+    if (written := [before[at] for at in ours]) == [after[at] for at in theirs]:
+        return {(name, name) for name in written}
     blanked = [["" if token in names else token for token in side] for side in (before, after)]
+    found: set[tuple[str, str]] = set()
     for reach in _REACHES:
         were, are = _by_context(ours, blanked[0], reach), _by_context(theirs, blanked[1], reach)
         for context in [each for each in were if len(were[each]) == len(are.get(each, ()))]:
-            for was, now in zip(were.pop(context), are.pop(context), strict=True):
-                yield before[was], after[now]
+            spots = zip(were.pop(context), are.pop(context), strict=True)
+            found.update((before[was], after[now]) for was, now in spots)
         ours, theirs = (sorted(at for group in side.values() for at in group) for side in (were, are))
+    # A caller that writes the old name in a new spot has not given it up.
+    still_used = {after[at] for at in theirs}
+    return {(was, now) for was, now in found if was == now or was not in still_used}
 
 
 def _by_context(blanks: list[int], tokens: list[str], reach: int) -> dict[tuple[str, ...], list[int]]:

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from remora.identity.evidence import Evidence, is_special
-from remora.identity.features import name_parts
+from remora.identity.evidence import Evidence, are_strangers, is_dropped_override, is_special
 from remora.identity.units import New, Old
 
 _ENOUGH = 0.85
@@ -18,8 +17,6 @@ class Clues(NamedTuple):
     """Another definition had the same rename, as the overrides of a method do."""
     extracted: bool
     """A closure's function now holds or calls the place where the node is, or the other way round."""
-    members: float
-    """The share of their members that went from the agent to the node."""
     same_header: bool
     """They have the same parameters, or the same bases."""
     docstring: float
@@ -31,7 +28,7 @@ def points(old: Old, new: New, clues: Clues) -> float:
     use = max(0.4 * seen.switched, 0.3 * (clues.echoed or clues.extracted), 0.15 * clues.traded)
     place = 0.1 * (seen.kin + seen.same_slot) + 0.05 * (seen.same_parent + seen.same_file)
     head = 0.05 * clues.same_header + 0.2 * clues.docstring
-    return _body(old, new, seen) + _name(new, seen) + use + place + head + 0.3 * clues.members
+    return _body(old, new, seen) + _name(new, seen) + use + place + head
 
 
 def _body(old: Old, new: New, seen: Evidence) -> float:
@@ -40,25 +37,26 @@ def _body(old: Old, new: New, seen: Evidence) -> float:
 
 
 def _name(new: New, seen: Evidence) -> float:
-    if not (seen.kin or seen.only_name):
-        return 0.15 * seen.name  # Unrelated classes share the names of an interface.
-    is_telling = seen.name == 1 and seen.only_name and len(name_parts(new.name)) > 1 and not is_special(new)
-    return 0.5 if is_telling and (seen.among_few or seen.same_file) else 0.35 * seen.name
+    is_usual = not seen.kin and (is_special(new) or not seen.only_name)  # Unrelated classes share such names.
+    return seen.name * (0.15 if is_usual else 0.35)
 
 
 def suffice(old: Old, new: New, clues: Clues) -> bool:
     seen = clues.seen
-    if (old.is_blank or new.is_blank) and not (seen.kin or seen.switched):
+    if is_dropped_override(old, new) or ((old.is_blank or new.is_blank) and not (seen.kin or seen.switched)):
         return False
     is_named_alike = seen.name >= 0.6  # One word of two, like `get` or `Error`, is not enough.
-    is_followed = bool(seen.switched or clues.echoed or clues.extracted or clues.members or clues.docstring)
+    is_followed = bool(seen.switched or clues.echoed or clues.extracted or clues.docstring)
     if is_followed:
         # Callers also switch to a replacement, so something of the code or of its name must be left.
-        is_like = seen.body >= (0.01 if is_named_alike else 0.2) or bool(clues.docstring) or _is_bare(old, new, clues)
+        is_like = seen.body >= (0.01 if is_named_alike else 0.25) or bool(clues.docstring) or _is_bare(old, new, clues)
+    elif are_strangers(old, new, seen):
+        return False
     else:
         # New code is often written where old code was, and in the same style.
         body = _body(old, new, seen)
         is_like = body >= 0.25 if is_named_alike else body >= 0.7 and (seen.kin or not (old.is_stub or new.is_stub))
+        is_like |= seen.same_parent and seen.name >= 0.5 and seen.kept >= 0.8 and not old.is_blank
     return is_like and points(old, new, clues) >= (_ENOUGH if seen.among_few else _ENOUGH_AMONG_MANY)
 
 

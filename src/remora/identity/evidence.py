@@ -141,6 +141,8 @@ def suffices(old: Old, new: New, seen: Evidence, *, at_once: bool) -> bool:
     is_named = seen.name == 1 and not are_special and (seen.kin or (seen.only_name and _is_distinctive(new)))
     if are_special and seen.name < 1:
         return seen.same_parent and seen.body >= 0.8
+    if not is_same and (are_strangers(old, new, seen) or is_dropped_override(old, new)):
+        return False
     if seen.abandoned and seen.body >= 0.4:
         return True
     if new.code.node_type == "function" and old.code.node_type == "method" and is_special(old) and not seen.same_file:
@@ -204,7 +206,9 @@ def is_nested_match(old: Old, new: New) -> bool:
 
 
 def _is_in_part_of(code: Old | New, whole: Old | New) -> bool:
-    parts = [each for each in descendants(whole) if each.kind == code.kind and not each.mate]
+    # A part that both have by name is not where the one went: it is the same part.
+    own = {each.name for each in code.children}
+    parts = [each for each in descendants(whole) if each.kind == code.kind and not each.mate and each.name not in own]
     if not parts:
         return False
     part = max(parts, key=lambda each: _overlap(code, each))
@@ -230,6 +234,21 @@ def confidence(new: New, seen: Evidence, lead: float) -> float:
 
 def is_special(unit: Old | New) -> bool:
     return languages.named(unit.code.language).features.is_special(unit.name)
+
+
+def are_strangers(old: Old, new: New, seen: Evidence) -> bool:
+    """Whether they are local to unrelated functions. Tests each have a `Model` or a `handler`, and all are alike."""
+    are_local = all(each.parent and each.parent.kind == "function" for each in (old, new))
+    return are_local and not seen.kin and not (seen.name == 1 and seen.only_name)
+
+
+def is_dropped_override(old: Old, new: New) -> bool:
+    """Whether the agent overrode a working method of the node's class, so that nothing was pulled up."""
+    base = new.parent.mate if new.parent else None
+    if old.name != new.name or not base or not old.parent or old.parent is base or old.parent.kind != "class":
+        return False
+    is_derived = _inherits(old.parent, base) or _inherits(old.parent.mate or old.parent, base)
+    return is_derived and any(each.name == old.name and not each.is_blank for each in base.children)
 
 
 def _is_distinctive(unit: New) -> bool:

@@ -59,7 +59,6 @@ def _gather(old: list[Old], new: list[New], callers: Votes, renames: set[tuple[s
                     callers.traded(agent.name, node.name),
                     (agent.name, node.name) in renames,
                     _is_extracted(agent, node) or _is_extracted(node, agent),
-                    _members(agent, node),
                     agent.code.signature == node.code.signature,
                     docstring_similarity(agent.code, node.code),
                 )
@@ -76,14 +75,6 @@ def _is_extracted(closure: Old | New, other: Old | New) -> bool:
         if function.mate and (function.mate in around or (names & function.mate.features) - function.features):
             return True
     return False
-
-
-def _members(old: Old, new: New) -> float:
-    """The share of their members that went from one to the other, or, in classes, are free and have one name."""
-    free = [each for each in new.children if not each.mate] if new.kind == "class" else []
-    names = {each.name for each in free if not evidence.is_special(each)}
-    shared = sum(each.mate.parent is new if each.mate else each.name in names for each in old.children)
-    return shared and min(1, 2 * shared / (len(old.children) + len(new.children)))
 
 
 def _winners(found: dict[Pair, Clues]) -> Iterator[Pair]:

@@ -16,7 +16,8 @@ from remora.identity.evidence import Evidence
 from remora.identity.features import family
 from remora.identity.model import Lookup
 from remora.identity.similarity import Similarity
-from remora.identity.units import New, Old, Pair, descendants, grouped, link
+from remora.identity.steadiness import Steadiness
+from remora.identity.units import New, Old, Pair, grouped, link
 from remora.languages.seam import WORD
 
 _STAGES = ((0, "file"), (1, "class"), (2, "class"), (3, "function"), (4, "class"), (4, "function"))
@@ -42,10 +43,23 @@ class Pairing:
         old, new = list(self._old), list(self._new)
         for rank, kind in _STAGES:
             old, new = [each for each in old if not each.mate], [each for each in new if not each.mate]
-            ours = [each for each in old if each.kind == kind and _rank(each) <= rank]
-            theirs = [each for each in new if each.kind == kind and _rank(each) <= rank]
+            ours, theirs = [each for each in old if each.kind == kind], [each for each in new if each.kind == kind]
+            if ours and theirs and 0 < rank < 4 and self._at_once:
+                self._link_unnested(ours, theirs)
+            ours = [each for each in ours if not each.mate and _rank(each) <= rank]
+            theirs = [each for each in theirs if not each.mate and _rank(each) <= rank]
             if ours and theirs:
                 self._run_stage(ours, theirs)
+
+    def _link_unnested(self, old: list[Old], new: list[New]) -> None:
+        """Link code that left or entered a function unchanged, before a look-alike of an earlier stage can claim it."""
+        agents, nodes = grouped(old, lambda e: (e.name, e.shape)), grouped(new, lambda e: (e.name, e.shape))
+        pairs = [(ours[0], nodes[key][0]) for key, ours in agents.items() if len(ours) == len(nodes.get(key, ())) == 1]
+        pairs = [pair for pair in pairs if (_rank(pair[0]) == 4) != (_rank(pair[1]) == 4) and not pair[1].is_stub]
+        placed = {unit for group in _places(old, new) for side in group for unit in side} if pairs else set()
+        for pair in pairs:
+            if placed.isdisjoint(pair):
+                self.link(*pair, 1.0)
 
     def _run_stage(self, old: list[Old], new: list[New]) -> None:
         self._link_obvious(old, new)
@@ -87,13 +101,14 @@ class Pairing:
         """Link what needs no comparing of features: an ordinary edit, and a file or class that moved whole."""
         heirs = [(agents[0], nodes[0]) for agents, nodes in _places(old, new) if len(agents) == len(nodes) == 1]
         by_shape, nodes_by_shape = grouped(old, lambda each: each.shape), grouped(new, lambda each: each.shape)
+        steady = Steadiness(old, new)
         for agent, node in heirs:
             is_rivalled = agent.shape in nodes_by_shape or node.shape in by_shape
             is_alone = len(old) == len(new) == 1
             if agent.shape == node.shape or (
-                self._at_once and (is_alone or (not is_rivalled and _is_steady(agent, node)))
+                self._at_once and (is_alone or (not is_rivalled and steady.holds(agent, node)))
             ):
-                self.link(agent, node, 1.0 if agent.fqn == node.fqn else _parent_confidence(node))
+                self._link_heir(agent, node)
         placed = {unit for pair in heirs for unit in pair}
         for shape, agents in by_shape.items():
             agent, nodes = agents[0], nodes_by_shape.get(shape, [])
@@ -101,6 +116,12 @@ class Pairing:
             if is_whole and agent not in placed and nodes[0] not in placed:
                 self.link(agent, nodes[0], 1.0)
         self._link_in_moved_folders(old, new, lambda agent, node: agent.shape == node.shape)
+        if self._at_once and sum(not each.mate for each in old) == sum(not each.mate for each in new) == 1:
+            for agent, node in heirs:
+                self._link_heir(agent, node)  # No rival is left.
+
+    def _link_heir(self, agent: Old, node: New) -> None:
+        self.link(agent, node, 1.0 if agent.fqn == node.fqn else _parent_confidence(node))
 
     def _link_in_moved_folders(self, old: list[Old], new: list[New], alike: Callable[[Old, New], float]) -> None:
         if old[0].kind == "file" and (moves := evidence.moved_folders([e for e in self._old if e.kind == "file"])):
@@ -240,12 +261,6 @@ def _among_namesakes(agents: list[Old], nodes: list[New], similarity: Similarity
             pairs.append(pair)
             taken.update(pair)
     return pairs
-
-
-def _is_steady(old: Old, new: New) -> bool:
-    """Whether most of what was nested in the agent is in the node, unchanged."""
-    before, after = ({(each.name, each.hash) for each in descendants(unit)} for unit in (old, new))
-    return len(before & after) > 0.7 * len(before)
 
 
 def _is_back(old: Old, new: New, similarity: Similarity) -> bool:

@@ -1,6 +1,6 @@
 """The matcher's units: an agent is an `Old` and a node a `New`. Each forms trees, and a matched pair are mates."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
 from typing import Generic, TypeVar
@@ -29,14 +29,16 @@ class _Unit(Generic[_Code]):
         self.name, self.fqn, self.hash = code.name, code.fqn, code.hash
         self.kind = kind_of(code)
 
-    def below(self) -> "Iterable[Old | New]":
+    def below(self) -> "Sequence[Old | New]":
         raise NotImplementedError
 
     @cached_property
     def shape(self) -> str:
         """Like the hash, but with everything nested."""
-        nested: list[str] = sorted(child.name + child.shape for child in self.below())
-        return sha256("".join([self.hash, *nested]).encode()).hexdigest() if nested else self.hash
+        if not (children := self.below()):
+            return self.hash
+        nested: list[str] = sorted([child.name + child.shape for child in children])
+        return sha256("".join([self.hash, *nested]).encode()).hexdigest()
 
     @cached_property
     def features(self) -> set[str]:
@@ -54,7 +56,7 @@ class _Unit(Generic[_Code]):
     @property
     def is_stub(self) -> bool:
         """Whether the code is hardly more than a header."""
-        if self.code.fingerprint.count(TOKEN_SEPARATOR) > 4 * _TINY or any(True for _ in self.below()):
+        if self.code.fingerprint.count(TOKEN_SEPARATOR) > 4 * _TINY or self.below():
             return False
         return len(self.words) <= _STUB and len(self.features) < _TINY
 
