@@ -18,6 +18,7 @@ from remora.base.wording import printable
 from remora.daemon.control import running
 from remora.languages import MAX_BYTES
 from remora.memory import findings, note_findings, note_index, notes
+from remora.memory.disturbed import disturbed
 from remora.memory.findings import Finding
 from remora.memory.notes import Note
 from remora.memory.obstacles import Obstacles
@@ -99,8 +100,8 @@ def _about_guarded_code(visit: _Visit, path: str, call: Mapping[str, Any]) -> st
     if after == before:
         return ""
     seen = [guard for guard in guards if before is not None and not guard.removed]
-    if disturbed := edits.disturbed(visit.db, seen, path, before or "", after):
-        return briefing.of_guards("This edit changes guarded code", disturbed)
+    if touched := disturbed(visit.db, seen, path, before or "", after):
+        return briefing.of_guards("This edit changes guarded code", touched)
     unseen = [guard for guard in guards if guard not in seen and not edits.keeps_noted_text(visit.db, guard, after)]
     if unseen and (obstacle := Obstacles(visit.project, visit.db).before(path, is_lost=True)):
         return briefing.of_guards(printable(f"This edit may change guarded code, and {obstacle}"), unseen)

@@ -21,6 +21,7 @@ _GROUPS = (
     "testing",
     "turns",
     "assistants",
+    "editors",
     "roles",
     "proposals",
     "tasks",

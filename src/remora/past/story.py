@@ -16,9 +16,7 @@ from remora.project import Project
 from remora.registry.tables.agents import Agent
 
 _TRAILER = re.compile(r"[\w-]+-(?:by|id): ", re.IGNORECASE)
-_REASONS = 5
 _REASON_LENGTH = 300
-_SECONDS_FOR_REASONS = 1.0
 
 
 class Changed(TypedDict):
@@ -104,17 +102,19 @@ def diff(history: History, entry: Entry) -> str:
     return "\n".join(re.sub(r"^@@ -(\d+)(\S*) \+(\d+)", shifted, line) for line in lines)
 
 
-def reasons(project: Project, db: sqlite3.Connection, agent: Agent) -> list[str]:
+def reasons(
+    project: Project, db: sqlite3.Connection, agent: Agent, *, count: int = 5, seconds: float = 1.0
+) -> list[str]:
     """Its latest commits and any gaps, a line each, for an answer that has other things to say and must not wait."""
 
     def question(history: History) -> list[str]:
         today = Today(history, db)
         walk = today.start(agent).walk
-        found = [each for each in entries(history, walk, _REASONS) if each.kinds != COSMETIC]
+        found = [each for each in entries(history, walk, count) if each.kinds != COSMETIC]
         return [*map(_line, commits(today, found, with_diff=False)), *walk.gaps.values()]
 
     try:
-        return consult(project, question, of=agent, seconds=_SECONDS_FOR_REASONS)
+        return consult(project, question, of=agent, seconds=seconds)
     except NoHistory:
         return []
     except OutOfTime:

@@ -131,7 +131,7 @@ def review(project: Project, db: sqlite3.Connection, agent_ids: Iterable[str]) -
             try:
                 ((path, file),) = stage(project, db, [proposal]).items()
             except Outdated:
-                status = "outdated"
+                status = "accepted" if _is_applied(db, proposal) else "outdated"
             except RemoraError:  # Its file is broken or cannot hold it, which `accept` will say.
                 continue
             else:
@@ -144,6 +144,17 @@ def review(project: Project, db: sqlite3.Connection, agent_ids: Iterable[str]) -
             agentfs.set_files(project.state_dir, agent_id, copies)
         except (RemoraError, OSError) as error:
             logging.getLogger("remora").warning("%s", error)
+
+
+def _is_applied(db: sqlite3.Connection, proposal: Proposal) -> bool:
+    """Whether its source has got into the file some other way, as by an editor's action."""
+    agent = agents.get_agent(db, proposal.agent_id)
+    if agent is None or agent.status != "active" or proposal.task_id:
+        return False
+    now, editor = sources.of_agent(db, agent.agent_id), languages.named(agent.language).editor
+    return (
+        editor.carry_over(proposal.source, proposal.source, proposal.name, now, agent.name, agent.node_type) is not None
+    )
 
 
 def accept(project: Project, db: sqlite3.Connection, proposal_ids: Sequence[str]) -> None:

@@ -59,6 +59,11 @@ class ForTurns:
         tests = _itself(self._db, agent) + graph.of_agent(self._db, agent.agent_id)["tests"]
         return bool(ids_of(self._project, self._db, tests))
 
+    def recorded_tests(self, agent: Agent) -> set[str]:
+        """The fqns of the tests that ran it."""
+        numbers = self._numbers(agent)
+        return {test.agent.fqn for test in self._record.having(numbers) if test.agent} if numbers else set()
+
     def of_agent(self, agent: Agent) -> Linked:
         by_kind, numbers = _resolved_and_seen(self._db, agent), self._numbers(agent)
         ran = self._record.having([*numbers, *self._record.blind]) if numbers else []
