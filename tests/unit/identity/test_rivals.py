@@ -92,10 +92,17 @@ CASES = {
     "a factory is renamed and edited with its closure": (
         {
             "a.py": block(
-                "def maker(cls, name)", WRAP.format("file"), "wrapper.__name__ = cls.prefix + name", "return wrapper"
+                "def maker(cls, name)",
+                WRAP.format("file"),
+                "wrapper.__name__ = name",
+                "wrapper.__qualname__ = '.'.join((__package__, cls.__name__, name))",
+                "return wrapper",
             )
         },
-        {"a.py": block("def threaded(cls, name)", WRAP.format("inner"), "return wrapper")},
+        {
+            "a.py": block("def threaded(cls, name)", WRAP.format("inner"), "return wrapper")
+            + block("def mailing()", block("def wrapper(path)", MAIL))
+        },
         {"a.py::threaded": "a.py::maker", "a.py::threaded.wrapper": "a.py::maker.wrapper"},
     ),
     "the constructors of unrelated classes": (
