@@ -36,4 +36,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
+      - uses: rhysd/action-setup-vim@v1
+        with:
+          neovim: true
       - run: ${{ matrix.command }}

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
 from remora.base.errors import RemoraError
@@ -117,9 +116,8 @@ def _command(session: Session, handler: Callable[..., Awaitable[object]]) -> Cal
         except TypeError:
             tracker = None
         if tracker is None or not all(isinstance(each, str) for each in rest[:3]):
-            raise JsonRpcInvalidParams(
-                "Give the root of an open project, and then the arguments of a lens or an action."
-            )
+            session.tell("That command needs the arguments that a lens or an action gives it.", types.MessageType.Error)
+            return None
         try:
             return await handler(session, await in_thread(lambda: open_project(tracker.root)), *rest)
         except (RemoraError, OSError) as error:

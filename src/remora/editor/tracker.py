@@ -18,7 +18,7 @@ from remora.daemon.watcher import Watcher
 from remora.memory import dismissing, findings, note_files, notes
 from remora.memory.findings import Finding
 from remora.operations.access import cause_of_changes
-from remora.project import STATE_DIR_NAME, Project, open_project
+from remora.project import STATE_DIR_NAME, Project, open_project, trust
 from remora.project.settings import Settings
 from remora.project.settings_files import settings_files
 from remora.proposals import proposals
@@ -95,7 +95,7 @@ class Tracker:
             self._tell(message)
 
     def _follow(self, project: Project) -> None:
-        rule_files = settings_files(self.root)
+        rule_files = [*settings_files(self.root), trust.record_path(self.root)]
         with (
             database.explained(project.registry_path),
             closing(database.open_registry(project)) as db,
