@@ -62,7 +62,8 @@ async def test_hover_and_lenses_follow_a_buffer_that_does_not_parse_and_nothing_
         assert "cart.py::total" in said and "Rounds once" in said and "Round for the auditors" in said
         assert await editor.hover("shop.py", "prices") is None
         titles = ["Note: Rounds once, to the cent.", "1 caller", "1 test"]
-        assert list(lenses := await editor.lenses("cart.py")) == [(0, title) for title in titles]
+        lenses = await editor.lenses("cart.py")
+        assert list(lenses) == [(0, title) for title in titles]
         await editor.run(lenses[0, "1 caller"])
         assert (editor.shown[0].uri, editor.shown[0].selection.start.line) == (editor.document("shop.py").uri, 3)
 
