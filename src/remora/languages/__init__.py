@@ -12,13 +12,13 @@ from remora.languages.seam import Language, Recording, Runner, Stored, Suite
 PYTHON = Language(
     "python", (".py", ".ipynb"), 2, "python", ("reader", "features", "linker", "mentions", "editor", "testing")
 )
-TYPESCRIPT = Language("typescript", (".ts", ".tsx", ".mts", ".cts"), 1, "typescript", ("linker", "testing"))
+TYPESCRIPT = Language("typescript", (".ts", ".tsx", ".mts", ".cts"), 2, "typescript", ("linker", "testing"))
 TEXT = Language("text", (), 1, "text", ("reader",))
 """Any other file. It gets an agent only while something is pinned to it."""
 LANGUAGES = (
     PYTHON,
     TYPESCRIPT,
-    Language("javascript", (".js", ".jsx", ".mjs", ".cjs"), 1, "typescript", TYPESCRIPT.own_parts),
+    Language("javascript", (".js", ".jsx", ".mjs", ".cjs"), 2, "typescript", TYPESCRIPT.own_parts),
     Language("go", (".go",), 1, "go"),
     Language("rust", (".rs",), 1, "rust"),
     Language("java", (".java",), 1, "java", constructors_share_name=True),

@@ -168,6 +168,9 @@ class Linker(Protocol):
     def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
         """`lost_names` are those that the file is known to have had before earlier changes."""
 
+    def lines(self, path: str, used: dict[str, Any], target: str) -> Iterable[tuple[str, int, str]]:
+        """The scope, line and kind of each use behind the file's links to `target`. Links are stored without lines."""
+
     def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
         """Whether `is_doubted` could answer otherwise now that these words have changed."""
 

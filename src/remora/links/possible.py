@@ -18,14 +18,14 @@ def callers(db: sqlite3.Connection, agent: Agent) -> list[Agent]:
 
 def callers_of_each(db: sqlite3.Connection, called: Iterable[Agent]) -> dict[str, list[str]]:
     """The fqns of the possible callers of each agent that has any, by its id. An orphan goes by its last name."""
-    keys = {agent.agent_id: _called_as(agent) for agent in called if agent.node_type != "file"}
+    keys = {agent.agent_id: called_as(agent) for agent in called if agent.node_type != "file"}
     found = _by_name(db, set(keys.values()))
     return {agent_id: found[key] for agent_id, key in keys.items() if key in found}
 
 
 def callers_of_any(db: sqlite3.Connection, called: Iterable[Agent]) -> list[str]:
     """The fqns of all their possible callers together. An agent may be given under its old name and its new one."""
-    found = _by_name(db, {_called_as(agent) for agent in called if agent.node_type != "file"})
+    found = _by_name(db, {called_as(agent) for agent in called if agent.node_type != "file"})
     return sorted({fqn for places in found.values() for fqn in places})
 
 
@@ -55,11 +55,11 @@ def without_local(db: sqlite3.Connection, called: Sequence[Agent]) -> list[Agent
 def spellings(fqn: str) -> list[str]:
     """The names by which a message may speak of a call of it."""
     name = fqns.last_name(fqn)
-    is_called_as_class = name in _CONSTRUCTORS.get(languages.of(fqns.path_of(fqn)).family, ())
-    return [name, fqns.last_name(fqns.parent(fqn))] if is_called_as_class else [name]
+    iscalled_as_class = name in _CONSTRUCTORS.get(languages.of(fqns.path_of(fqn)).family, ())
+    return [name, fqns.last_name(fqns.parent(fqn))] if iscalled_as_class else [name]
 
 
-def _called_as(agent: Agent) -> tuple[str, str]:
+def called_as(agent: Agent) -> tuple[str, str]:
     """The family of languages that can call it, and the name that a call spells."""
     name = fqns.last_name(fqns.parent(agent.fqn)) if is_constructor(agent) else agent.name
     return languages.named(agent.language).family, name

@@ -12,6 +12,18 @@ from remora.registry.tables import link_store
 from remora.registry.tables.agents import Agent
 
 _SCRIPT_TEST = re.compile(r"[.](?:test|spec|e2e-spec)[.][^/]+\Z|(?:^|/)(?:__tests__|test)/")
+_TEST_CODE = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|__mocks__|testdata)/"
+    r"|(?:^|/)(?:test_[^/]*\.py|conftest\.py|tests\.(?:py|rs)|[^/]*_test\.(?:py|go)|[^/]*Tests?\.java)\Z"
+    r"|[.](?:test|spec|e2e-spec)[.][^/]+\Z"
+)
+
+
+def is_test_code(fqn: str) -> bool:
+    """Whether its place suggests a test or a test's helper. That is good enough to order a list, and no more."""
+    path = fqns.path_of(fqn)
+    is_rust_module = path.endswith(".rs") and not {"test", "tests"}.isdisjoint(fqns.names_of(fqn)[:-1])
+    return is_rust_module or _TEST_CODE.search(path) is not None
 
 
 def ids_of(project: Project, db: sqlite3.Connection, tests: Iterable[Agent]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 from remora.links import gaps, graph, possible
 from remora.links.tests import script_test_files
@@ -10,19 +10,7 @@ from remora.operations.access import caught_up
 from remora.project import Project
 from remora.registry import refs
 from remora.registry.tables import agents
-from remora.registry.tables.agents import Agent, AgentJson
-
-if TYPE_CHECKING:
-    from remora.memory.findings import FindingJson
-    from remora.memory.notes import NoteJson
-
-
-class Context(AgentJson):
-    notes: list["NoteJson"]
-    links: dict[str, list[str]]
-    findings: list["FindingJson"]
-    reasons: list[str]
-    """Its latest commits, a line each, and then what could not be seen of them."""
+from remora.registry.tables.agents import Agent
 
 
 class Reached(TypedDict):
@@ -58,36 +46,6 @@ def links(project: Project, ref: str, *, with_caveat: bool = False) -> dict[str,
     """
     with caught_up(project) as db:
         return fqns_linked(project, db, refs.resolve(db, project, ref), with_caveat=with_caveat)
-
-
-def context(project: Project, ref: str, *, with_caveat: bool = False) -> Context:
-    """All that is worth knowing before touching this code. Notes and findings include those on what is nested in it."""
-    from remora.memory import findings, notes
-    from remora.past import story
-
-    with caught_up(project) as db:
-        agent = refs.resolve(db, project, ref)
-        inside = {each.agent_id for each in _with_nested(db, agent)}
-        linked = fqns_linked(project, db, agent, with_caveat=with_caveat)
-        found = [
-            finding
-            for finding in findings.current(project, db)
-            if finding.agent_id in inside
-            or (finding.target_path == agent.file_path and finding.fqn in linked["callers"])
-        ]
-        pinned = {
-            note.note_id: note
-            for note in notes.select(db, agent_ids=[agent.agent_id])
-            + notes.guards_over(db, agent.agent_id)
-            + notes.select(db, agent_ids=inside)
-        }
-        return {
-            **agent.to_json(),
-            "notes": [note.to_json() for note in pinned.values()],
-            "links": linked,
-            "findings": [finding.to_json() for finding in found],
-            "reasons": story.reasons(project, db, agent),
-        }
 
 
 def impact(project: Project, ref: str | None = None, base: str | None = None) -> Impact:

@@ -28,14 +28,14 @@ def connected(repo):
 async def call(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     assert not result.is_error, result.content
-    assert len(result.content[0].text) <= 12_000
+    assert len(result.content[0].text) <= arguments.get("budget", 6000)
     return json.loads(result.content[0].text)
 
 
 async def test_every_tool_and_its_errors(shop, tmp_path):
     async with connected(shop) as client:
         tools = (await client.list_tools()).tools
-        assert {tool.name for tool in tools} == {"context", "why", "search", "impact", "check", "add_note"}
+        assert {tool.name for tool in tools} == {"context", "why", "search", "impact", "check", "review", "add_note"}
         assert all(tool.description and "path" in tool.input_schema["properties"] for tool in tools)
         assert (await call(client, "add_note", ref="total", text="Rounds like the bank"))["author"] == "assistant"
         context = await call(client, "context", ref="total")
@@ -48,6 +48,10 @@ async def test_every_tool_and_its_errors(shop, tmp_path):
         for tool, arguments, said in [
             ("context", {"ref": "totl"}, "cart.py::total"),
             ("context", {"ref": "total", "path": "nowhere"}, "does not exist"),
+            ("context", {"ref": "total", "offset": 1}, "Give `section`"),
+            ("context", {"ref": "total", "section": "source", "offset": 9}, "has 2 items"),
+            ("context", {"ref": "total", "budget": 10}, "2000"),
+            ("review", {"base": "no-such-branch"}, "no-such-branch"),
             ("check", {"path": str(tmp_path)}, "no git repository"),
             ("check", {"base": "no-such-branch"}, "no-such-branch"),
             ("add_note", {"ref": "total", "text": " "}, "empty"),
@@ -59,6 +63,10 @@ async def test_every_tool_and_its_errors(shop, tmp_path):
         checked = await call(client, "check")
         assert [each["kind"] for each in checked["findings"]] == ["broken-call", "stale-note"]
         assert checked["coverage"].startswith("Checked ")
+        reviewed = await call(client, "review", base="HEAD")
+        assert reviewed["changes"][0].endswith(": cart.py::total") and "guards" not in reviewed
+        assert reviewed["findings"][0]["at"] == "test_cart.py:4" and reviewed["notes"][0]["stale"]
+        assert reviewed["test_ids"] == ["test_cart.py::test_total"]
 
 
 async def test_a_path_chooses_the_worktree_and_long_answers_say_that_they_are_cut(shop):
@@ -73,6 +81,8 @@ async def test_a_path_chooses_the_worktree_and_long_answers_say_that_they_are_cu
         there = await call(client, "context", ref="total", path=str(path))
         assert "of 401" in there["cut"] and "Texts stop" in there["cut"] and len(there["notes"]) == 3
         assert len((await call(client, "context", ref="total"))["links"]["callers"]) == 1
+        assert "of 403" in (await call(client, "impact", ref="total", path=str(path)))["cut"]
+        assert "cut" not in await call(client, "impact", ref="total", path=str(path), budget=30_000)
         assert "cut" in await call(client, "search", query="many", limit=5, path=str(worktree.root))
 
 

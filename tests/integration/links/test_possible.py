@@ -8,6 +8,7 @@ from remora import registry
 from remora.languages.typescript.linking.resolver import Resolver
 from remora.links import possible
 from remora.operations import agents, browsing, links
+from remora.operations.context import context
 from remora.operations.review import review
 from remora.turns import views
 from remora.turns.model import prompt
@@ -89,7 +90,7 @@ def test_every_face_has_them(shop):
     assert f"Possible callers (1)\n  {caller}\n" in shop.run("impact", fqn).stdout
     assert "2 resolved, 1 possible" in shop.run("show", fqn).stdout
     assert agents.show(shop.project, fqn)["links"]["possible_callers"] == [caller]
-    assert links.context(shop.project, fqn)["links"]["possible_callers"] == [caller]
+    assert context(shop.project, fqn)["links"]["possible_callers"] == [caller]
     assert [each["fqn"] for each in browsing.linked(shop.project, shop.ids()[fqn])["possible_callers"]] == [caller]
     assert f"may mean other code): {caller}" in prompt.portrait(views.LocalSurroundings(shop.project).look_up(fqn))
 

@@ -11,6 +11,7 @@ import pytest
 from proposing import propose
 from remora.cli import review_views
 from remora.operations import browsing, links, proposals, review, roles, testing
+from remora.operations.context import context
 from remora.operations.role_runs import run_role
 from remora.registry.tables import recorded
 
@@ -76,7 +77,7 @@ def test_links_impact_and_review(shop):
     before = links.links(shop.project, "price", with_caveat=True)
     assert (before["seen_callers"], before["tests"], "fixtures" in before["not_followed"][-1]) == ([], [], True)
     record(shop)
-    found = links.context(shop.project, "price")["links"]
+    found = context(shop.project, "price")["links"]
     assert (found["callers"], found["seen_callers"], found["tests"]) == ([], ["shop.py::serve"], [PRICE])
     story = browsing.linked(shop.project, shop.ids()["shop.py::price"])
     assert [each["fqn"] for each in story["seen_callers"] + story["tests"]] == ["shop.py::serve", PRICE]

@@ -67,6 +67,11 @@ class _Linker:
                 broken.append(self._described(path, scope, line, how, failure, namespace))
         return Linked(links, broken, consulted, unresolved, is_cut_short)
 
+    def lines(self, path: str, used: dict[str, Any], target: str) -> list[tuple[str, int, str]]:
+        found: list[tuple[str, int, str]] = []
+        uses.link(self._resolver, path, used, (), {target: found})
+        return found
+
     def _guessed_root(self, path: str, imported: Collection[str], target: str) -> str:
         """The folder in which the file found the target by an absolute import, if that may be a namespace package.
 

@@ -15,6 +15,9 @@ class _NoLinks:
     def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
         return Linked({}, [], set(), used.get("unresolved", {}))
 
+    def lines(self, path: str, used: dict[str, Any], target: str) -> list[tuple[str, int, str]]:
+        return []
+
     def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
         return False
 

@@ -23,6 +23,13 @@ def start(workspace: Workspace, before: Mapping[str, Interface | None], old_code
     return _Linker(workspace, before, MovedImports(workspace, before, old_code))
 
 
+def _repeats(used: dict[str, Any]) -> dict[int, list[list[Any]]]:
+    found: dict[int, list[list[Any]]] = {}
+    for number, *use in used.get("repeats", ()):
+        found.setdefault(number, []).append(use)
+    return found
+
+
 class _Linker:
     def __init__(self, workspace: Workspace, before: Mapping[str, Interface | None], moved: MovedImports) -> None:
         self._workspace, self._before, self._moved = workspace, before, moved
@@ -37,10 +44,12 @@ class _Linker:
         links: dict[str, dict[str, str]] = {}
         broken: list[BrokenUse] = []
         unresolved: dict[str, dict[str, list[int]]] = used.get("unresolved", {})
-        for chain, sites in used.get("chains", ()):
+        repeats = _repeats(used)
+        for number, (chain, sites) in enumerate(used.get("chains", ())):
             value = resolver.value(path, chain)
             calls = [(scope, line) for kind, scope, line, _ in sites if kind in "cn"]
             if calls and (name := self._unresolved_name(path, chain, value)):
+                calls += [(scope, line) for kind, scope, line in repeats.get(number, ()) if kind in "cn"]
                 for scope, line in calls:
                     unresolved.setdefault(name, {}).setdefault(scope, []).append(line)
             if value:
@@ -57,6 +66,14 @@ class _Linker:
         return Linked(
             links, broken, self._passed_on(path) | resolver.inputs.consulted, unresolved, resolver.is_cut_short
         )
+
+    def lines(self, path: str, used: dict[str, Any], target: str) -> Iterator[tuple[str, int, str]]:
+        self._resolver.start_file(len(used.get("chains", ())))
+        repeats = _repeats(used)
+        for number, (chain, sites) in enumerate(used.get("chains", ())):
+            if value := self._resolver.value(path, chain):
+                for kind, scope, line, *_ in sites + repeats.get(number, []):
+                    yield from ((scope, line, how) for fqn, how in self._targets(value, kind) if fqn == target)
 
     def may_change_doubts(self, doubts: str, words: set[str]) -> bool:
         return EVERYTHING in words or doubts in words

@@ -1,7 +1,8 @@
 """What a file offers to others, and what it uses. `linking/chains.py` describes the interface.
 
 The uses are `{"chains": [[chain, [[kind, scope, line, is_checked]]]], "unresolved": {name: {scope: [line]}}}`. A use is
-checked if it must fail when its last step finds nothing. `unresolved` has the calls that lead to no chain.
+checked if it must fail when its last step finds nothing. `unresolved` has the calls that lead to no chain. A chain has
+only the first of its like uses in a scope. `repeats` has the rest, as `[[number of the chain, kind, scope, line]]`.
 """
 
 import json
@@ -46,6 +47,7 @@ def _uses(file: File, parsed: Parsed) -> dict[str, Any]:
     excuses = _Excuses(file, parsed)
     found: dict[Chain, dict[tuple[str, str, bool], int]] = {}
     unresolved: dict[str, dict[str, list[int]]] = {}
+    repeats: list[tuple[Chain, str, str, int]] = []
     # Inner expressions come first, so that a long chain of calls is worked out from its start.
     for use in sorted(file.uses, key=lambda each: each.node.end_byte):
         node, site = use.node, use.site
@@ -55,14 +57,17 @@ def _uses(file: File, parsed: Parsed) -> dict[str, Any]:
         if chain:
             is_written_here = use.kind == "i" or node.type in ("member_expression", "nested_type_identifier")
             is_checked = is_written_here and chain[0][0] in (MODULE, REQUIRED) and not excuses.cover(use, chain, line)
-            found.setdefault(chain, {}).setdefault((use.kind, site.agent, is_checked), line)
+            if found.setdefault(chain, {}).setdefault((use.kind, site.agent, is_checked), line) != line:
+                repeats.append((chain, use.kind, site.agent, line))
         elif use.kind in "cn" and name.type != "super" and not _is_builtin(file, use):
             unresolved.setdefault(file.text(name), {}).setdefault(site.agent, []).append(line)
     listed = [
         [chain, [[kind, scope, line, int(is_checked)] for (kind, scope, is_checked), line in sites.items()]]
         for chain, sites in found.items()
     ]
-    return {"chains": listed, "unresolved": unresolved}
+    numbers = {chain: number for number, chain in enumerate(found)}
+    again = [[numbers[chain], kind, scope, line] for chain, kind, scope, line in repeats]
+    return {"chains": listed, "unresolved": unresolved, "repeats": again}
 
 
 def _is_builtin(file: File, call: Use) -> bool:

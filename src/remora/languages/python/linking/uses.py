@@ -66,8 +66,17 @@ class Resolved(NamedTuple):
     is_cut_short: bool = False
 
 
-def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: Container[str]) -> Resolved:
-    """Resolve the `references` of the file at `path`. `once_bound` has the globals that it is known to have had."""
+def link(
+    resolver: Resolver,
+    path: str,
+    references: dict[str, Any],
+    once_bound: Container[str],
+    watched: dict[str, list[tuple[str, int, str]]] | None = None,
+) -> Resolved:
+    """Resolve the `references` of the file at `path`. `once_bound` has the globals that it is known to have had.
+
+    Each target in `watched` has the scope, line and kind of its uses added to its list.
+    """
     interface, place = resolver.workspace.interface(path) or {}, place_of(path)
     resolver.memo.start_file()
     resolver.memo.consulted = consulted = {"/" + place}
@@ -127,6 +136,8 @@ def link(resolver: Resolver, path: str, references: dict[str, Any], once_bound: 
                     continue
                 names = [scopes[number] for number in sites[::2]]
                 for fqn, letter in (*targets, *passed):
+                    if watched and fqn in watched:
+                        watched[fqn] += [(name, abs(at), letter) for name, at in zip(names, sites[1::2], strict=True)]
                     sources = linked.links.setdefault(fqn, {})
                     for name in names:
                         if letter not in (letters := sources.get(name, "")):
