@@ -43,6 +43,7 @@ SETTINGS = {
     "editor.quickSuggestions": {"other": "off"},
     "editor.hover.above": False,
     "git.enabled": False,
+    "remote.autoForwardPorts": False,
 }
 
 
@@ -246,8 +247,7 @@ def check_rename(page: Page, trial: Trial, picture: Path | None) -> None:
     expect(problems).to_contain_text("broken-call")
     print("ok: a rename shows its broken caller in Problems, in a file that is not open")
     if picture:
-        run(page, "Notifications: Clear All Notifications")
-        run(page, "View: Toggle Primary Side Bar Visibility")
+        tidy(page)
     go_to(page, trial.file, definition(trial, trial.new_name))
     expect(hover(page)).to_contain_text(trial.note)
     if picture:
@@ -258,6 +258,19 @@ def check_rename(page: Page, trial: Trial, picture: Path | None) -> None:
     rename(page, trial, trial.caller)
     expect(problems).not_to_contain_text("broken-call")
     print("ok: mending the caller clears it")
+
+
+def tidy(page: Page) -> None:
+    """Leave the code most of the window, by dragging the panel's upper edge down."""
+    run(page, "Notifications: Clear All Notifications")
+    run(page, "View: Toggle Primary Side Bar Visibility")
+    panel = page.locator(".part.panel").bounding_box()
+    middle = panel["x"] + panel["width"] / 2
+    page.mouse.move(middle, panel["y"])
+    page.mouse.down()
+    page.mouse.move(middle, panel["y"] + panel["height"] - 100, steps=4)
+    page.mouse.up()
+    page.mouse.move(0, 0)
 
 
 def hover_anew(page: Page) -> str:
