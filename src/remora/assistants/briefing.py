@@ -30,6 +30,16 @@ def of_guards(heading: str, guards: Sequence[Note]) -> str:
     return _listed(f"Remora: {heading}.", lines, "remora notes")[0]
 
 
+def of_objections(objections: Sequence[str]) -> str:
+    """One tool call may edit many guarded files. Each text fits by itself, so the first is always whole."""
+    text = "".join(objections[:1])
+    for count, objection in enumerate(objections[1:], 1):
+        if len((text + objection).encode("utf-16-le")) >= 2 * _BUDGET:
+            return f"{text}\nGuards in {len(objections) - count:,} more files are left out."
+        text += f"\n{objection}"
+    return text
+
+
 def of_findings(by_root: Mapping[Path, Sequence[Finding]], home: Path) -> str:
     """Paths outside the project `home` are given in full."""
     placed = [(root, each) for root, found in by_root.items() for each in found]

@@ -2,30 +2,29 @@
 
 import re
 import shlex
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from remora.assistants import json_text
+from remora.assistants import json_text, toml_text
 
 _NAME = "remora"
-_MATCHERS = {
-    "SessionStart": None,
-    "PreToolUse": "Edit|MultiEdit|Write|Bash",
-    "PostToolUse": "Read|Edit|MultiEdit|Write",
-    "Stop": None,
-}
 # Where Remora is not installed, the hook says nothing and succeeds.
-_HOOK_END = " hook 2>/dev/null || true"
-_OUR_HOOK = re.compile(rf"(remora|.+ -P -m remora){re.escape(_HOOK_END)}", re.DOTALL)
+_HOOK_END = " 2>/dev/null || true"
+_OUR_HOOK = re.compile(rf"(remora|.+ -P -m remora) hook( --client \w+)?{re.escape(_HOOK_END)}", re.DOTALL)
+_FORMER_MATCHERS = ("Edit|MultiEdit|Write|Bash",)
+"""What an earlier `connect` wrote. Any other matcher on Remora's hook is the user's choice."""
 
 
-class ServerFile(NamedTuple):
+@dataclass(frozen=True)
+class ServerFile:
     client: str
     path: str
     key: str
     elsewhere: str
     """How to add the server for oneself alone."""
     options: tuple[str, ...] = ()
+    blank: ClassVar[str] = "{}\n"
 
     def entry(self, program: list[str]) -> dict[str, Any]:
         return {"type": "stdio", "command": program[0], "args": [*program[1:], "mcp", *self.options]}
@@ -51,29 +50,55 @@ class ServerFile(NamedTuple):
         return entry in (self.entry([_NAME]), self.entry([command, "-P", "-m", _NAME]))
 
 
-class HookFile(NamedTuple):
-    client: str
-    path: str
+class TomlServerFile(ServerFile):
+    blank = ""
+
+    def entry(self, program: list[str]) -> dict[str, Any]:
+        return {key: value for key, value in super().entry(program).items() if key != "type"}
+
+    def has_entry(self, text: str) -> bool:
+        return _NAME in _child(toml_text.load(text), self.key, dict)
 
     def adding(self, text: str, program: list[str]) -> str:
-        command = shlex.join(program) + _HOOK_END
-        text = self._dropping(text, lambda each: each != command)
-        for event, matcher in _MATCHERS.items():
+        if _child(toml_text.load(text), self.key, dict).get(_NAME) != self.entry(program):
+            text = self.removing(text)
+        return text if self.has_entry(text) else toml_text.add(text, f"{self.key}.{_NAME}", self.entry(program))
+
+    def removing(self, text: str) -> str:
+        entry = _child(toml_text.load(text), self.key, dict).get(_NAME)
+        return toml_text.remove(text, f"{self.key}.{_NAME}", entry) if self._is_ours(entry) else text
+
+
+@dataclass(frozen=True)
+class HookFile:
+    client: str
+    path: str
+    matchers: Mapping[str, str | None]
+    """By event."""
+    options: tuple[str, ...] = ()
+    timeout: int = 10
+    """In the client's own unit."""
+    blank: ClassVar[str] = "{}\n"
+
+    def adding(self, text: str, program: list[str]) -> str:
+        command = shlex.join([*program, "hook", *self.options]) + _HOOK_END
+        text = self._dropping(text, lambda each, matcher: each != command or matcher in _FORMER_MATCHERS)
+        for event, matcher in self.matchers.items():
             if not any(re.search(r"\bremora hook\b", each) for each in _commands(text, event).values()):
                 group = {"matcher": matcher} if matcher else {}
-                hooks = {"hooks": [{"type": "command", "command": command, "timeout": 10}]}
+                hooks = {"hooks": [{"type": "command", "command": command, "timeout": self.timeout}]}
                 text = _with(_with(text, [], "hooks", {}), ["hooks"], event, [])
                 text = json_text.add(text, ["hooks", event], None, group | hooks)
         return text
 
     def removing(self, text: str) -> str:
-        return self._dropping(text, lambda _: True)
+        return self._dropping(text, lambda *_: True)
 
-    def _dropping(self, text: str, is_unwanted: Callable[[str], bool]) -> str:
-        for event in _MATCHERS:
+    def _dropping(self, text: str, is_unwanted: Callable[[str, object], bool]) -> str:
+        for event in self.matchers:
             for (group, index), command in reversed(_commands(text, event).items()):
-                if _OUR_HOOK.fullmatch(command) and is_unwanted(command):
-                    keys: json_text.Keys = ["hooks", event, group]
+                keys: json_text.Keys = ["hooks", event, group]
+                if _OUR_HOOK.fullmatch(command) and is_unwanted(command, _at(text, keys).get("matcher")):
                     is_alone = len(_at(text, [*keys, "hooks"])) == 1
                     text = _pruned(text, keys if is_alone else [*keys, "hooks", index])
         return text
@@ -81,7 +106,17 @@ class HookFile(NamedTuple):
 
 FILES: tuple[ServerFile | HookFile, ...] = (
     ServerFile("claude", ".mcp.json", "mcpServers", "run `claude mcp add --scope local remora -- {command}`"),
-    HookFile("claude", ".claude/settings.local.json"),
+    # VS Code loads this file too.
+    HookFile(
+        "claude",
+        ".claude/settings.local.json",
+        {
+            "SessionStart": None,
+            "PreToolUse": "Edit|MultiEdit|Write|Bash|PowerShell",
+            "PostToolUse": "Read|Edit|MultiEdit|Write",
+            "Stop": None,
+        },
+    ),
     # Cursor does not promise to start a server in the project's folder.
     ServerFile(
         "cursor",
@@ -91,6 +126,35 @@ FILES: tuple[ServerFile | HookFile, ...] = (
         ("--project", "${workspaceFolder}"),
     ),
     ServerFile("vscode", ".vscode/mcp.json", "servers", 'add {entry} to "servers" under MCP: Open User Configuration'),
+    TomlServerFile("codex", ".codex/config.toml", "mcp_servers", "run `codex mcp add remora -- {command}`"),
+    HookFile(
+        "codex",
+        ".codex/hooks.json",
+        {
+            "SessionStart": None,
+            "UserPromptSubmit": None,
+            "PreToolUse": "^(apply_patch|Bash)$",
+            "PostToolUse": "^apply_patch$",
+            "Stop": None,
+        },
+        ("--client", "codex"),
+    ),
+    ServerFile(
+        "gemini", ".gemini/settings.json", "mcpServers", 'add {entry} to "mcpServers" in ~/.gemini/settings.json'
+    ),
+    HookFile(
+        "gemini",
+        ".gemini/settings.json",
+        {
+            "SessionStart": None,
+            "BeforeAgent": None,
+            "BeforeTool": "^(replace|write_file|run_shell_command)$",
+            "AfterTool": "^(read_file|replace|write_file)$",
+            "AfterAgent": None,
+        },
+        ("--client", "gemini"),
+        timeout=10_000,
+    ),
 )
 
 

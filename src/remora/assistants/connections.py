@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from remora.assistants.clients import FILES, ServerFile
+from remora.assistants.clients import FILES, HookFile, ServerFile
 from remora.base.errors import RemoraError, how_to_install
 from remora.base.regular_files import Unreadable, read_regular
 from remora.base.whole_files import write_whole
@@ -23,6 +23,10 @@ from remora.project import git
 
 NO_SDK = f"The MCP server needs the `mcp` extra. {how_to_install('mcp')}"
 _MAX_BYTES = 1024 * 1024
+_NEXT_STEPS = {
+    "codex": "Codex uses these once you trust the project and approve the hooks in its `/hooks`.",
+    "gemini": "Gemini CLI uses these only in a folder that you trust.",
+}
 
 
 @dataclass(frozen=True)
@@ -40,26 +44,41 @@ class Plan:
     notices: list[str] = field(default_factory=list)
 
 
+def usual_clients(root: Path) -> list[str]:
+    """Codex and Gemini CLI are among them only for someone who has them, or has connected them here."""
+
+    def is_used(client: str) -> bool:
+        if shutil.which(client) or os.path.isdir(os.path.expanduser(f"~/.{client}")):
+            return True
+        with suppress(Unreadable, OSError):
+            return any("remora" in (_read(root / path) or "") for path in _by_path([client]))
+        return False
+
+    return ["claude", "cursor", "vscode", *filter(is_used, ("codex", "gemini"))]
+
+
 def connecting(root: Path, clients: Collection[str], *, share: bool = False) -> Plan:
     """With `share`, the servers' entries are meant to be committed."""
     plan, hidden, shared = Plan(), [], []
     has_git = git.git_dir(root) is not None
-    for file in (each for each in FILES if each.client in clients):
-        with _explained(root / file.path):
-            path = _inside(root, file.path)
+    changed = set()
+    for file_path, parts in _by_path(clients).items():
+        with _explained(root / file_path):
+            path = _inside(root, file_path)
             name = path.relative_to(root).as_posix()
             before = _read(path)
-            text = before if before and before.strip("\ufeff \t\r\n") else "{}\n"
-            is_shared = share and isinstance(file, ServerFile)
+            text = start = before if before and before.strip("\ufeff \t\r\n") else parts[0].blank
+            is_shared = share and any(isinstance(part, ServerFile) for part in parts)
             is_committed = git.tracks(root, name) or _is_unignored(root, name)
-            if isinstance(file, ServerFile) and is_committed and not share:
-                if not file.has_entry(text):
-                    plan.notices.append(_left_alone(file))
-                continue
             is_private = has_git and not is_shared and not is_committed
-            after = file.adding(text, _program() if is_private else ["remora"])
-        if after != before:
-            plan.changes.append(Change(path, before, after))
+            for part in parts:
+                if not isinstance(part, ServerFile) or share or not is_committed:
+                    text = part.adding(text, _program() if is_private else ["remora"])
+                elif not part.has_entry(text):
+                    plan.notices.append(_left_alone(part))
+        if text != start:
+            plan.changes.append(Change(path, before, text))
+            changed.add(parts[0].client)
         if is_shared:
             shared.append(name)
         elif is_private and _ignore_rule(root, name) is None:
@@ -70,6 +89,7 @@ def connecting(root: Path, clients: Collection[str], *, share: bool = False) -> 
         plan.notices.append(f"Kept out of commits through git's info/exclude: {', '.join(hidden)}.")
     if plan.changes and (share or not has_git):
         plan.notices.append("Whoever gets the server entries needs `remora` on PATH, or sees a server that fails.")
+    plan.notices += [step for client, step in _NEXT_STEPS.items() if client in changed]
     if not find_spec("mcp"):
         plan.notices.append(NO_SDK)
     return plan
@@ -78,19 +98,23 @@ def connecting(root: Path, clients: Collection[str], *, share: bool = False) -> 
 def disconnecting(root: Path) -> Plan:
     """Entries that were changed by hand or committed stay."""
     plan, freed = Plan(), []
-    for file in FILES:
+    for file_path, parts in _by_path({file.client for file in FILES}).items():
         try:
-            with _explained(root / file.path):
-                path = _inside(root, file.path)
+            with _explained(root / file_path):
+                path = _inside(root, file_path)
                 name = path.relative_to(root).as_posix()
                 before = _read(path)
-                if before and "remora" in before and (after := file.removing(before)) != before:
-                    committed = _at_head(root, name)
-                    if "remora" in committed and file.removing(committed) != committed:
-                        plan.notices.append(f"Remora's entry in {name} is committed, so it stays.")
-                    else:
-                        is_empty = "".join(after.split()) == "{}" and not git.tracks(root, name)
-                        plan.changes.append(Change(path, before, None if is_empty else after))
+                after = before or ""
+                for part in parts:
+                    if "remora" in after and (without := part.removing(after)) != after:
+                        committed = _at_head(root, name)
+                        if "remora" not in committed or part.removing(committed) == committed:
+                            after = without
+                        elif (notice := f"Remora's entry in {name} is committed, so it stays.") not in plan.notices:
+                            plan.notices.append(notice)
+                if before and after != before:
+                    is_empty = "".join(after.split()) == parts[0].blank.strip() and not git.tracks(root, name)
+                    plan.changes.append(Change(path, before, None if is_empty else after))
             freed.append(name)
         except git.Failed:
             raise
@@ -115,6 +139,15 @@ def carry_out(plan: Plan) -> None:
                 change.path.parent.rmdir()
 
 
+def _by_path(clients: Collection[str]) -> dict[str, list[ServerFile | HookFile]]:
+    """Gemini CLI keeps its servers and its hooks in one file."""
+    found: dict[str, list[ServerFile | HookFile]] = {}
+    for file in FILES:
+        if file.client in clients:
+            found.setdefault(file.path, []).append(file)
+    return found
+
+
 def _program() -> list[str]:
     """An editor is seldom started from the shell in which a virtual environment is active."""
     found, environment = shutil.which("remora"), os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
@@ -127,7 +160,7 @@ def _left_alone(file: ServerFile) -> str:
     entry = f'"remora": {json.dumps(file.entry(_program()))}'
     step = file.elsewhere.format(command=shlex.join([*_program(), "mcp"]), entry=entry)
     return (
-        f"{file.path} is shared through git and was left alone, since a teammate without Remora would see a server "
+        f"{file.path} is shared through git and gets no server, since a teammate without Remora would see a server "
         f"that fails. For yourself, {step}. For the whole team, run `remora connect {file.client} --share`."
     )
 
@@ -177,7 +210,7 @@ def _at_head(root: Path, name: str) -> str:
 
 def _inside(root: Path, name: str) -> Path:
     path = Path(os.path.realpath(root / name))
-    if not path.is_relative_to(root) or (path != root / name and path.suffix != ".json"):
+    if not path.is_relative_to(root) or (path != root / name and path.suffix != Path(name).suffix):
         raise Unreadable("a symbolic link leads it out of the project's settings")
     return path
 

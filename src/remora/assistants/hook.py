@@ -1,4 +1,4 @@
-"""Claude Code's hook protocol: one event in, at most one answer out.
+"""`remora hook`: one event in, at most one answer out, both in the dialect of the assistant that runs it.
 
 Most events need no answer, so the registry's code is not imported until one might.
 """
@@ -9,92 +9,85 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from remora.assistants.dialects import Dialect, claude, codex, gemini, vscode
+from remora.assistants.events import Event, Json
+
+DIALECTS: dict[str, Dialect] = {"claude": claude, "vscode": vscode, "codex": codex, "gemini": gemini}
 _MAX_BYTES = 64 * 1024 * 1024
 _MAX_SECONDS = 5
-_EDITS = ("Edit", "MultiEdit", "Write")
-_MAY_LIFT_A_GUARD = re.compile(r"\b(rm|mv|unlink|confirm|dismiss)\b")
+_MAY_LIFT_A_GUARD = r"\b(rm|mv|unlink|confirm|dismiss)\b"
+_MAY_IN_POWERSHELL = r"(?i)\b(rm|mv|confirm|dismiss|remove-item|ri|del|erase|rd|rmdir|move|mi|rename-item|rni|ren)\b"
 
 
-def main() -> int:
+def main(argv: Sequence[str] = ()) -> int:
     """Whatever goes wrong, the assistant must carry on undisturbed: a status of 2 would even block its tool."""
     gc.disable()  # The process is too short-lived to gain from it.
-    event: dict[str, Any] = {}
-    deadline = threading.Timer(_MAX_SECONDS, _give_up, [event])
+    named = re.search(r"--client[ =](\w+)", " ".join(argv))
+    client = named[1] if named else None
+    data: dict[str, Any] = {}
+    deadline = threading.Timer(_MAX_SECONDS, _give_up, [data, client])
     deadline.daemon = True
     deadline.start()
     with suppress(BaseException):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        event |= json.loads(sys.stdin.buffer.read(_MAX_BYTES).decode("utf-8-sig", "replace"))
-        _send(answer_to(event))
+        data |= json.loads(sys.stdin.buffer.read(_MAX_BYTES).decode("utf-8-sig", "replace"))
+        _send(answer_to(data, client))
     deadline.cancel()
     return 0
 
 
-def _give_up(event: dict[str, Any]) -> None:
+def _give_up(data: Json, client: str | None) -> None:
     """A pass that is cut short is completed by the next."""
     with suppress(BaseException):
-        _send(_unchecked(event, f"That took over {_MAX_SECONDS} s. Run `remora check`."))
+        if event := _dialect(data, client).event_of(data):
+            _send(_unchecked(event, f"That took over {_MAX_SECONDS} s. Run `remora check`."))
     os._exit(0)
 
 
-def _send(answer: dict[str, object] | None) -> None:
+def _send(answer: Json | None) -> None:
     if answer:
         with open(1, "w", closefd=False) as stream:
             stream.write(json.dumps(answer) + "\n")
 
 
-def answer_to(event: dict[str, Any]) -> dict[str, object] | None:
-    name, tool, call = event["hook_event_name"], event.get("tool_name"), event.get("tool_input") or {}
-    # Any file may have something pinned to it.
-    has_file = "file_path" in call
-    if name == "PreToolUse":
-        is_risky_command = tool == "Bash" and bool(_MAY_LIFT_A_GUARD.search(call["command"]))
-        is_relevant = is_risky_command or (tool in _EDITS and has_file)
-    elif name == "PostToolUse":
-        is_relevant = has_file and tool in ("Read", *_EDITS)
-    else:
-        # Once a stop has been put off, the next one always goes through.
-        is_relevant = name == "SessionStart" or (name == "Stop" and not event.get("stop_hook_active"))
-    if not is_relevant:
+def answer_to(data: Json, client: str | None = None) -> Json | None:
+    dialect = _dialect(data, client)
+    event = dialect.event_of(data)
+    if not event or not _is_relevant(event):
         return None
+    from remora.assistants import reactions
     from remora.base.errors import OlderDaemon, RemoraError
 
     try:
-        return _reaction(event, name, tool)
+        answer = reactions.to(event)
     except OlderDaemon as error:
         # Silence would look as if nothing were guarded.
         return {"systemMessage": f"Remora's guards are not checked. {error}"}
     except (RemoraError, OSError) as error:
         return _unchecked(event, str(error))
+    return dialect.reply(event, answer) if answer.text else None
 
 
-def _unchecked(event: dict[str, Any], why: str) -> dict[str, object] | None:
+def _dialect(data: Json, client: str | None) -> Dialect:
+    return DIALECTS[client or ("vscode" if vscode.is_sender(data) else "claude")]
+
+
+def _is_relevant(event: Event) -> bool:
+    """Any file may have something pinned to it."""
+    if event.moment in ("start", "stop") or event.read or event.edits or event.allowed:
+        return True
+    command = event.command
+    return bool(command and re.search(_MAY_IN_POWERSHELL if command.is_powershell else _MAY_LIFT_A_GUARD, command.text))
+
+
+def _unchecked(event: Event, why: str) -> Json | None:
     """Tell the user, if there are guards and this is a moment at which one could have been needed."""
-    if event["hook_event_name"] not in ("PreToolUse", "Stop"):
+    if event.moment not in ("before", "stop"):
         return None
     from remora.assistants.reactions import may_have_guards
 
     return {"systemMessage": f"Remora's guards are not checked. {why}"} if may_have_guards(event) else None
-
-
-def _reaction(event: dict[str, Any], name: str, tool: str | None) -> dict[str, object] | None:
-    from remora.assistants import reactions
-
-    if name == "SessionStart":
-        reactions.at_start(event)
-    elif name == "Stop":
-        if text := reactions.at_stop(event):
-            return {"decision": "block", "reason": text}
-    elif name == "PreToolUse":
-        if text := (reactions.before_command if tool == "Bash" else reactions.before_edit)(event):
-            return _specific(name, permissionDecision="ask", permissionDecisionReason=text)
-    elif text := (reactions.after_read if tool == "Read" else reactions.after_edit)(event):
-        return _specific(name, additionalContext=text)
-    return None
-
-
-def _specific(name: str, **fields: str) -> dict[str, object]:
-    return {"hookSpecificOutput": {"hookEventName": name, **fields}}

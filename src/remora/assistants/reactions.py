@@ -4,12 +4,14 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from remora.assistants import briefing, destinations, edits, sessions, unscanned
+from remora.assistants import briefing, destinations, edits, sessions, shell, unscanned
+from remora.assistants.events import Answer, Command, Edit, Event, Read
 from remora.assistants.sessions import Session
 from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
@@ -28,10 +30,7 @@ from remora.registry import database
 from remora.registry.tables import agents, files
 from remora.registry.tables.meta import get_meta
 
-Event = Mapping[str, Any]
-
 _PATIENCE_MS = 100
-_LINES_PER_READ = 2000
 _MAX_RECHECKED = 20
 
 
@@ -43,31 +42,53 @@ class _Visit(NamedTuple):
     """If not, `db` has only the guards and their files, as they are now."""
 
 
-def at_start(event: Event) -> None:
+def to(event: Event) -> Answer:
+    match event.moment:
+        case "start":
+            _at_start(event)
+        case "prompt":
+            _at_prompt(event)
+        case "read" if event.read:
+            return Answer(_after_read(event, event.read))
+        case "before":
+            objections = _objections(event)
+            return Answer(briefing.of_objections(objections), tuple(map(_code, objections)))
+        case "after":
+            return Answer(_after_edits(event))
+        case "stop":
+            return Answer(_at_stop(event))
+    return Answer("")
+
+
+def _at_start(event: Event) -> None:
     """After `compact` or `clear`, the assistant no longer has the notes that it was given."""
     for root in _roots(event):
         with _visit(root, event) as visit:
             if visit:
                 _take_stock(visit)
-                if event.get("source") in ("compact", "clear"):
+                if event.is_context_lost:
                     visit.session.shown.clear()
 
 
-def after_read(event: Event) -> str:
-    root, path = _place(event)
-    with _visit(root, event, path) as visit:
+def _at_prompt(event: Event) -> None:
+    for root in _roots(event):
+        with suppress(RemoraError, OSError), _visit(root, event) as visit:
+            if visit:
+                visit.session.allowed = list(event.allowed)
+
+
+def _after_read(event: Event, read: Read) -> str:
+    root, path = _place(event, read.file)
+    with _visit(root, event, [path]) as visit:
         if not visit:
             return ""
         _look_at(visit, path)
-        call = event["tool_input"]
-        first = max(int(call.get("offset") or 1), 1)
-        last = first - 1 + int(call.get("limit") or _LINES_PER_READ)
         in_file = agents.active_in(visit.db, path)
-        seen = [each.agent_id for each in in_file if each.start_line <= last and each.end_line >= first]
+        seen = [each.agent_id for each in in_file if each.start_line <= read.last and each.end_line >= read.first]
 
         def key(note: Note) -> str:
             # A subagent has a context of its own.
-            return f"{note.note_id} {event.get('agent_id', '')}"
+            return f"{note.note_id} {event.subagent}"
 
         unseen = [note for note in notes.select(visit.db, agent_ids=seen) if key(note) not in visit.session.shown]
         text, given = briefing.of_notes(path, unseen)
@@ -75,37 +96,70 @@ def after_read(event: Event) -> str:
         return text
 
 
-def before_edit(event: Event) -> str:
-    root, path = _place(event)
+def _objections(event: Event) -> list[str]:
+    found = [
+        _before_edits(event, root, path, changes)
+        for root, by_path in _edited(event).items()
+        for path, changes in by_path.items()
+    ]
+    if event.command:
+        found += [_before_command(event, root, event.command) for root in _own_roots(event)]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _code(objection: str) -> str:
+    """What the user says to waive it. It is the same for any edit that does the same to the same guards."""
+    return sha256(objection.encode(errors="replace")).hexdigest()[:6]
+
+
+def _unless_waived(visit: _Visit, objection: str) -> str:
+    return "" if _code(objection) in visit.session.allowed else objection
+
+
+def _before_edits(event: Event, root: Path, path: str, changes: Sequence[Edit]) -> str:
     is_code = not _is_note_file(path)
-    with _visit(root if is_code else _owner(root, path, event), event, path) as visit:
+    with _visit(root if is_code else _owner(root, path, event), event, [path]) as visit:
         if not visit:
             return ""
+        _record_visit(visit, event)
         if not is_code:
-            guards = [guard for guard in _guards(visit) if Path(guard.note_file) == root / path]
-            before = _text(root / path) or ""
-            is_changed = guards and edits.outcome(before, event["tool_input"]) != before
-            return briefing.of_guards("This edit changes the file of a guard", guards if is_changed else [])
+            return _unless_waived(visit, _about_guard_file(visit, root / path, changes))
         _look_at(visit, path)
-        _mark_edited(visit, path, event)
-        return _about_guarded_code(visit, path, event["tool_input"]) or _about_damaged_guards(visit, path)
+        _mark_edited(visit, path)
+        return _unless_waived(visit, _about_guarded_code(visit, path, changes) or _about_damaged_guards(visit, path))
 
 
-def _about_guarded_code(visit: _Visit, path: str, call: Mapping[str, Any]) -> str:
+def _about_guard_file(visit: _Visit, file: Path, changes: Sequence[Edit]) -> str:
+    guards = [guard for guard in _guards(visit) if Path(guard.note_file) == file]
+    before = _text(file) or ""
+    is_changed = guards and (any(each.is_moved for each in changes) or edits.outcome(before, changes) != before)
+    return briefing.of_guards("This edit changes the file of a guard", guards if is_changed else [])
+
+
+def _about_guarded_code(visit: _Visit, path: str, changes: Sequence[Edit]) -> str:
     guards = notes.select(visit.db, path=path, kind="guard")
     if not guards:
         return ""
     before = _text(visit.project.root / path)
-    after = edits.outcome(before or "", call)
+    after = edits.outcome(before or "", changes)
+    if after is None:
+        heading = "This edit may change guarded code, since its result cannot be foreseen from the file's exact lines"
+        return briefing.of_guards(heading, guards if before != "" else [])
     if after == before:
         return ""
     seen = [guard for guard in guards if before is not None and not guard.removed]
     if touched := disturbed(visit.db, seen, path, before or "", after):
         return briefing.of_guards("This edit changes guarded code", touched)
-    unseen = [guard for guard in guards if guard not in seen and not edits.keeps_noted_text(visit.db, guard, after)]
+    unseen = [guard for guard in guards if guard not in seen and not _keeps_noted_text(visit.db, guard, after)]
     if unseen and (obstacle := Obstacles(visit.project, visit.db).before(path, is_lost=True)):
         return briefing.of_guards(printable(f"This edit may change guarded code, and {obstacle}"), unseen)
     return ""
+
+
+def _keeps_noted_text(db: sqlite3.Connection, guard: Note, after: str) -> bool:
+    """For code that cannot be hashed: whether its lines stand in the file as they were noted."""
+    anchor = notes.anchor_of(db, guard)
+    return bool(anchor and anchor.source and anchor.node_type != "file" and f"\n{anchor.source}" in f"\n{after}\n")
 
 
 def _about_damaged_guards(visit: _Visit, path: str) -> str:
@@ -120,43 +174,49 @@ def _is_note_file(path: str) -> bool:
     return re.search(r"(?:^|/)(?:swarm|private|\.git/remora(?:/projects/[^/]+)?)/notes/[^/]+\.md\Z", path) is not None
 
 
-def before_command(event: Event) -> str:
-    root = _home(event)
+def _before_command(event: Event, root: Path, command: Command) -> str:
     with _visit(root, event) as visit:
-        guards = _guards(visit) if visit else []
-    lifted = edits.lifted(guards, event["tool_input"]["command"], _cwd(event), root) if guards else []
-    return briefing.of_guards("This command removes a guard or its code, or approves a change under one", lifted)
-
-
-def after_edit(event: Event) -> str:
-    root, path = _place(event)
-    with _visit(root, event, path) as visit:
         if not visit:
             return ""
-        # With no earlier event to go by, a daemon may have stored this edit's damage already.
-        is_late = visit.session.known is None and (not visit.is_scanned or running(visit.project))
-        _take_stock(visit, but=path if is_late else None)
-        _mark_edited(visit, path, event)
-        return briefing.of_findings({root: _news(visit, [path])}, _home(event))
+        lifted = shell.lifted(_guards(visit), command, _cwd(event), root)
+        heading = "This command removes a guard or its code, or approves a change under one"
+        return _unless_waived(visit, briefing.of_guards(heading, lifted))
 
 
-def at_stop(event: Event) -> str:
+def _after_edits(event: Event) -> str:
+    """A project's files are read in one pass, so that code that moved between them is followed."""
+    news = {}
+    for root, paths in _edited(event).items():
+        with _visit(root, event, paths) as visit:
+            if visit:
+                # With no earlier event to go by, a daemon may have stored this edit's damage already.
+                is_late = visit.session.known is None and (not visit.is_scanned or running(visit.project))
+                _take_stock(visit, but=paths if is_late else ())
+                _record_visit(visit, event)
+                for path in paths:
+                    _mark_edited(visit, path)
+                news[root] = _news(visit, list(paths))
+    return briefing.of_findings(news, _here(event))
+
+
+def _at_stop(event: Event) -> str:
     news = {}
     for root in _roots(event):
         # Another project that the session has edited may be gone by now.
-        excused = () if root == _home(event) else (RemoraError, OSError)
+        excused = () if root in _own_roots(event) else (RemoraError, OSError)
         with suppress(*excused), _visit(root, event) as visit:
             if visit:
+                visit.session.allowed.clear()
                 _take_stock(visit)
                 news[root] = _news(visit, {*visit.session.edited, *_guarded_and_touched(visit)})
-    return briefing.of_findings(news, _home(event))
+    return briefing.of_findings(news, _here(event))
 
 
 def may_have_guards(event: Event) -> bool:
     """It needs neither the settings nor the registry."""
-    root = _place(event)[0] if "file_path" in (event.get("tool_input") or {}) else _home(event)
+    projects = [Project(root, root / STATE_DIR_NAME, Settings()) for root in _edited(event) or _own_roots(event)]
     try:
-        return any(unscanned.guard_files(Project(root, root / STATE_DIR_NAME, Settings())))
+        return any(any(unscanned.guard_files(project)) for project in projects)
     except RemoraError:  # Git cannot say where the private ones are.
         return True
 
@@ -176,35 +236,50 @@ def _guarded_and_touched(visit: _Visit) -> Iterator[str]:
 
 
 def _cwd(event: Event) -> Path:
-    return Path(os.path.realpath(event.get("cwd") or "."))
+    return Path(os.path.realpath(event.cwd))
 
 
-def _home(event: Event) -> Path:
+def _here(event: Event) -> Path:
     return find_root(_cwd(event))
 
 
-def _session_id(event: Event) -> str:
-    return str(event.get("session_id"))
+def _home(event: Event) -> Path:
+    """The project in which the session started, which each of its events leads to."""
+    return find_root(Path(event.started_in or event.cwd))
+
+
+def _own_roots(event: Event) -> list[Path]:
+    """The assistant may have deleted the folder that it is in."""
+    return [root for root in dict.fromkeys([_home(event), _here(event)]) if os.path.isdir(root)]
 
 
 def _roots(event: Event) -> list[Path]:
-    return list(dict.fromkeys([_home(event), *sessions.visited(_session_id(event))]))
+    return list(dict.fromkeys([*_own_roots(event), *sessions.visited(event.session_id)]))
 
 
-def _place(event: Event) -> tuple[Path, str]:
-    """The project of the tool's file, and the file's path in it."""
-    file = Path(os.path.realpath(_cwd(event) / event["tool_input"]["file_path"]))
+def _edited(event: Event) -> dict[Path, dict[str, list[Edit]]]:
+    """The event's edits, by project and path."""
+    found: dict[Path, dict[str, list[Edit]]] = {}
+    for edit in event.edits:
+        root, path = _place(event, edit.file)
+        found.setdefault(root, {}).setdefault(path, []).append(edit)
+    return found
+
+
+def _place(event: Event, name: str) -> tuple[Path, str]:
+    """The project of a tool's file, and the file's path in it."""
+    file = Path(os.path.realpath(_cwd(event) / name))
     root = find_root(file.parent)
     return root, file.relative_to(root).as_posix()
 
 
 def _owner(root: Path, path: str, event: Event) -> Path:
     """A private note lies in the git folder of the first worktree, which may have no registry."""
-    return _home(event) if path.startswith(".git/") and not open_project(root).registry_path.is_file() else root
+    return _here(event) if path.startswith(".git/") and not open_project(root).registry_path.is_file() else root
 
 
 @contextmanager
-def _visit(root: Path, event: Event, path: str | None = None) -> Iterator[_Visit | None]:
+def _visit(root: Path, event: Event, paths: Collection[str] = ()) -> Iterator[_Visit | None]:
     """A first scan is not for a hook to start. Before it, there is a visit only if there are guards."""
     project = open_project(root)
     if project.registry_path.is_file():
@@ -213,7 +288,7 @@ def _visit(root: Path, event: Event, path: str | None = None) -> Iterator[_Visit
             owner = get_meta(db, "root")
             # A REMORA_STATE_DIR that is set for one project leads every other to its registry.
             if owner and (project.state_dir.is_relative_to(root) or owner == os.fsencode(root).hex()):
-                with sessions.remembered(project, _session_id(event)) as session:
+                with sessions.remembered(project, event.session_id) as session:
                     yield _Visit(project, db, session)
                 return
     if not any(unscanned.guard_files(project)):
@@ -221,8 +296,8 @@ def _visit(root: Path, event: Event, path: str | None = None) -> Iterator[_Visit
         return
     prepare_state_dir(project.state_dir)
     with (
-        sessions.remembered(project, _session_id(event)) as session,
-        unscanned.registry(project, [*session.edited[-_MAX_RECHECKED:], *filter(None, [path])]) as db,
+        sessions.remembered(project, event.session_id) as session,
+        unscanned.registry(project, [*session.edited[-_MAX_RECHECKED:], *paths]) as db,
     ):
         yield _Visit(project, db, session, is_scanned=False)
 
@@ -263,10 +338,10 @@ def _guards(visit: _Visit) -> list[Note]:
     return notes.select(visit.db, kind="guard")
 
 
-def _take_stock(visit: _Visit, but: str | None = None) -> None:
+def _take_stock(visit: _Visit, but: Collection[str] = ()) -> None:
     """What is broken when a session first comes here is not its doing."""
     if visit.session.known is None and (broken := _broken(visit)) is not None:
-        visit.session.known = [key for key, each in broken.items() if not but or but not in _files(each)]
+        visit.session.known = [key for key, each in broken.items() if _files(each).isdisjoint(but)]
 
 
 def _look_at(visit: _Visit, path: str) -> None:
@@ -285,11 +360,14 @@ def _look_at(visit: _Visit, path: str) -> None:
                 session.known += after.keys() - before.keys()
 
 
-def _mark_edited(visit: _Visit, path: str, event: Event) -> None:
+def _mark_edited(visit: _Visit, path: str) -> None:
     if path not in visit.session.edited:
         visit.session.edited.append(path)
+
+
+def _record_visit(visit: _Visit, event: Event) -> None:
     if visit.project.root != _home(event):
-        sessions.record_visit(_session_id(event), visit.project.root)
+        sessions.record_visit(event.session_id, visit.project.root)
 
 
 def _news(visit: _Visit, paths: Collection[str]) -> list[Finding]:

@@ -26,6 +26,8 @@ class Session:
     """The present findings that are no news: they were told, or came before the session. None until first looked at."""
     shown: list[str] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)
+    allowed: list[str] = field(default_factory=list)
+    """The codes of the objections that the user has waived until the next stop."""
 
 
 @contextmanager

@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if _is_hook(words):
         from remora.assistants import hook
 
-        return hook.main()
+        return hook.main(words)
     from remora.cli.parser import build_parser
 
     output.prepare_streams()

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from remora.assistants.connections import Plan
     from remora.operations.state import AgentMemory
 
-_CLIENTS = ("claude", "cursor", "vscode")
+_CLIENTS = ("claude", "cursor", "vscode", "codex", "gemini")
 
 
 class _FileChange(TypedDict):
@@ -30,13 +30,14 @@ class _FileChange(TypedDict):
 
 
 def register(commands: Commands) -> None:
-    connect = command(commands, "connect", _connect, "set up Claude Code, Cursor and VS Code", "remora connect claude")
-    connect.add_argument("clients", metavar="CLIENT", type=_client, nargs="*", help=f"{', '.join(_CLIENTS)}; or all")
+    connect = command(commands, "connect", _connect, "set up coding assistants", "remora connect claude")
+    connect.add_argument("clients", metavar="CLIENT", type=_client, nargs="*", help=", ".join(_CLIENTS))
     connect.add_argument("--dry-run", action="store_true", help="only show what would be written")
     connect.add_argument("--share", action="store_true", help="write the servers' entries to be committed")
     connect.add_argument("-y", "--yes", action="store_true", help="do not ask")
     command(commands, "mcp", _mcp, "serve an assistant's tools over MCP, on stdin and stdout")
-    command(commands, "hook", _hook, "answer one Claude Code hook event from stdin")
+    hook = command(commands, "hook", _hook, "answer one hook event of an assistant, from stdin")
+    hook.add_argument("--client", metavar="NAME", help="codex or gemini; claude and vscode are known by their events")
     uninstall = command(commands, "uninstall", _uninstall, "take Remora out of this project")
     uninstall.add_argument("--export", metavar="FILE", help="a new file for the private notes; by default in your home")
     uninstall.add_argument("-y", "--yes", action="store_true", help="do not ask; needed without a terminal")
@@ -54,11 +55,13 @@ def _client(name: str) -> str:
 def _connect(args: Args) -> None:
     """It shows what it will write, and asks if there is a terminal. It keeps what is
     there, keeps its files out of commits, and adds no server to a file that git tracks.
+    With no CLIENT: claude, cursor and vscode, and codex and gemini if you have them.
     """
     from remora.assistants import connections
 
     project = project_of(args)
-    plan = connections.connecting(project.root, args.clients or _CLIENTS, share=args.share)
+    clients = args.clients or connections.usual_clients(project.root)
+    plan = connections.connecting(project.root, clients, share=args.share)
     changes = _changes(plan, project.root)
     if args.json:
         output.note(*_diffs(changes))
@@ -120,10 +123,10 @@ def _mcp(args: Args) -> None:
 
 
 def _hook(args: Args) -> int:
-    """Claude Code runs it; `remora connect claude` sets that up. It always exits with 0."""
+    """An assistant runs it; `remora connect` sets that up. It always exits with 0."""
     from remora.assistants import hook
 
-    return hook.main()
+    return hook.main(["--client", args.client] if args.client else [])
 
 
 def _uninstall(args: Args) -> None:

@@ -2,16 +2,20 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from remora.assistants import json_text
+from remora.assistants.clients import FILES
+from remora.assistants.connections import usual_clients
 from support import Repo
 
 SERVERS = {".mcp.json": "mcpServers", ".cursor/mcp.json": "mcpServers", ".vscode/mcp.json": "servers"}
 HOOKS = ".claude/settings.local.json"
+GEMINI = ".gemini/settings.json"
 
 
 def tree(root):
@@ -158,3 +162,69 @@ def test_each_worktree_keeps_its_own_exclusions(repo, tmp_path):
     other.run("connect")
     repo.run("uninstall", "--yes")
     assert (other.root / ".mcp.json").exists() and other.git("status", "--porcelain") == ""
+
+
+def test_a_bare_connect_adds_codex_and_gemini_only_for_those_who_have_them(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    repo.write(".gemini/settings.json", '{"theme": "a teammate\'s"}')
+    assert usual_clients(repo.root) == ["claude", "cursor", "vscode"]
+    (tmp_path / ".codex").mkdir()
+    assert usual_clients(repo.root)[3:] == ["codex"]
+    repo.write(".gemini/settings.json", '{"mcpServers": {"remora": {}}}')
+    assert usual_clients(repo.root)[3:] == ["codex", "gemini"]
+
+
+@pytest.mark.parametrize("toml", [None, b'model = "x"', b'# Mine.\r\n[mcp_servers.db]\r\ncommand = "db"\r\n'])
+def test_codex_and_gemini_get_a_server_and_hooks_and_give_them_back(repo, toml):
+    if toml:
+        repo.write(".codex/config.toml", toml)
+        repo.write(GEMINI, '{\n  // Mine.\n  "mcpServers": {"db": {}}\n}\n')
+    before = tree(repo.root)
+    assert "/hooks" in repo.run("connect", "codex", "gemini").stderr
+    assert tomllib.loads((repo.root / ".codex/config.toml").read_text())["mcp_servers"]["remora"]["args"][-1] == "mcp"
+    assert load(repo, GEMINI)["mcpServers"]["remora"]["args"][-1] == "mcp"
+    for path, event, client, timeout in [
+        (".codex/hooks.json", "UserPromptSubmit", "codex", 10),
+        (GEMINI, "BeforeAgent", "gemini", 10_000),
+    ]:
+        (hook,) = load(repo, path)["hooks"][event][0]["hooks"]
+        assert f"remora hook --client {client} " in hook["command"] and hook["timeout"] == timeout
+    assert repo.git("status", "--porcelain") == "" and repo.json("connect", "codex", "gemini")["changes"] == []
+    repo.run("uninstall", "--yes")
+    assert tree(repo.root) == before
+
+
+def test_a_tracked_file_of_both_gets_hooks_and_a_server_only_if_shared(repo):
+    repo.write(GEMINI, "{}")
+    repo.write(".codex/config.toml", "")
+    repo.commit()
+    said = repo.run("connect", "codex", "gemini").stderr
+    assert "codex mcp add" in said and "~/.gemini/settings.json" in said and list(load(repo, GEMINI)) == ["hooks"]
+    assert repo.git("status", "--porcelain") == f" M {GEMINI}\n"
+    repo.commit()
+    repo.run("connect", "gemini", "--share")
+    assert "mcpServers" in load(repo, GEMINI) and sys.prefix not in (repo.root / GEMINI).read_text()
+    assert "is committed" in repo.run("uninstall", "--yes").stderr and repo.git("status", "--porcelain") == ""
+
+
+def test_codexs_server_is_brought_up_to_date_unless_it_is_the_users_own():
+    (file,) = (each for each in FILES if each.path.endswith(".toml"))
+    old = file.adding("a = 1", ["/old/\U0001f600/python", "-P", "-m", "remora"]) + "[later]\nb = 2\n"
+    new = {"a": 1, "later": {"b": 2}, "mcp_servers": {"remora": {"command": "remora", "args": ["mcp"]}}}
+    assert tomllib.loads(file.adding(old, ["remora"])) == new
+    own = file.adding("", ["remora"]) + "enabled = false\n"
+    assert file.adding(own, ["remora"]) == file.removing(own) == own
+    for text in ("= oops", "mcp_servers = {}", "mcp_servers = 3"):
+        with pytest.raises(ValueError):
+            file.adding(text, ["remora"])
+
+
+@pytest.mark.parametrize(("matcher", "is_updated"), [("Edit|MultiEdit|Write|Bash", True), ("Edit", False)])
+def test_an_earlier_matcher_is_brought_up_to_date_and_the_users_own_stays(repo, matcher, is_updated):
+    repo.run("connect", "claude")
+    path = repo.root / HOOKS
+    path.write_text(path.read_text().replace("Edit|MultiEdit|Write|Bash|PowerShell", matcher))
+    repo.run("connect", "claude")
+    (group,) = load(repo, HOOKS)["hooks"]["PreToolUse"]
+    assert group["matcher"] == matcher + ("|PowerShell" if is_updated else "")

@@ -47,7 +47,7 @@ def said(*args, **options):
     answer = answer_to(event(*args, **options)) or {}
     specific = answer.get("hookSpecificOutput", {})
     assert specific.get("permissionDecision", "ask") == "ask"
-    return specific.get("additionalContext") or specific.get("permissionDecisionReason") or answer.get("reason", "")
+    return specific.get("additionalContext") or specific.get("permissionDecisionReason") or ""
 
 
 def edit(repo, text, path="cart.py", **options):
@@ -170,7 +170,8 @@ def test_a_stop_is_put_off_once_for_a_worktree_that_the_session_edited(shop):
     worktree.write("cart.py", BROKEN)
     assert said(shop, "Stop", extra={"stop_hook_active": True}) == ""
     answer = answer_to(event(shop, "Stop"))
-    assert answer["decision"] == "block" and f"{worktree.root}/shop.py:4: " in answer["reason"]
+    assert list(answer) == ["hookSpecificOutput"] and answer["hookSpecificOutput"]["hookEventName"] == "Stop"
+    assert f"{worktree.root}/shop.py:4: " in answer["hookSpecificOutput"]["additionalContext"]
     assert said(shop, "Stop") == ""
 
 
