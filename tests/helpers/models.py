@@ -3,13 +3,15 @@
 with scripted_model(call("add_note", text="Rounds down."), "Done.") as model:
     monkeypatch.setenv(...) for each of model.env
 
-A reply is text, `call(...)`, a list of calls, `failure(status)`, `raw(body)`, `HANG`, or a function from the `Request`
-to any of those. Queued replies come first; then `default` answers. A function may block: each has a thread.
+A reply is text, `call(...)`, a list of calls, `failure(status)`, `raw(body)`, `amended(reply, change)`, `HANG`, or a
+function from the `Request` to any of those. Queued replies come first; then `default` answers. A function may block:
+each has a thread.
 """
 
 import json
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -31,6 +33,17 @@ class _Raw:
     status: int
     body: bytes
     content_type: str = "application/json"
+
+
+@dataclass
+class _Amended:
+    reply: object
+    change: Callable
+
+
+def amended(reply, change):
+    """The reply, after `change` has edited its body in place."""
+    return _Amended(reply, change)
 
 
 def call(name, verbatim=None, /, **arguments):
@@ -105,9 +118,11 @@ class ScriptedModel(ThreadingHTTPServer):
             return None
         if isinstance(reply, _Raw):
             return reply
+        reply, change = (reply.reply, reply.change) if isinstance(reply, _Amended) else (reply, lambda _: None)
         text, calls = (reply, []) if isinstance(reply, str) else (None, reply if isinstance(reply, list) else [reply])
         form = {"messages": _anthropic, "responses": _responses}.get(request.path.split("?")[0].split("/")[-1], _chat)
         body = {"id": uuid4().hex, "model": request.body["model"], **form(text, calls, self.usage)}
+        change(body)
         return _Raw(200, json.dumps(body).encode())
 
 

@@ -27,6 +27,7 @@ class Settings:
     model: str | None = None
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
+    context_tokens: int | None = None
     daily_tokens: int = 500_000
     quiet_seconds: float = 2.0
     turn_seconds: float = 120.0

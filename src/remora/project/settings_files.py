@@ -123,6 +123,7 @@ _KEYS = {
     "model": _NAME,
     "base_url": _URL,
     "api_key": _SECRET,
+    "context_tokens": _whole(2_048, 100_000_000),
     "daily_tokens": _whole(0),
     "quiet_seconds": _seconds(0),
     "turn_seconds": _seconds(0.1),

@@ -21,6 +21,7 @@ from remora.tasks.state import Phase, Result, Step, TaskState
 from remora.tasks.validation import transition_state
 from remora.turns import budget, direct, execution
 from remora.turns.effects import Effects
+from remora.turns.model.parts import Part
 from remora.turns.model.runner import ModelSettings, ask_for
 from remora.turns.model.task_answers import Plan, Specification
 from remora.turns.views import LocalSurroundings
@@ -102,7 +103,7 @@ class Run:
     async def _plan(self) -> None:
         notes.sync(self.project, self.db)
         self.state["research"] = self.state["research"] or research.survey(self.db, self.state["feature_description"])
-        correction = ""
+        correction: list[Part] = []
         for _ in range(_PLAN_ATTEMPTS):
             self.report("The plan has faults. Sending it back." if correction else "Planning.")
             answer = await self._ask(prompts.PLAN, prompts.request(self.state) + correction, Plan)
@@ -117,7 +118,7 @@ class Run:
             return
         raise RemoraError(f"The model gave no workable plan in {_PLAN_ATTEMPTS} attempts. In the last: {faults[0]}")
 
-    async def _ask(self, instructions: str, request: str, output_type: type[_Answer]) -> _Answer:
+    async def _ask(self, instructions: str, request: list[Part], output_type: type[_Answer]) -> _Answer:
         require_model(self.project)
         if turn_queue.is_paused(self.db):
             raise RemoraError(turn_queue.PAUSED)
@@ -151,7 +152,7 @@ class Run:
                 return Result(reply=shortened(landed.reason, _MAX_REPLY), proposal_id=landed.proposal_id)
             needed = (made.get(steps[each]["agent_id"]) for each in state["task_dependencies"].get(step["id"], ()))
             earlier = {proposal.fqn: proposal.source for proposal in needed if proposal}
-            text = prompts.brief(step, state["constitution"], shared, earlier)
+            text = prompts.brief(step, state["constitution"], shared, earlier, self.project.settings.context_tokens)
             key = f"task {task_id} {state['created_at']} {step['id']}"
             workers = handover.for_project(self.project)
             outcome = await direct.take_turn(

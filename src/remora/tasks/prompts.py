@@ -8,7 +8,7 @@ from remora.base import fqns
 from remora.base.wording import shortened
 from remora.tasks.state import Step, TaskState
 from remora.turns.messages import MAX_TEXT
-from remora.turns.model.prompt import fenced
+from remora.turns.model.parts import Part, Rank, fenced
 
 SPECIFY = """\
 You write the specification for a change to a software project, under the project's constitution.
@@ -30,20 +30,26 @@ Give one step to each agent whose code must change, including the callers and te
 _MARKUP = 30
 
 
-def request(state: TaskState) -> str:
-    return _sections(
-        {
-            "Constitution": state["constitution"],
-            "Request": state["feature_description"],
-            "Specification": state["spec"],
-            "Clarifications": "\n\n".join(state["clarifications"]),
-            "Agents": fenced(state["research"], 2 * MAX_TEXT),
-        }
-    )
+def request(state: TaskState) -> list[Part]:
+    parts = [
+        _part("Constitution", Rank.ESSENTIAL, state["constitution"]),
+        _part("Request", Rank.ESSENTIAL, state["feature_description"]),
+        _part("Specification", Rank.MESSAGES, state["spec"]),
+        _part("Clarifications", Rank.ESSENTIAL, "\n\n".join(state["clarifications"])),
+        Part("the list of agents", Rank.CHANGE, state["research"], 2 * MAX_TEXT, "# Agents", ""),
+    ]
+    return [part for part in parts if part.text]
 
 
-def correction(plan: str, faults: tuple[str, ...]) -> str:
-    return "\n\n" + _sections({"Your last plan": plan, "Its faults, to mend in a whole new plan": "\n".join(faults)})
+def correction(plan: str, faults: tuple[str, ...]) -> list[Part]:
+    return [
+        _part("Your last plan", Rank.NOTES, plan),
+        _part("Its faults, to mend in a whole new plan", Rank.MESSAGES, "\n".join(faults)),
+    ]
+
+
+def _part(title: str, rank: Rank, text: str) -> Part:
+    return Part(f'"{title}"', rank, text.strip(), len(text), f"# {title}")
 
 
 def background(state: TaskState) -> dict[str, str]:
@@ -56,7 +62,13 @@ def background(state: TaskState) -> dict[str, str]:
     }
 
 
-def brief(step: Step, constitution: str, shared: Mapping[str, str], earlier: Mapping[str, str]) -> str:
+def brief(
+    step: Step,
+    constitution: str,
+    shared: Mapping[str, str],
+    earlier: Mapping[str, str],
+    context_tokens: int | None = None,
+) -> str:
     """One message, within the limit. `earlier` is the source proposed by the steps that it depends on, by fqn."""
     opening = (
         f"Your step in a task: {step['instruction']}\n\n"
@@ -66,7 +78,8 @@ def brief(step: Step, constitution: str, shared: Mapping[str, str], earlier: Map
     proposed = {f"Proposed for {fqn}, and not yet in the file": fqn for fqn in earlier}
     texts = {**shared, **{title: earlier[fqn] for title, fqn in proposed.items()}}
     # Short parts stay whole, and long ones share what is left. A cut source still starts with its signature.
-    room = MAX_TEXT - len(opening) - sum(len(title) + _MARKUP for title in texts)
+    # A message is never cut to fit a context, so this one takes about a third of it, at 3 characters a token.
+    room = min(context_tokens or MAX_TEXT, MAX_TEXT) - len(opening) - sum(len(title) + _MARKUP for title in texts)
     for n, title in enumerate(sorted(texts, key=lambda title: len(texts[title]))):
         share = max(room, 0) // (len(texts) - n)
         room -= min(share, len(texts[title]))

@@ -9,6 +9,9 @@ if TYPE_CHECKING:  # A handler's process imports this module, and needs no regis
     from remora.registry.tables.memories import Said
     from remora.registry.tables.subscriptions import PatternJson
 
+OUT_OF_BUDGET = "The turn used up its share of the token budget. Raise REMORA_DAILY_TOKENS, or wait."
+OUT_OF_TOKENS = "The model ran out of tokens before it had answered. Ask for less at once."
+
 
 class Message(TypedDict):
     to: str

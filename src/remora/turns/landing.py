@@ -19,7 +19,7 @@ from remora.registry.tables import agents, memories, subscriptions, turn_queue, 
 from remora.registry.tables.agents import Agent
 from remora.registry.tables.turn_queue import Turn
 from remora.turns import budget, leases, messages
-from remora.turns.effects import Effects, ToolCall
+from remora.turns.effects import OUT_OF_BUDGET, OUT_OF_TOKENS, Effects, ToolCall
 from remora.turns.snapshot import AgentView
 
 _MAX_REPLY = 50_000
@@ -53,7 +53,7 @@ def land(project: Project, db: sqlite3.Connection, turn: Turn, effects: Effects)
             unwritten |= {"notes": effects.notes[:_MAX_ITEMS], "store": effects.store}
         else:
             # What the budget cut short may well succeed tomorrow.
-            is_cut_short = turn.reserved_tokens > 0 and not budget.remaining(project, db)
+            is_cut_short = effects.error in (OUT_OF_BUDGET, OUT_OF_TOKENS) and not budget.remaining(project, db)
             turn_queue.fail(
                 db, turn, shortened(effects.error, _MAX_REMARK), is_final=effects.is_final and not is_cut_short
             )

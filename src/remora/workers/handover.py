@@ -21,6 +21,7 @@ from remora.registry.tables.meta import get_meta, set_meta
 from remora.registry.tables.turn_queue import Turn
 from remora.turns.direct import Answerer, unless_paused
 from remora.turns.effects import Effects
+from remora.turns.model.parts import Part, joined
 from remora.turns.snapshot import Snapshot
 from remora.workers import payloads, turns_database
 
@@ -117,14 +118,22 @@ async def answer_now(
 
 
 async def ask_for(
-    settings: Settings, instructions: str, request: str, output_type: type[_T], *, token_limit: int, meter: Effects
+    settings: Settings,
+    instructions: str,
+    request: list[Part],
+    output_type: type[_T],
+    *,
+    token_limit: int,
+    meter: Effects,
 ) -> tuple[_T | None, Effects]:
     """Like `turns.model.runner.ask_for`, but on a worker, where the model has no tools to read the project with."""
     order = payloads.Order(
         seconds=settings.turn_seconds,
         token_limit=token_limit,
         instructions=instructions,
-        request=request,
+        context_tokens=settings.context_tokens,
+        request=joined(request),
+        parts=request,
         output_type=output_type.__name__,
     )
     effects, answer = await answer_now(settings.turns_url or "", order)

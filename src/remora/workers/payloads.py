@@ -19,6 +19,7 @@ from remora.registry.tables.turn_queue import Turn
 from remora.runs.linked import ForTurns
 from remora.turns import views
 from remora.turns.effects import Effects
+from remora.turns.model.parts import Part
 from remora.turns.roles import Role
 from remora.turns.snapshot import AgentView, Snapshot
 
@@ -55,11 +56,14 @@ class Excerpt:
 class Order(BaseModel):
     seconds: float
     token_limit: int
+    context_tokens: int | None = None
     instructions: str | None = None
     """A role's prompt, or a question's instructions."""
     snapshot: Snapshot | None = None
     excerpt: Excerpt = Excerpt([])
     request: str = ""
+    parts: list[Part] = []
+    """The same request, in parts that can be fitted to a context. Older workers know only the text."""
     output_type: str | None = None
     """An order with no snapshot is a task's question, and this names the class of its answer."""
 
@@ -89,6 +93,7 @@ def for_turn(project: Project, db: sqlite3.Connection, turn: Turn, role: Role | 
     return Order(
         seconds=(role.timeout if role else None) or project.settings.turn_seconds,
         token_limit=turn.reserved_tokens,
+        context_tokens=project.settings.context_tokens,
         instructions=role.prompt if role else None,
         snapshot=replace(snapshot, chat_history=snapshot.chat_history[-_MAX_CHAT:], store={}),
         excerpt=Excerpt([own, *linked], files),

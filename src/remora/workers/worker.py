@@ -126,14 +126,16 @@ class Worker:
             del self._running[stop]
 
     async def _answer(self, order: payloads.Order) -> str:
-        model, limit, answer = replace(self._model, seconds=order.seconds), order.token_limit, None
+        context = min(filter(None, (self._model.context_tokens, order.context_tokens)), default=None)
+        model = replace(self._model, seconds=order.seconds, context_tokens=context)
+        limit, answer = order.token_limit, None
         if order.snapshot:
             effects = await run_model(
                 model, order.snapshot, order.excerpt, prompt=order.instructions, token_limit=limit
             )
         else:
-            wanted = _ANSWERS[order.output_type]
-            answer, effects = await ask_for(model, order.instructions or "", order.request, wanted, token_limit=limit)
+            request, wanted = order.parts or order.request, _ANSWERS[order.output_type]
+            answer, effects = await ask_for(model, order.instructions or "", request, wanted, token_limit=limit)
         if effects.error:
             _log.warning("A turn failed: %s", effects.error)
         return payloads.receipt(effects, answer)

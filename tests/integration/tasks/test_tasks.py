@@ -282,3 +282,20 @@ def test_a_large_project_is_shown_in_part(repo, model):
         view = research.survey(db, "add a thing to every tax function")
     assert "def tax(amount):\n  called by: shop.py::gross" in view
     assert len(view) < research.MAX_LENGTH + 100
+
+
+def test_a_task_is_fitted_to_a_small_context(repo, model, monkeypatch):
+    repo.write("more.py", "".join(f"def price_{n}(amount, rate, rounding):\n    return {n}\n" for n in range(90)))
+    monkeypatch.setenv("REMORA_CONTEXT_TOKENS", "3000")
+    model.queue(call("final_result", spec="Every price has a currency. " * 400), plan())
+    task = tasks.new(repo.project, "add a currency to every price function")
+    for request in model.requests:
+        assert "the list of agents. Say so" in request.last and "add a currency to every" in request.last
+    assert tasks.approve(repo.project, "1")["error"] is None
+    assert all(len(request.text) < 7000 for request in model.requests)
+
+
+def test_a_refusal_stops_a_task_at_once(repo, model):
+    model.default = failure(400, code="content_filter")
+    assert "declined to answer" in tasks.new(repo.project, "add a currency")["error"]
+    assert len(model.requests) == 1

@@ -15,7 +15,7 @@ from remora.operations import proposals, subscriptions, turns
 from remora.project import trust
 from remora.registry.tables import events, inbox, turn_queue
 from remora.turns import budget, direct, execution, intake, landing, roles, scheduler
-from remora.turns.effects import Effects
+from remora.turns.effects import OUT_OF_BUDGET, Effects
 from remora.turns.roles import Role
 
 REVIEW = Role("review", ("**",), ("edited", "restored"), prompt="Review.")
@@ -189,6 +189,14 @@ def test_parallel_turns_share_the_budget_and_commands_outlast_it(swarm):
     assert len(swarm.drain()) == 1
     shown = [(each["role"], each["status"]) for each in turn_queue.listed(swarm.db, limit=3)]
     assert shown == [(None, "queued"), ("review", "skipped"), ("lint", "done")]
+
+
+@pytest.mark.parametrize(("error", "status"), [(OUT_OF_BUDGET, "queued"), ("The model declined.", "failed")])
+def test_only_what_the_budget_cut_short_waits_for_tomorrow(swarm, error, status):
+    swarm.start(daily_tokens=1000)
+    turns.send(swarm.project, "f0", "Hello")
+    swarm.drain(lambda job, snapshot: Effects(input_tokens=1000, error=error, is_final=True))
+    assert [each["status"] for each in turn_queue.listed(swarm.db, limit=3)] == [status]
 
 
 def test_a_subscription_brings_turns(swarm):

@@ -8,7 +8,8 @@ import anyio
 import pytest
 from pydantic import BaseModel
 
-from models import HANG, KEY, call, failure, raw, scripted_model
+from models import HANG, KEY, amended, call, failure, raw, scripted_model
+from remora.turns.model import tokens
 from remora.turns.model.runner import ModelSettings, ask_for, run_model
 from remora.turns.snapshot import NoteView, Snapshot
 from remora.turns.views import LocalSurroundings
@@ -333,3 +334,211 @@ async def test_a_model_that_repeats_what_it_has_done_is_finished(turn, server):
     assert (effects.error, effects.notes, effects.requests) == (None, ["Again."], 2)
     for server.default in (call("no_such_tool"), call("read_file", path="shop.py")):
         assert "8 requests" in (await turn()).error
+
+
+OPENAI = {"model": "openai:gpt-6.1-sol", "base_url": None}
+ANTHROPIC = {"model": "anthropic:claude-haiku-4-5", "base_url": None}
+NOTE = call("add_note", text="Lost.")
+
+
+def with_fields(reply, **fields):
+    return amended(reply, lambda body: body.update(fields))
+
+
+def with_choice(reply, **fields):
+    return amended(reply, lambda body: body["choices"][0].update(fields))
+
+
+def error_body(status=200, **error):
+    return raw(json.dumps({"error": error}), status=status)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reply"),
+    [
+        ({}, with_choice("", message={"content": None, "refusal": "No."})),
+        ({}, with_choice("Half an ans", finish_reason="content_filter")),
+        ({}, with_choice(NOTE, finish_reason="content_filter")),
+        ({}, failure(400, code="content_filter")),
+        ({}, error_body(403, code=403, message="Flagged", metadata={"reasons": ["x"], "flagged_input": "y"})),
+        (OPENAI, amended("", lambda body: body["output"][0].update(content=[{"type": "refusal", "refusal": "No."}]))),
+        (OPENAI, with_fields("Half", status="incomplete", incomplete_details={"reason": "content_filter"})),
+        (OPENAI, with_fields("", status="failed", error={"code": "bio_policy", "message": "No."})),
+        (OPENAI, failure(400, code="invalid_prompt")),
+        (ANTHROPIC, with_fields("Half", stop_reason="refusal")),
+        (ANTHROPIC, with_fields("", stop_reason="refusal", content=[])),
+        (ANTHROPIC, failure(400, "Output blocked by content filtering policy")),
+    ],
+)
+async def test_a_refusal_ends_a_turn_and_a_question_at_once(turn, server, settings, reply):
+    server.default = reply
+    _, asked = await ask_for(replace(server.settings, **settings), "Plan.", "Go.", Plan, token_limit=10**6)
+    for effects in (asked, await turn(**settings)):
+        assert "declined to answer" in effects.error and effects.is_final and not effects.notes
+    assert len(server.requests) == 2
+
+
+async def test_a_refusal_in_plain_words_is_not_asked_again(turn, server):
+    server.default = words = "I'm sorry, but I can't help with that."
+    _, asked = await ask_for(server.settings, "Plan.", "Go.", Plan, token_limit=10**6)
+    assert f"another model. ({words})" in asked.error and asked.is_final
+    assert (await turn()).reply == words and len(server.requests) == 2
+    server.queue("I can't tell yet.", call("final_result", steps=["a"]))
+    assert (await ask_for(server.settings, "Plan.", "Go.", Plan, token_limit=10**6))[0]
+
+
+TOO_LONG = {"type": "exceed_context_size_error", "message": "request (5000 tokens) exceeds the available context size"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "reply", "expected", "is_final"),
+    [
+        ({}, error_body(400, code=400, **TOO_LONG), "too small a context", True),
+        ({}, error_body(500, code=500, **TOO_LONG), "too small a context", True),
+        ({}, failure(400, "the prompt is longer than the context length currently available"), "too small a", True),
+        ({}, failure(500, "Context size has been exceeded."), "parallel_turns", False),
+        ({}, failure(501), "refused the request", True),
+        ({}, raw("<html>413 Request Entity Too Large</html>", "text/html", 413), "as too large", True),
+        ({}, error_body(code=400, **TOO_LONG), "too small a context", True),
+        (
+            {},
+            error_body(code=429, message="Slow down"),
+            "busy or failing. Try again later. (HTTP 200: Slow down)",
+            False,
+        ),
+        ({}, error_body(code=402, message="No credit"), "quota", True),
+        ({}, error_body(code="invalid_api_key", message=KEY), "refused the key", True),
+        ({}, raw('{"error": "Unexpected endpoint or method. (POST /chat/completions)"}'), "the address", True),
+        ({}, raw('{"error": "It broke"}'), "HTTP 200: It broke", False),
+        ({}, raw('{"object": "error", "message": "No such model", "code": 404}'), "REMORA_MODEL", True),
+        ({}, with_choice("Half", finish_reason="error", error={"code": 502, "message": "Gone"}), "200: Gone", False),
+        (OPENAI, with_fields("", status="failed", error={"code": "server_error", "message": "Oops"}), "busy", False),
+        (OPENAI, failure(429, code="insufficient_quota"), "quota", True),
+        (ANTHROPIC, error_body(413, type="request_too_large", message="Large"), "as too large", True),
+        (ANTHROPIC, error_body(type="overloaded_error", message="Overloaded"), "HTTP 200: Overloaded", False),
+        (ANTHROPIC, with_fields("Half", stop_reason="model_context_window_exceeded"), "too small a context", True),
+    ],
+)
+async def test_an_error_is_known_by_its_body_and_retried_only_if_it_may_pass(
+    turn, server, settings, reply, expected, is_final
+):
+    server.default = reply
+    effects = await turn(**settings)
+    assert expected in effects.error and KEY not in effects.error
+    assert (effects.is_final, len(server.requests)) == (is_final, 1 if is_final else 3)
+
+
+async def test_an_answer_is_no_error_for_having_that_field(turn):
+    assert (await turn(with_fields("Fine.", error=None))).reply == "Fine."
+    assert (await turn(with_choice("Half", finish_reason="length"))).reply.startswith("Half\n[The reply ends here")
+
+
+def source_of(lines):
+    return "def price(n):\n" + "    n = rounded(n, by=rate)\n" * lines
+
+
+@pytest.fixture
+def crowded(around):
+    """A snapshot with some of everything."""
+
+    def make(lines, message="What do you do?"):
+        notes = [NoteView(str(n), "note", f"Note {n}. " + "Mind it. " * 40, False, "user") for n in range(8)]
+        notes.append(NoteView("g", "guard", "Never round up.", False, "user"))
+        links = {"callers": [f"pkg/module.py::caller_{n}" for n in range(50)]}
+        agent = replace(around.look_up("price"), source=source_of(lines), notes=notes, links=links)
+        chat = [{"role": role, "content": "Old talk. " * 150} for role in ("user", "assistant") * 2]
+        return Snapshot(agent, [HELLO | {"text": message}], None, chat, reasons=["A commit said why. " * 20] * 5)
+
+    return make
+
+
+def size_of(request):
+    return tokens.estimate(request.text + json.dumps([each["function"] for each in request.body["tools"]]))
+
+
+@pytest.mark.parametrize(
+    ("context", "lines", "cut"),
+    [
+        (100_000, 100, None),
+        (8192, 100, "earlier chat"),
+        (4096, 100, "earlier chat, notes, links, commits"),
+        (4096, 700, "earlier chat, your source, notes, links, commits"),
+        (2048, 700, "earlier chat, your source, notes, links, commits"),
+    ],
+)
+async def test_a_request_is_fitted_to_the_context(turn, server, crowded, context, lines, cut):
+    effects = await turn(
+        call("rewrite_self", source=PRICE, reason="."), snapshot=crowded(lines), context_tokens=context
+    )
+    for request in server.requests:
+        assert size_of(request) + request.body["max_tokens"] <= context
+        assert request.body["max_tokens"] >= min(context // 4, 8192)
+        assert "Never round up." in request.text and "Message from the user:\nWhat do you do?" in request.text
+    first = server.requests[0].last
+    assert f"to fit your context: {cut}." in first if cut else "to fit your context" not in first
+    is_whole = "source" not in (cut or "")
+    assert (effects.error, source_of(lines) in first, bool(effects.rewrite)) == (None, is_whole, is_whole)
+
+
+async def test_tool_results_are_fitted_and_the_older_give_way(turn, server):
+    reads = [call("read_file", path="long.txt", start_line=line) for line in (1, 2000)]
+    assert (await turn(*reads, context_tokens=4096)).error is None
+    assert all(size_of(request) + request.body["max_tokens"] <= 4096 for request in server.requests)
+    older, newer = server.requests[-1].tool_results
+    assert len(older) < 300 and "line 2100\n" in newer and newer.endswith("more characters left out]")
+    assert PRICE in server.requests[-1].text
+
+
+async def test_a_message_that_cannot_fit_is_not_sent(turn, server, crowded):
+    effects = await turn(snapshot=crowded(1, "Read all this. " * 1000), context_tokens=4096)
+    assert "does not fit a context of 4,096" in effects.error and effects.is_final and not server.requests
+
+
+async def test_fitting_learns_from_a_tokenizer_that_counts_more(turn, server, crowded):
+    server.usage = (7500, 10)
+    await turn(call("look_up", ref="total"), snapshot=crowded(700), context_tokens=8192)
+    assert size_of(server.requests[1]) < size_of(server.requests[0]) * 0.85
+
+
+def counted(reply, prompt_tokens, fingerprint=None, **usage):
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 10, **usage}
+    return with_fields(reply, usage=usage, system_fingerprint=fingerprint)
+
+
+READ = call("read_file", path="long.txt", end_line=900)
+
+
+@pytest.mark.parametrize(
+    ("lines", "replies", "is_cut"),
+    [
+        (800, [counted(NOTE, 4000)], True),
+        (800, [counted(NOTE, 2050, "fp_ollama")], True),
+        (400, [counted(NOTE, 4096, "fp_ollama")], True),
+        (200, [counted(READ, 3500, "fp_ollama"), counted(NOTE, 3900, "fp_ollama")], True),
+        (200, [counted(READ, 3500, "fp_ollama"), counted("Done.", 6000, "fp_ollama")], False),
+        (100, [counted(NOTE, 1900, "fp_ollama"), counted("Done.", 1300, "fp_ollama")], False),
+        (400, [counted("Done.", 4096)], False),
+        (800, [counted("Done.", 7000)], False),
+        (800, [counted("Done.", 0, "fp_ollama")], False),
+        (800, [counted("Done.", 1)], False),
+        (800, [with_fields("Done.", usage=None)], False),
+        (800, [counted("Done.", 2000, prompt_tokens_details={"cached_tokens": 5000})], False),
+        (800, [counted("Done.", 3500, cache_read_input_tokens=3400)], False),
+        (800, [counted(READ, 7000), counted("Done.", 3000)], False),
+    ],
+)
+async def test_a_prompt_that_the_server_cut_fails_the_turn(turn, around, lines, replies, is_cut):
+    snapshot = Snapshot(replace(around.look_up("price"), source=source_of(lines)), [HELLO])
+    effects = await turn(*replies, snapshot=snapshot)
+    if is_cut:
+        assert "read only" in effects.error and "REMORA_CONTEXT_TOKENS" in effects.error
+        assert effects.is_final and effects.input_tokens and not effects.notes
+    else:
+        assert effects.error is None
+
+
+async def test_a_cut_is_seen_despite_the_setting_and_anthropics_cache_is_none(turn, crowded):
+    effects = await turn(counted("Done.", 2050), snapshot=crowded(800), context_tokens=32_768)
+    assert "less than the 32,768 set now" in effects.error
+    usage = {"input_tokens": 1500, "cache_creation_input_tokens": 8000, "output_tokens": 10}
+    assert (await turn(with_fields("Done.", usage=usage), snapshot=crowded(800), **ANTHROPIC)).error is None

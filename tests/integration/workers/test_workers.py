@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from daemons import serving
-from models import KEY, call, scripted_model
+from models import KEY, call, failure, scripted_model
 from postgres import PASSWORD, Postgres
 from remora.operations import tasks, turns
 from remora.project import processes, trust
@@ -128,6 +128,7 @@ def test_a_team_shares_a_worker(repo, url, tmp_path, monkeypatch):
         worker.wait_until_ready()
         ask_reads_only_its_excerpt(repo, url, model)
         a_task_needs_no_local_model(repo, model)
+        the_context_size_reaches_the_worker(repo, model, monkeypatch)
         model.default = echo = Echo()
         twin = Repo(tmp_path / "twin")
         twin.write("a.py", CODE)
@@ -151,6 +152,15 @@ def test_a_team_shares_a_worker(repo, url, tmp_path, monkeypatch):
     assert turns_database.NO_WORKER in repo.run("ask", "f", "Anyone?", status=1).stderr
     a_pickle_is_not_loaded(repo, url)
     a_pause_needs_no_daemon_and_strays_are_swept(repo, url)
+
+
+def the_context_size_reaches_the_worker(repo, model, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("REMORA_CONTEXT_TOKENS", "2048")
+        model.queue("Hi.", failure(400, code="content_filter"))
+        repo.json("ask", "f", "Hello.")
+        assert "declined to answer" in tasks.new(repo.project, "return more")["error"]
+    assert all(request.body["max_tokens"] < 2048 for request in model.requests[-2:])
 
 
 def ask_reads_only_its_excerpt(repo, url, model):

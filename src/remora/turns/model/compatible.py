@@ -8,9 +8,12 @@ from pydantic_ai.models.openai import LenientChatCompletion, OpenAIChatModel
 
 
 class CompatibleModel(OpenAIChatModel):
+    is_ollama = False
+
     def validate_completion(self, response: ChatCompletion) -> LenientChatCompletion:
         body = response.model_dump(warnings=False)
         body |= {"id": str(body.get("id") or ""), "object": "chat.completion", "model": self.model_name, "created": 0}
+        self.is_ollama = body.get("system_fingerprint") == "fp_ollama"
         body["usage"] = _usage(body.get("usage"))
         for index, choice in enumerate(body.get("choices") or ()):
             choice["index"], choice["message"]["role"] = index, "assistant"
@@ -21,11 +24,26 @@ class CompatibleModel(OpenAIChatModel):
         return LenientChatCompletion.model_validate(body)
 
 
-def _usage(reported: Any) -> dict[str, int]:
+def _usage(reported: Any) -> dict[str, Any]:
     """What is not reported is zero, and so gets estimated."""
-    counts = [
-        isinstance(reported, dict) and reported.get(f"{name}_tokens") for name in ("prompt", "completion", "total")
-    ]
-    prompt, completion, total = (int(count) if isinstance(count, int | float) else 0 for count in counts)
+    prompt, completion, total = (_count(reported, f"{name}_tokens") for name in ("prompt", "completion", "total"))
     prompt = max(prompt, total - completion)
-    return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
+    details = reported.get("prompt_tokens_details") if isinstance(reported, dict) else None
+    cached = max(
+        _count(details, "cached_tokens"),
+        _count(reported, "prompt_cache_hit_tokens"),
+        _count(reported, "cache_read_input_tokens") + _count(reported, "cache_creation_input_tokens"),
+    )
+    if cached > prompt:  # Then the prompt's count leaves them out.
+        prompt += cached
+    return {
+        "prompt_tokens": prompt,
+        "completion_tokens": completion,
+        "total_tokens": prompt + completion,
+        "prompt_tokens_details": {"cached_tokens": cached},
+    }
+
+
+def _count(counts: Any, name: str) -> int:
+    count = counts.get(name) if isinstance(counts, dict) else None
+    return max(int(count), 0) if isinstance(count, int | float) else 0

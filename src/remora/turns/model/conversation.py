@@ -14,40 +14,27 @@ from typing import Any
 import anyio
 from pydantic import BaseModel, ValidationError
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import (
-    ModelMessage,
-    ModelRequest,
-    ModelRequestPart,
-    ModelResponse,
-    SystemPromptPart,
-    TextPart,
-    ToolCallPart,
-    ToolReturnPart,
-    UserPromptPart,
-)
+from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 from pydantic_core import from_json
 
 from remora.base.errors import RemoraError
 from remora.base.wording import shortened
-from remora.turns.effects import ToolCall
-from remora.turns.model import providers
+from remora.turns.effects import OUT_OF_BUDGET, OUT_OF_TOKENS, ToolCall
+from remora.turns.model import failures, providers, tokens
+from remora.turns.model.failures import Failure
+from remora.turns.model.parts import Part
 from remora.turns.model.tools import Action, Toolbox
+from remora.turns.model.transcript import MAX_OUTPUT_TOKENS, Request, Told, Transcript, said
+from remora.turns.model.truncation import Tally
 
 MAX_REQUESTS = 8
 MAX_TOOL_CALLS = 24
 MAX_TOKENS = 100_000
-_MAX_OUTPUT_TOKENS = 8_192
 _MIN_OUTPUT_TOKENS = 1_024
-_CHARACTERS_PER_TOKEN = 3
 _ANSWER_TOOL = "final_result"
-
-
-class _Failure(Exception):
-    def __init__(self, message: str, is_final: bool = True) -> None:
-        super().__init__(message)
-        self.is_final = is_final
+_CUT_SHORT = "\n[The reply ends here because the model ran out of tokens.]"
 
 
 @dataclass
@@ -56,102 +43,121 @@ class Conversation:
     toolbox: Toolbox
     output_type: type[BaseModel] | None
     token_limit: int
+    context_tokens: int | None
     without_key: Callable[[str], str]
     """Applied to all that goes to the model or comes from it."""
 
     def __post_init__(self) -> None:
         self._effects = self.toolbox.effects
-        self._messages: list[ModelMessage] = []
+        self._lacks_source = False
         self._answer: BaseModel | None = None
         self._last_calls: list[tuple[str, Any]] = []
         tools = [_definition(name, tool) for name, tool in self.toolbox.tools.items()]
         if self.output_type:
             tools.append(replace(_definition(_ANSWER_TOOL, self.output_type), description="Give your answer."))
         self._parameters = ModelRequestParameters(function_tools=tools)
-        self._characters = sum(len(f"{tool.description}{tool.parameters_json_schema}") for tool in tools)
+        self._tools = json.dumps([[tool.name, tool.description, tool.parameters_json_schema] for tool in tools])
+        self._tally = Tally(self._tools)
 
     async def run(
-        self, instructions: str, earlier: Sequence[tuple[str, str]], request: str, seconds: float
+        self, instructions: str, earlier: Sequence[tuple[str, str]], request: Sequence[Part], seconds: float
     ) -> BaseModel | None:
         """Fill the toolbox's Effects, and return the structured answer if one was asked for."""
-        parts: list[ModelRequestPart] = [SystemPromptPart(self._outgoing(instructions))]
-        for question, answer in earlier:
-            self._messages.append(ModelRequest([*parts, UserPromptPart(self._outgoing(question))]))
-            self._messages.append(ModelResponse([TextPart(self._outgoing(answer))]))
-            parts = []
-        parts.append(UserPromptPart(self._outgoing(request)))
+        hide = self.without_key
+        transcript = Transcript(
+            hide(instructions),
+            self._tools,
+            [(hide(question), hide(answer)) for question, answer in earlier],
+            [replace(part, heading=hide(part.heading), text=hide(part.text)) for part in request],
+            self.context_tokens,
+        )
         try:
             with anyio.move_on_after(seconds):
-                while parts:
-                    parts = await self._respond(await self._request(parts))
+                while told := await self._respond(response := await self._request(transcript)):
+                    transcript.rounds.append((response, told))
                 return self._answer
             self._effects.error = (
                 f"The model at {self.endpoint.host} did not finish within {seconds:g} s. "
                 "Try again, or raise the setting turn_seconds."
             )
-        except _Failure as failure:
+        except Failure as failure:
             self._effects.error, self._effects.is_final = str(failure), failure.is_final
         finally:
             with anyio.move_on_after(1, shield=True):
                 await self.endpoint.close()
         return None
 
-    async def _request(self, parts: list[ModelRequestPart]) -> ModelResponse:
+    async def _request(self, transcript: Transcript) -> ModelResponse:
         effects = self._effects
         room = min(self.token_limit, MAX_TOKENS) - effects.input_tokens - effects.output_tokens
         if room <= 0 and self.token_limit < MAX_TOKENS:
-            raise _Failure("The turn used up its share of the token budget. Raise REMORA_DAILY_TOKENS, or wait.")
+            raise Failure(OUT_OF_BUDGET)
         if room <= 0:
-            raise _Failure(f"The turn reached its limit of {MAX_TOKENS:,} tokens. Ask for less at once.")
+            raise Failure(f"The turn reached its limit of {MAX_TOKENS:,} tokens. Ask for less at once.")
         if effects.requests >= MAX_REQUESTS:
             last = effects.tool_calls[-1].get("error") if effects.tool_calls else None
-            raise _Failure(
+            raise Failure(
                 f"The model had not finished at the limit of {MAX_REQUESTS} requests. "
                 f"Ask for less at once, or choose another model.{f' (Its last mistake: {last})' if last else ''}"
             )
-        self._messages.append(ModelRequest(parts))
+        request = await anyio.to_thread.run_sync(transcript.request, abandon_on_cancel=True)
+        self._lacks_source = request.lacks_source
+        max_tokens = max(_MIN_OUTPUT_TOKENS, min(room, MAX_OUTPUT_TOKENS))
+        if self.context_tokens:
+            max_tokens = min(max_tokens, self.context_tokens - request.tokens)
         effects.requests += 1
-        estimate = self._characters // _CHARACTERS_PER_TOKEN
         try:
             response = await model_request(
                 self.endpoint.model,
-                self._messages,
-                model_settings={"max_tokens": max(_MIN_OUTPUT_TOKENS, min(room, _MAX_OUTPUT_TOKENS))},
+                request.messages,
+                model_settings={"max_tokens": max_tokens},
                 model_request_parameters=self._parameters,
                 instrument=False,
             )
         except anyio.get_cancelled_exc_class():
-            effects.input_tokens += estimate  # A request that is given up on may still be billed.
+            effects.input_tokens += request.tokens  # A request that is given up on may still be billed.
             raise
         except Exception as error:  # A server can send anything, and the libraries then raise anything.
-            raise _Failure(*providers.explain(error, self.endpoint.host)) from None
-        size = len(response.text or "") + sum(len(str(call.args)) for call in response.tool_calls)
-        self._characters += size
-        effects.input_tokens += max(response.usage.input_tokens, 0) or estimate
-        effects.output_tokens += max(response.usage.output_tokens, 0) or size // _CHARACTERS_PER_TOKEN + 1
-        self._messages.append(response)
+            raise failures.explain(error, self.endpoint.host) from None
+        effects.input_tokens += max(response.usage.input_tokens, 0) or request.tokens
+        effects.output_tokens += max(response.usage.output_tokens, 0) or tokens.estimate(said(response)) + 1
+        self._check_read_whole(request, response)
+        failures.check(response, self.endpoint.host, wants_structure=self.output_type is not None)
+        transcript.calibrate(request, response.usage.input_tokens)
         return response
 
-    async def _respond(self, response: ModelResponse) -> list[ModelRequestPart]:
+    def _check_read_whole(self, request: Request, response: ModelResponse) -> None:
+        is_ollama = self.endpoint.is_ollama()
+        is_appended = isinstance(request.messages[-1].parts[-1], ToolReturnPart)
+        if self._tally.is_cut(request.texts, response.usage, is_ollama=is_ollama, is_appended=is_appended):
+            stated = f", which is less than the {self.context_tokens:,} set now" if self.context_tokens else ""
+            how = " Ollama's is set by OLLAMA_CONTEXT_LENGTH, and `ollama ps` shows it." if is_ollama else ""
+            raise Failure(
+                f"The model at {self.endpoint.host} read only {response.usage.input_tokens:,} tokens of a prompt of "
+                f"about {request.tokens:,}, so its answer was discarded. Set REMORA_CONTEXT_TOKENS to the size of the "
+                f"server's context{stated}, or enlarge that context.{how}"
+            )
+
+    async def _respond(self, response: ModelResponse) -> list[Told]:
         """What to tell the model next. Nothing, once it has finished."""
         text = self.without_key(response.text or "").strip()
         if response.finish_reason == "length" and (response.tool_calls or not text):
-            raise _Failure("The model ran out of tokens before it had answered. Ask for less at once.")
+            raise Failure(OUT_OF_TOKENS)
         if response.tool_calls:
-            results: list[ModelRequestPart] = [await self._call(call) for call in response.tool_calls]
+            results: list[Told] = [await self._call(call) for call in response.tool_calls]
             if self._answer or self._is_repeating(self._effects.tool_calls[-len(results) :]):
                 self._effects.reply = text
                 return []
             return results
         if self.output_type is None:
             if not text and not self._effects.tool_calls:
-                raise _Failure("The model's answer was empty. Try again.", is_final=False)
-            self._effects.reply = text
+                raise Failure("The model's answer was empty. Try again.", is_final=False)
+            self._effects.reply = text + _CUT_SHORT if response.finish_reason == "length" else text
             return []
         try:
             self._answer = self.output_type.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
         except ValidationError as error:
-            return [UserPromptPart(self._outgoing(f"Answer by calling {_ANSWER_TOOL}. {_mistakes(error)}"))]
+            return [UserPromptPart(self.without_key(f"Answer by calling {_ANSWER_TOOL}. {_mistakes(error)}"))]
         return []
 
     def _is_repeating(self, records: list[ToolCall]) -> bool:
@@ -163,7 +169,7 @@ class Conversation:
 
     async def _call(self, call: ToolCallPart) -> ToolReturnPart:
         if len(self._effects.tool_calls) >= MAX_TOOL_CALLS:
-            raise _Failure(f"The model went past the limit of {MAX_TOOL_CALLS} tool calls. Ask for less at once.")
+            raise Failure(f"The model went past the limit of {MAX_TOOL_CALLS} tool calls. Ask for less at once.")
         name = shortened(self.without_key(call.tool_name), 100)
         sent = self.without_key(call.args if isinstance(call.args, str) else json.dumps(call.args or {})) or "{}"
         now = time.time()
@@ -175,19 +181,17 @@ class Conversation:
             if self.output_type and name == _ANSWER_TOOL:
                 self._answer, result = self.output_type.model_validate_json(sent), "Received."
             else:
-                result = await anyio.to_thread.run_sync(self.toolbox.use, name, sent, abandon_on_cancel=True)
+                result = await anyio.to_thread.run_sync(
+                    self.toolbox.use, name, sent, self._lacks_source, abandon_on_cancel=True
+                )
         except (RemoraError, ValidationError) as error:
-            record["error"] = self._outgoing(_mistakes(error) if isinstance(error, ValidationError) else str(error))
+            record["error"] = self.without_key(_mistakes(error) if isinstance(error, ValidationError) else str(error))
             told = f"Error: {record['error']}"
         else:
             del record["error"]
-            told = record["result"] = self._outgoing(result)
+            told = record["result"] = self.without_key(result)
         record["completed_at"] = time.time()
         return ToolReturnPart(call.tool_name, told, call.tool_call_id)
-
-    def _outgoing(self, text: str) -> str:
-        self._characters += len(text)
-        return self.without_key(text)
 
 
 @cache

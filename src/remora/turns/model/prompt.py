@@ -1,6 +1,5 @@
 """What a model is told. Every part has a limit, so a huge class or a hub with a thousand callers costs no more."""
 
-import re
 from collections.abc import Iterable, Sequence
 from difflib import unified_diff
 from itertools import groupby, pairwise
@@ -10,6 +9,7 @@ from typing import Any
 from remora import languages
 from remora.base.events import Event
 from remora.base.wording import describe_event, printable, shortened
+from remora.turns.model.parts import Part, Rank, cut, joined
 from remora.turns.snapshot import AgentView, NoteView, Snapshot
 
 MAX_SOURCE = 24_000
@@ -39,46 +39,65 @@ def instructions(agent: AgentView, role_prompt: str | None) -> str:
     return f"{text}\n\nYour task:\n{role_prompt}" if role_prompt else text
 
 
-def request(snapshot: Snapshot) -> str:
+def request(snapshot: Snapshot) -> list[Part]:
     """The agent as it stands, then what it is to answer."""
-    parts = [portrait(snapshot.agent)]
-    if snapshot.reasons:
-        parts.append("Your latest commits, the newest first:\n" + fenced("\n".join(snapshot.reasons), 2 * _MAX_LIST))
+    parts = _portrait(snapshot.agent)
+    if reasons := "\n".join(snapshot.reasons):
+        heading = "Your latest commits, the newest first:"
+        parts.append(Part("commits", Rank.COMMITS, reasons, 2 * _MAX_LIST, heading, ""))
     if snapshot.old_source is not None:
         before, after = (text.removesuffix("\n").split("\n") for text in (snapshot.old_source, snapshot.agent.source))
         if diff := "\n".join(unified_diff(before, after, "before", "now", lineterm="")):
-            parts.append("How your source changed:\n" + fenced(diff, _MAX_DIFF, "diff"))
-    return "\n\n".join([*parts, occasion(snapshot)])
+            parts.append(Part("the diff", Rank.CHANGE, diff, _MAX_DIFF, "How your source changed:", "diff"))
+    return [*parts, *_occasion(snapshot)]
 
 
 def occasion(snapshot: Snapshot) -> str:
     """Why the turn is taken. This much of the request goes into the chat history."""
-    messages = [event for event in snapshot.events if event["type"] == "AgentMessageEvent"]
-    changes = dict.fromkeys(_change(event, snapshot.agent) for event in snapshot.events if event not in messages)
-    parts = ["What happened:\n" + fenced(_listed(changes, _MAX_LIST, "\n"), 2 * _MAX_LIST)] if changes else []
-    for event in messages:
-        text, share = event.get("text", ""), _MAX_MESSAGES // len(messages)
-        if sender := event.get("from_fqn") or event.get("from_agent"):
-            parts.append(f"Message from the agent {printable(sender)}:\n{fenced(text, share)}")
-        else:
-            parts.append(f"Message from the user:\n{_cut(text, share)}")
-    return _cut("\n\n".join(parts), 2 * _MAX_MESSAGES) or "Do your task now."
+    return cut(joined(_occasion(snapshot)), 2 * _MAX_MESSAGES)
 
 
 def portrait(agent: AgentView) -> str:
+    return joined(_portrait(agent))
+
+
+def _occasion(snapshot: Snapshot) -> list[Part]:
+    messages = [event for event in snapshot.events if event["type"] == "AgentMessageEvent"]
+    changes = dict.fromkeys(_change(event, snapshot.agent) for event in snapshot.events if event not in messages)
+    parts = []
+    if happened := _listed(changes, _MAX_LIST, "\n"):
+        parts.append(Part("what happened", Rank.MESSAGES, happened, 2 * _MAX_LIST, "What happened:", ""))
+    for event in messages:
+        text, share = event.get("text", ""), _MAX_MESSAGES // len(messages)
+        if sender := event.get("from_fqn") or event.get("from_agent"):
+            heading = f"Message from the agent {printable(sender)}:"
+            parts.append(Part("agents' messages", Rank.MESSAGES, text, share, heading, ""))
+        else:
+            parts.append(Part("the message", Rank.ESSENTIAL, text, share, "Message from the user:"))
+    return parts or [essential("Do your task now.")]
+
+
+def essential(text: str) -> Part:
+    return Part("the message", Rank.ESSENTIAL, text, len(text))
+
+
+def _portrait(agent: AgentView) -> list[Part]:
     place = f"{printable(agent.fqn)}, lines {agent.start_line} to {agent.end_line} of {printable(agent.file_path)}"
-    parts = [f"Source of {place}:\n{fenced(agent.source, MAX_SOURCE, languages.of(agent.file_path).name)}"]
-    if agent.notes:
-        guards_first = sorted(agent.notes, key=lambda note: (note.kind != "guard", note.author == "model"))
-        parts.append("Notes:\n" + fenced("\n".join(map(_note, guards_first)), _MAX_NOTES))
+    language = languages.of(agent.file_path).name
+    parts = [Part("your source", Rank.SOURCE, agent.source, MAX_SOURCE, f"Source of {place}:", language)]
+    people_first = sorted(agent.notes, key=lambda note: note.author == "model")
+    if guards := "\n".join(_note(note) for note in people_first if note.kind == "guard"):
+        parts.append(Part("guards", Rank.ESSENTIAL, guards, _MAX_NOTES, "Guards:", ""))
+    if notes := "\n".join(_note(note) for note in people_first if note.kind != "guard"):
+        parts.append(Part("notes", Rank.NOTES, notes, max(_MAX_NOTES - len(guards), _MAX_LIST), "Notes:", ""))
     related = {"parent": [agent.parent] if agent.parent else [], "children": agent.children, **agent.links}
-    if lines := [
+    if links := "\n".join(
         f"{_LABELS.get(kind, kind)}: {_listed(fqns, _MAX_LIST, ', ')}" for kind, fqns in related.items() if fqns
-    ]:
-        parts.append("Links:\n" + fenced("\n".join(lines), 10 * _MAX_LIST))
-    if agent.findings:
-        parts.append("Broken calls in this code:\n" + fenced("\n".join(agent.findings), 2 * _MAX_LIST))
-    return "\n\n".join(parts)
+    ):
+        parts.append(Part("links", Rank.LINKS, links, 10 * _MAX_LIST, "Links:", ""))
+    if broken := "\n".join(agent.findings):
+        parts.append(Part("broken calls", Rank.CHANGE, broken, 2 * _MAX_LIST, "Broken calls in this code:", ""))
+    return parts
 
 
 def history(chat: Sequence[Any]) -> list[tuple[str, str]]:
@@ -100,17 +119,6 @@ def history(chat: Sequence[Any]) -> list[tuple[str, str]]:
     return pairs[::-1]
 
 
-def fenced(text: str, limit: int, language: str = "") -> str:
-    """A block that its own text cannot close."""
-    text = _cut(text, limit).removesuffix("\n")
-    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _cut(text: str, limit: int) -> str:
-    return shortened(text, limit) + (f"\n[{len(text) - limit:,} more characters left out]" if len(text) > limit else "")
-
-
 def _listed(items: Iterable[str], limit: int, separator: str) -> str:
     every, shown = list(items), []
     for item in every:
@@ -123,7 +131,7 @@ def _listed(items: Iterable[str], limit: int, separator: str) -> str:
 
 def _note(note: NoteView) -> str:
     stale = ", STALE: the code has changed since" if note.stale else ""
-    return f"- ({note.kind} by {note.author}{stale}) {_cut(note.text, _MAX_NOTES // 3)}"
+    return f"- ({note.kind} by {note.author}{stale}) {cut(note.text, _MAX_NOTES // 3)}"
 
 
 def _change(event: Event, agent: AgentView) -> str:

@@ -1,4 +1,4 @@
-"""Connections to models, and what their failures mean."""
+"""Connections to models."""
 
 import re
 import ssl
@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from functools import cache
 from urllib.parse import urlsplit
 
-from pydantic_ai import exceptions
 from pydantic_ai.models import Model
 
 from remora.base.errors import RemoraError
+from remora.turns.model.failures import correct_status
 
 _RETRIES = 2
-_PASSING_STATUSES = (408, 409, 425, 429)
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,8 @@ class Endpoint:
     model: Model
     host: str
     close: Callable[[], Awaitable[None]]
+    is_ollama: Callable[[], bool] = lambda: False
+    """Known once it has answered."""
 
 
 def connect(name: str, base_url: str | None, key: str, seconds: float) -> Endpoint:
@@ -44,7 +45,7 @@ def _openai(name: str, key: str, seconds: float) -> Endpoint:
     from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    http = DefaultAsyncHttpxClient(verify=_tls())
+    http = DefaultAsyncHttpxClient(verify=_tls(), event_hooks={"response": [correct_status]})
     client = AsyncOpenAI(api_key=key, timeout=seconds, max_retries=_RETRIES, http_client=http)
     _ = client.responses  # The library imports on first use, which must not be on the event loop.
     # Chat completions refuse tools for the newer reasoning models. Responses are kept by OpenAI unless told not to.
@@ -58,7 +59,7 @@ def _anthropic(name: str, key: str, seconds: float) -> Endpoint:
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    http = DefaultAsyncHttpxClient(verify=_tls())
+    http = DefaultAsyncHttpxClient(verify=_tls(), event_hooks={"response": [correct_status]})
     client = AsyncAnthropic(api_key=key, timeout=seconds, max_retries=_RETRIES, http_client=http)
     _ = client.beta.messages
     model = AnthropicModel(name, provider=AnthropicProvider(anthropic_client=client))
@@ -79,7 +80,7 @@ def _compatible(name: str, base_url: str, key: str, seconds: float) -> Endpoint:
         host = address.hostname + (f":{address.port}" if address.port else "")
     except ValueError:
         raise RemoraError("REMORA_BASE_URL is not an address. Give one such as http://localhost:11434/v1.") from None
-    http = DefaultAsyncHttpxClient(verify=_tls())
+    http = DefaultAsyncHttpxClient(verify=_tls(), event_hooks={"response": [correct_status]})
     client = AsyncOpenAI(
         api_key=key or "none", base_url=base_url, timeout=seconds, max_retries=_RETRIES, http_client=http
     )
@@ -93,30 +94,5 @@ def _compatible(name: str, base_url: str, key: str, seconds: float) -> Endpoint:
         openai_supports_strict_tool_definition=False,
     )
     provider = OpenAICompatibleProvider("compatible", openai_client=client, profile=profile)
-    return Endpoint(CompatibleModel(name, provider=provider), host, client.close)
-
-
-def explain(error: Exception, host: str) -> tuple[str, bool]:
-    """What went wrong, and whether another attempt would meet it again. The server's own words come last."""
-    status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else None
-    if isinstance(error, exceptions.ModelQuotaExceededError):
-        cause, is_final = "says that the account's quota is used up. Check its billing", True
-    elif isinstance(error, exceptions.ModelContextWindowExceededError):
-        cause, is_final = "has too small a context for this turn. Enlarge it, or choose another model", True
-    elif status in (401, 403):
-        cause, is_final = "refused the key. Check REMORA_API_KEY", True
-    elif status == 404:
-        cause, is_final = "does not know the model or the address. Check REMORA_MODEL and REMORA_BASE_URL", True
-    elif status and (status >= 500 or status in _PASSING_STATUSES):
-        cause, is_final = "is busy or failing. Try again later", False
-    elif status or isinstance(error, exceptions.ModelRequestRejectedError | exceptions.UserError):
-        cause, is_final = "refused the request. Check that the model can call tools", True
-    elif isinstance(error, exceptions.ModelConnectionError):
-        cause, is_final = "cannot be reached. Check that it is running, and the connection", False
-    else:
-        cause, is_final = "gave an answer that makes no sense. Check REMORA_BASE_URL", False
-    detail = error.body if isinstance(error, exceptions.ModelHTTPError) else error
-    for field in ("error", "message"):
-        detail = detail.get(field, detail) if isinstance(detail, dict) else detail
-    words = " ".join(str(detail or type(error).__name__).split())
-    return f"The model at {host} {cause}. ({f'HTTP {status}: ' if status else ''}{words})", is_final
+    model = CompatibleModel(name, provider=provider)
+    return Endpoint(model, host, client.close, lambda: model.is_ollama)

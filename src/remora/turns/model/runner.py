@@ -16,6 +16,7 @@ from remora.project.processes import hidden
 from remora.project.settings import Settings
 from remora.turns.effects import Effects
 from remora.turns.model import prompt as wording
+from remora.turns.model.parts import Part
 from remora.turns.snapshot import AgentView, Snapshot, Surroundings
 
 if TYPE_CHECKING:
@@ -38,12 +39,14 @@ class ModelSettings:
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
     seconds: float = 120
+    context_tokens: int | None = None
 
     @classmethod
     def of(cls, settings: Settings, seconds: float | None = None) -> "ModelSettings | None":
         if not settings.model:
             return None
-        return cls(settings.model, settings.base_url, settings.api_key, seconds or settings.turn_seconds)
+        seconds = seconds or settings.turn_seconds
+        return cls(settings.model, settings.base_url, settings.api_key, seconds, settings.context_tokens)
 
 
 def preload(model: ModelSettings) -> None:
@@ -86,7 +89,7 @@ async def run_model(
 async def ask_for(
     model: ModelSettings,
     instructions: str,
-    request: str,
+    request: str | Sequence[Part],
     output_type: type[_T],
     *,
     token_limit: int,
@@ -95,8 +98,9 @@ async def ask_for(
 ) -> tuple[_T | None, Effects]:
     """One structured answer, as a call of the tool `final_result` or as JSON text. With surroundings it may read."""
     instructions = f"{instructions}\n\nGive your answer by calling final_result. {wording.DATA_RULE}"
+    parts = [wording.essential(request)] if isinstance(request, str) else request
     answer, effects = await _converse(
-        model, instructions, request, token_limit, surroundings, meter, output_type=output_type
+        model, instructions, parts, token_limit, surroundings, meter, output_type=output_type
     )
     return (answer if isinstance(answer, output_type) else None), effects
 
@@ -104,7 +108,7 @@ async def ask_for(
 async def _converse(
     model: ModelSettings,
     instructions: str,
-    request: str,
+    request: Sequence[Part],
     token_limit: int,
     surroundings: Surroundings | None,
     meter: Effects | None,
@@ -122,7 +126,7 @@ async def _converse(
         toolbox = tools.Toolbox(effects, surroundings, agent)
         # What the agent's own code spells out is no secret, and must survive in a rewrite.
         hide = partial(_without_key, key="" if agent and key in agent.source else key)
-        return conversation.Conversation(endpoint, toolbox, output_type, token_limit, hide)
+        return conversation.Conversation(endpoint, toolbox, output_type, token_limit, model.context_tokens, hide)
 
     try:
         talk = await anyio.to_thread.run_sync(prepare, abandon_on_cancel=True)

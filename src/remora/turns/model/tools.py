@@ -14,6 +14,7 @@ from remora.proposals import rewrites
 from remora.registry.tables.subscriptions import SubscriptionPattern
 from remora.turns.effects import Effects, Message
 from remora.turns.model import prompt
+from remora.turns.model.parts import fenced
 from remora.turns.snapshot import AgentView, Surroundings
 
 _MAX_READ = 16_000
@@ -50,7 +51,7 @@ class Toolbox:
     def tools(self) -> dict[str, type[Tool]]:
         return {} if self.surroundings is None else _READINGS | _ACTIONS if self.agent else _READINGS
 
-    def use(self, name: str, arguments: str) -> str:
+    def use(self, name: str, arguments: str, lacks_source: bool = False) -> str:
         """Raises a RemoraError or a ValidationError that the model can act on. May block."""
         if name not in self.tools or self.surroundings is None:
             raise RemoraError(f"There is no tool '{name[:100]}'. The tools are: {', '.join(self.tools) or 'none'}.")
@@ -58,6 +59,10 @@ class Toolbox:
         if isinstance(tool, Reading):
             return tool.read(self.surroundings)
         assert isinstance(tool, Action) and self.agent
+        if isinstance(tool, _RewriteSelf) and lacks_source:
+            raise RemoraError(
+                "Your source was cut to fit your context, so you cannot rewrite it. Say so in your reply."
+            )
         return tool.act(self.agent, self.surroundings, self.effects)
 
 
@@ -80,7 +85,7 @@ class _ReadFile(Reading):
             last = first + text.count("\n")
         elif len(text) > _MAX_READ:
             text, last = lines[first - 1], first
-        return f"Lines {first} to {last} of {len(lines)}:\n{prompt.fenced(text, _MAX_READ)}"
+        return f"Lines {first} to {last} of {len(lines)}:\n{fenced(text, _MAX_READ)}"
 
 
 class _LookUp(Reading):
