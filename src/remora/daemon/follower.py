@@ -13,7 +13,7 @@ from remora.daemon import systemd
 from remora.daemon.control import Address, AlreadyRunning, withdraw
 from remora.daemon.memory import is_large, release_memory
 from remora.daemon.output import Output
-from remora.daemon.pending import EVERYTHING, SETTLE, Pending, Stamps, stamps
+from remora.daemon.pending import EVERYTHING, SETTLE, Pending, Stamps, poll_interval, stamps, sweep_interval
 from remora.daemon.state_folder import StateFolder
 from remora.daemon.watcher import Watcher
 from remora.project import Project, git
@@ -160,11 +160,10 @@ class Follower:
         if sweep and self._caught_up and (report.events or self._watcher.polling):
             self._watcher.doubt()  # A watch may have died in silence, or watching may be possible again.
         self._cover(report.folders, paths)
-        # Space full passes by their cost, so that polling takes a tenth of a core and sweeping an 800th.
         if paths is None:
-            self._poll_at = time.monotonic() + min(max(0.5, 10 * cost), 5)
+            self._poll_at = time.monotonic() + poll_interval(cost)
         if sweep:
-            pending.sweep_at = time.monotonic() + min(max(5, 800 * cost), 60 if report.actions else 600)
+            pending.sweep_at = time.monotonic() + sweep_interval(cost, has_found=bool(report.actions))
         if is_large(report) or (sweep and not self._caught_up):
             del report
             release_memory(self._state_folder.db)

@@ -40,6 +40,16 @@ def stamps(paths: Iterable[Path]) -> Stamps:
     return found
 
 
+def poll_interval(cost: float) -> float:
+    """Full passes are spaced by their seconds of CPU, so that polling takes a tenth of a core."""
+    return min(max(0.5, 10 * cost), 5)
+
+
+def sweep_interval(cost: float, *, has_found: bool) -> float:
+    """Likewise, sweeping takes an 800th."""
+    return min(max(5, 800 * cost), 60 if has_found else 600)
+
+
 class Pending:
     def __init__(self, project: Project, watcher: Watcher, check_alive: Callable[[], None]) -> None:
         """`check_alive` is called during every wait, and ends it by raising."""

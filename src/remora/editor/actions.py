@@ -23,12 +23,14 @@ from remora.editor import commands, diagnostics, subjects
 from remora.editor.buffers import Buffer, Overlay
 from remora.editor.text import Text
 from remora.memory import notes
+from remora.project import git
 from remora.registry.tables import proposal_store, sources
 from remora.registry.tables.agents import Agent
 
 KIND = "refactor.remora"
 """Not a quick fix, so that an editor shows no light bulb for it on every line."""
 _COMMENT = re.compile(r"\s*(?:#|//)\s*(note|guard):\s*(\S.*)", re.IGNORECASE)
+_NO_CODE = re.compile(r"\s*(?:$|#(?!\[)|//|/?\*)")
 _TITLE_LENGTH = 60
 
 
@@ -36,9 +38,10 @@ def at(buffer: Buffer, overlay: Overlay | None, span: Range, *, has_versions: bo
     """Without an `overlay` the project has no registry, and only what would start one is offered."""
     line = span.start.line + 1
     found = list(_fixes(overlay, span, has_versions)) if overlay else []
-    comment = _COMMENT.fullmatch(buffer.text.line(line))
+    comment, word = _COMMENT.fullmatch(buffer.text.line(line)), subjects.word_at(buffer.text, span.start)
     # A comment belongs to the code below it.
-    fqn = subjects.definition_at(buffer, overlay, line + bool(comment))
+    below = (at for at in range(line + 1, len(buffer.text.lines) + 1) if not _NO_CODE.match(buffer.text.line(at)))
+    fqn = subjects.definition_at(buffer, overlay, next(below, line) if comment else line, word[0] if word else "")
     if fqn is None:
         return found
     name, target = printable(fqns.label(fqn)), [str(buffer.tracker.root), fqn]
@@ -48,7 +51,8 @@ def at(buffer: Buffer, overlay: Overlay | None, span: Range, *, has_versions: bo
         pin = Command(title, command, arguments=[*target, comment[2].strip(), buffer.uri, buffer.version, line])
         return [CodeAction(title, CodeActionKind.QuickFix, command=pin), *found]
     offered = {f"add a note to {name}": commands.ADD_NOTE, f"guard {name}": commands.GUARD}
-    offered[f"open the story of {name}"] = commands.OPEN_STORY
+    if overlay or git.top_level(buffer.tracker.root):
+        offered[f"open the story of {name}"] = commands.OPEN_STORY
     if overlay and languages.of(buffer.path) is languages.PYTHON and any(each.fqn == fqn for each in overlay.agents):
         offered[f"run the tests of {name}"] = commands.RUN_TESTS
     if (project := buffer.tracker.project) and project.settings.checkers:
@@ -107,6 +111,9 @@ def _edits(text: Text, first: int, old: list[str], new: list[str]) -> Iterator[T
             continue
         lines = "".join(line + text.line_end for line in new[new_start:new_end])
         span = Range(Position(first - 1 + start, 0), Position(first - 1 + end, 0))
+        if span.start.line == 0 and text.lines[0].startswith("\ufeff"):
+            span.start = text.position(1, 1)
+            span.end = max(span.end, span.start)
         if span.end.line >= len(text.lines):  # The last line has no line end.
             span.end = text.position(len(text.lines), len(text.lines[-1]))
             if span.start.line >= len(text.lines):

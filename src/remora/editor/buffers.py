@@ -75,6 +75,10 @@ def stored_text(db: sqlite3.Connection, root: Path, path: str) -> str:
     """The text that a finding's line counts in: the last version that parsed, or for other files the disk's."""
     if not path.endswith(languages.CONTAINERS) and (source := sources.of_file(db, path)):
         return source
+    return on_disk(root, path)
+
+
+def on_disk(root: Path, path: str) -> str:
     try:
         data = read_regular(root / path, languages.MAX_BYTES)[0]
     except (OSError, Unreadable):

@@ -97,7 +97,6 @@ async def _run_tests(session: Session, project: Project, ref: str) -> None:
 async def _check(session: Session, project: Project, ref: str) -> None:
     _require_trust(project)
     checked = await in_thread(lambda: check.examine(project, checkers=[]))
-    session.trackers[project.root].show_checkers()
     errors = sum(each["kind"] == "checker" for each in checked["findings"])
     failures = [each["failure"] for each in checked["coverage"]["checkers"] if each["failure"]]
     session.tell(" ".join([f"The checkers found {counted(errors, 'new error')}.", *failures]))

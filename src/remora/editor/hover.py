@@ -66,10 +66,10 @@ def _is_short(project: Project) -> bool:
 def at(project: Project, overlay: Overlay, position: Position, reasons: Reasons, kind: MarkupKind) -> Hover | None:
     if (named := subjects.named_at(overlay, position)) is None:
         return None
-    is_markdown, is_sure = kind == MarkupKind.Markdown, len(named.agents) == 1 and not named.is_guess
+    is_markdown, is_sure = kind == MarkupKind.Markdown, not named.is_guess
     blocks: list[str] = []
     for agent in named.agents:
-        past = reasons.of(project, agent) if len(named.agents) == 1 else []
+        past = reasons.of(project, agent) if is_sure else []
         if parts := list(_parts(overlay.db, agent, past)):
             title = "Remora" if is_sure else "Remora, going by the name"
             blocks.append(

@@ -17,7 +17,7 @@ from remora.base.errors import RemoraError
 from remora.base.sqlite import reading
 from remora.daemon.threads import in_thread
 from remora.editor import diagnostics, markup
-from remora.editor.buffers import Buffer, Overlay, stored_text
+from remora.editor.buffers import Buffer, Overlay, on_disk, stored_text
 from remora.editor.text import Text
 from remora.editor.tracker import Tracker
 from remora.languages import MAX_BYTES
@@ -109,7 +109,9 @@ class Session:
         root = find_root(file.parent)
         if any(os.path.exists(root / mark) for mark in (".git", STATE_DIR_NAME, "swarm/notes")):
             return root
-        return max((each for each in self._folders if file.is_relative_to(each) and each != file), default=None)
+        folder = max((each for each in self._folders if file.is_relative_to(each) and each != file), default=None)
+        # State in the home folder would make one project of all that is below it.
+        return None if folder and Path.home().resolve().is_relative_to(folder) else folder
 
     def _tracker(self, root: Path) -> Tracker:
         if root not in self.trackers:
@@ -166,8 +168,15 @@ class Session:
                 by_path.setdefault(finding.file_path, []).append(finding)
             with suppress(RemoraError, OSError), stored(project) as db, reading(db):
                 if self._closed.get(tracker.root, (None,))[0] is not found:
-                    texts = {path: self.text(stored_text(db, tracker.root, path)) for path in by_path}
-                    self._closed[tracker.root] = found, {p: diagnostics.on_disk(texts[p], by_path[p]) for p in by_path}
+                    self._closed[tracker.root] = (
+                        found,
+                        {
+                            path: diagnostics.on_disk(
+                                self.text(on_disk(tracker.root, path)), stored_text(db, tracker.root, path), listed
+                            )
+                            for path, listed in by_path.items()
+                        },
+                    )
                 own = [each for each in buffers if each.tracker is tracker]
                 for path, listed in self._closed[tracker.root][1].items():
                     shown[self.uri_of(tracker.root / path)] = listed

@@ -71,8 +71,6 @@ def line_map(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
 
 def _edited(left: list[int], came: list[int], before: list[str], after: list[str]) -> dict[int, int]:
     """Each line that went, with the new one that shares most of its words."""
-    if len(left) == len(came):
-        return dict(zip(left, came, strict=True))
     found = {}
     words = {at: set(re.findall(r"\w+", after[at])) for at in came[:50]}
     for at in left[:50]:

@@ -12,7 +12,7 @@ from remora.base.errors import RemoraError
 from remora.base.regular_files import Unreadable
 from remora.daemon import threads
 from remora.daemon.control import running
-from remora.daemon.pending import EVERYTHING, Pending, Stamps, stamps
+from remora.daemon.pending import EVERYTHING, Pending, poll_interval, stamps, sweep_interval
 from remora.daemon.state_folder import identity
 from remora.daemon.watcher import Watcher
 from remora.memory import dismissing, findings, note_files, notes
@@ -50,7 +50,6 @@ class Tracker:
         self._on_change, self._tell = on_change, tell
         self._stop, self._woken = threading.Event(), threading.Event()
         self._told = ""
-        self._reported: dict[Finding, Stamps | None] | None = None
         threads.start(self._run)
 
     def stop(self) -> None:
@@ -59,11 +58,6 @@ class Tracker:
 
     def wake(self) -> None:
         self._woken.set()
-
-    def show_checkers(self) -> None:
-        """Take all that checkers have reported as true of the files as they are now."""
-        self._reported = {}
-        self.wake()
 
     def _run(self) -> None:
         # Only at first: whoever deletes the state later does not want it back.
@@ -138,30 +132,21 @@ class Tracker:
         cost += time.thread_time()
         pending.looked_at(paths, report.held)
         if is_sweep:
-            # As in the daemon, polling takes a tenth of a core and sweeping an 800th.
-            pending.sweep_at = time.monotonic() + min(max(5, 800 * cost), 600)
+            pending.sweep_at = time.monotonic() + sweep_interval(cost, has_found=bool(report.actions))
         pending.dirty |= watcher.cover(report.folders, paths, poll=project.settings.poll)
         if watcher.polling:
-            pending.sweep_at = min(pending.sweep_at, time.monotonic() + min(max(0.5, 10 * cost), 5))
+            pending.sweep_at = min(pending.sweep_at, time.monotonic() + poll_interval(cost))
         return True
 
     def _survey(self, project: Project, db: sqlite3.Connection) -> list[Path]:
         """Returns the files that bear on the findings, and that no pass reads."""
-        found = findings.current(project, db) + self._checked(db)
+        found = findings.current(project, db) + dismissing.still_reported(project, db)
         undecided = [each for status in proposal_store.OPEN for each in proposal_store.select(db, status=status)]
         proposals.review(project, db, [each.agent_id for each in undecided])
         self._told = ""
         self._publish(project, found)
         others = [self.root / each.file_path for each in found if not each.agent_id or each.kind == "checker"]
         return [*note_files.folders(project), *(Path(each.note_file) for each in notes.select(db)), *others]
-
-    def _checked(self, db: sqlite3.Connection) -> list[Finding]:
-        """Checkers run only when asked. What they report while the editor is open stands until its file changes."""
-        reported = [finding for finding, origin in dismissing.remembered(db) if origin != dismissing.BASE]
-        now = {each: stamps([self.root / each.file_path]) for each in reported}
-        before = dict.fromkeys(reported) if self._reported is None else self._reported
-        self._reported = {each: before.get(each, now[each]) for each in reported}
-        return dismissing.sift(db, [each for each in reported if self._reported[each] == now[each]]).shown
 
     def _publish(self, project: Project | None, found: list[Finding]) -> None:
         self.project, self.findings = project, found

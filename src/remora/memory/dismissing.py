@@ -16,6 +16,7 @@ from remora.memory.finding import Finding, digest
 from remora.project import Project
 from remora.registry.tables import dismissals, files
 from remora.registry.tables.dismissals import Dismissal
+from remora.registry.tables.meta import get_meta, set_meta
 
 BASE = "--base"
 """The origin of what only `check --base` shows. That of a checker's finding is the checker's command."""
@@ -44,15 +45,28 @@ def sift(db: sqlite3.Connection, found: Iterable[Finding]) -> Sifted:
     return sifted
 
 
-def sift_checked(db: sqlite3.Connection, command: str, found: Sequence[Finding]) -> Sifted:
+def sift_checked(project: Project, db: sqlite3.Connection, command: str, found: Sequence[Finding]) -> Sifted:
     """As `sift`, for all that one checker has just reported. The dismissals of what it no longer reports end."""
     sifted = sift(db, found)
     hidden = {finding.finding_id for finding in sifted.dismissed}
     remember(db, command, found)
+    set_meta(
+        db, f"checked {command}", json.dumps({each.file_path: _digest_of(project, each.file_path) for each in found})
+    )
     dismissals.remove(
         db, [key for key, each in dismissals.load(db).items() if each.origin == command and key not in hidden]
     )
     return sifted
+
+
+def still_reported(project: Project, db: sqlite3.Connection) -> list[Finding]:
+    """What the checkers last reported in the files that have not changed since, less what is dismissed."""
+    reported = [(finding, origin) for finding, origin in remembered(db) if origin != BASE]
+    then = {origin: json.loads(get_meta(db, f"checked {origin}") or "{}") for origin in {each for _, each in reported}}
+    now = {path: _digest_of(project, path) for path in {finding.file_path for finding, _ in reported}}
+    return sift(
+        db, [each for each, origin in reported if then[origin].get(each.file_path) == now[each.file_path]]
+    ).shown
 
 
 def remember(db: sqlite3.Connection, origin: str, found: Iterable[Finding]) -> None:
@@ -90,4 +104,8 @@ def end_mended(project: Project, db: sqlite3.Connection, held: Iterable[Dismissa
 
 def _watched(project: Project, finding: Finding) -> str:
     paths = [finding.target_path, None if finding.agent_id else finding.file_path]
-    return " ".join(sha256(read_or_empty(project.root / path)).hexdigest() for path in paths if path)
+    return " ".join(_digest_of(project, path) for path in paths if path)
+
+
+def _digest_of(project: Project, path: str) -> str:
+    return sha256(read_or_empty(project.root / path)).hexdigest()

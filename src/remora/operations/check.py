@@ -49,7 +49,7 @@ def examine(
 
             found, run = introduced_errors(project, tree, db, commit, command)
             if not run["failure"]:
-                shown, dismissed = dismissing.sift_checked(real, command, found)
+                shown, dismissed = dismissing.sift_checked(project, real, command, found)
                 checked["findings"] += [finding.to_json() for finding in shown]
                 checked["coverage"]["dismissed"] += len(dismissed)
             checked["coverage"]["checkers"].append(run)

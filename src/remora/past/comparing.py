@@ -137,6 +137,13 @@ def by_the_merge(parents: Sequence[Code], merged: Code) -> list[str]:
     return kinds
 
 
+def came_from(new: Code, old: Code, rest: str) -> bool:
+    """Whether most lines of new code were in the old, and no longer are in the `rest` of that."""
+    own, before = ({line for line in _lines(version.texts[scope]) if len(line) > 5} for version, scope in (new, old))
+    taken = own & before - _lines(rest.replace(new[0].texts[new[1]], ""))
+    return len(taken) >= max(2, _ALIKE * len(own))
+
+
 def _lines(text: str) -> set[str]:
     return set(map(str.strip, text.split("\n"))) - {""}
 
@@ -155,7 +162,7 @@ def _matched(olds: Sequence[Version], news: Sequence[Version]) -> Pairs:
 
 
 def _rewritten(olds: Sequence[Version], news: Sequence[Version], pairs: Pairs) -> Iterator[tuple[CSTNode, CSTNode]]:
-    """A function that went, and the only new one of its name. An id needs more likeness than a story does."""
+    """A function that went, and the only new one of its name. A story needs less likeness than an id does."""
     gone, come = (
         grouped(
             (n for each in side for n in each.nodes.values() if n.fqn not in taken and kind_of(n) == "function"), _name
@@ -165,7 +172,8 @@ def _rewritten(olds: Sequence[Version], news: Sequence[Version], pairs: Pairs) -
     for name, (new, *others) in come.items():
         if not others and len(gone.get(name, ())) == 1 and not languages.named(new.language).features.is_special(name):
             old = gone[name][0]
-            if _overlap(_words(old), _words(new)) >= _REWRITTEN:
+            is_converted = old.file_path == new.file_path and old.node_type != new.node_type
+            if is_converted or _overlap(_words(old), _words(new)) >= _REWRITTEN:
                 yield old, new
 
 

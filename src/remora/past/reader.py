@@ -43,6 +43,9 @@ class Reader:
         sides = self._code(old), self._code(new)
         return all(scope in version.nodes for version, scope in sides) and comparing.are_alike(*sides)
 
+    def came_from(self, new: Place, old: Place, rest: Place) -> bool:
+        return comparing.came_from(self._code(new), self._code(old), self.text(rest) or "")
+
     def alone(self, change: Change) -> Reading:
         new, old = (self._versions.of(change.path, blob) for blob in (change.new, change.old))
         reading = comparing.alone(old, new)

@@ -1,4 +1,4 @@
-"""Code that went in one commit and came in another: a revert of its removal, or a move that took two commits."""
+"""Where code came from that has no predecessor: a revert, a move that took two commits, or an extraction."""
 
 import json
 from collections import Counter
@@ -55,6 +55,28 @@ def origin(history: History, creation: Change, scope: str) -> Origin | None:
         if _lost(history, removal, scope) and (found := _if_alike(history, removal, creation, scope)):
             return found
     return None
+
+
+def extracted_from(history: History, creation: Change, scope: str) -> Place | None:
+    """The innermost definition that gave most of its lines to new code, and lived on."""
+
+    def search() -> str:
+        beside = [each for each in history.of_commit(creation.commit) if each.old and each.new]
+        beside = [each for each in beside if languages.of(each.path).family == languages.of(creation.path).family]
+        givers = [
+            (step.old, Place(change.path, change.new, each))
+            for change in (beside if len(beside) <= _SWEEPING else [creation])
+            for each, step in history.read(change).steps.items()
+            if each and step.is_own and step.old.path == change.path
+        ]
+        new = Place(creation.path, creation.new, scope)
+        givers.sort(key=lambda giver: (-len(giver[0].scope), giver))
+        return json.dumps(next((old for old, rest in givers if history.reader.came_from(new, old, rest)), None))
+
+    if creation.is_merge or not (creation.parent and scope):
+        return None
+    found = json.loads(history.remembered(("extracted", creation.commit, creation.path, scope), search))
+    return Place(*found) if found else None
 
 
 def sequel(history: History, removal: Change, scope: str) -> Change | None:

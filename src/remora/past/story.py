@@ -24,8 +24,8 @@ class Changed(TypedDict):
     """Its place afterwards. One that was outside the project starts with `../`."""
     old_fqn: str | None
     kinds: list[str]
-    remark: Literal["removed", "restored", "ignored"] | None
-    """The code was taken away, or brought back; or `git blame` is told to pass over the commit."""
+    remark: Literal["removed", "restored", "extracted", "ignored"] | None
+    """The code was taken away, brought back, or made of lines of `old_fqn`; or `git blame` ignores the commit."""
     diff: NotRequired[str]
 
 
@@ -86,10 +86,11 @@ def diff(history: History, entry: Entry) -> str:
     from difflib import unified_diff
     from textwrap import dedent
 
-    sides = [(each and history.reader.text(each)) or "" for each in (entry.old, entry.place)]
+    old = None if entry.remark == "extracted" else entry.old
+    sides = [(each and history.reader.text(each)) or "" for each in (old, entry.place)]
     starts = [
         history.reader.first_line(each) - 1 if each and text else 0
-        for each, text in zip((entry.old, entry.place), sides, strict=True)
+        for each, text in zip((old, entry.place), sides, strict=True)
     ]
     if "moved" in entry.kinds and len({len(text) - len(text.lstrip()) for text in sides}) > 1:
         sides = list(map(dedent, sides))

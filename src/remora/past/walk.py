@@ -25,7 +25,7 @@ class Entry(NamedTuple):
     place: Place
     old: Place | None
     kinds: list[str]
-    remark: Literal["removed", "restored", "ignored"] | None = None
+    remark: Literal["removed", "restored", "extracted", "ignored"] | None = None
 
 
 class Backward:
@@ -119,7 +119,8 @@ class Backward:
     def _arrival(self, change: Change, place: Place) -> Entry:
         found = returns.origin(self._history, change, place.scope)
         if found is None:
-            return Entry(change, place, None, CREATED)
+            giver = returns.extracted_from(self._history, change, place.scope)
+            return Entry(change, place, giver, CREATED, "extracted" if giver else None)
         if "moved" in found.kinds or "renamed" in found.kinds:
             self.start_at(found.old, min(change, found.removal, key=lambda each: each.rank))
             return Entry(change, place, found.old, found.kinds)

@@ -117,13 +117,16 @@ async def test_a_folder_gets_no_state_until_the_user_asks(repo, tmp_path):
         assert "# note: TEXT" in editor.messages[0] and not (repo.root / ".remora").exists()
         await editor.act("cart.py", "LIMIT", "guard LIMIT", "Agreed")
         await editor.act("notes.txt", "Words", "add a note to notes.txt", "Kept by hand")
-        editor.type("cart.py", "LIMIT = 4\n" + CART.replace("def spare", "# note: For later\ndef spare"))
+        editor.type("cart.py", "LIMIT = 4\n" + CART.replace("def spare", "# note: For later\n\n# More.\ndef spare"))
         await editor.marked("cart.py", ("guard", 0))
         await editor.act("cart.py", "# note", "pin this comment to spare")
         assert editor.edits[0].changes[editor.document("cart.py").uri][0].range.start.line == 5
         assert "Agreed" in await editor.hover("cart.py", "LIMIT")
         editor.type("cart.py", CART + "def unsaved():\n    pass\n")
         assert await editor.actions("cart.py", "pass") == {}
+        editor.type("cart.py", "FRESH = 1\n" + CART.replace("spare():\n    return 0", "other():\n    print(1)"))
+        assert await editor.actions("cart.py", "print") == await editor.actions("cart.py", "FRESH") == {}
+        editor.type("cart.py", CART.replace("spare", "renamed"))
         await editor.act("cart.py", "return 0", "open the story")
         assert "For later" in (repo.root / ".remora/story.md").read_text() and editor.shown[0].uri.endswith("story.md")
         await editor.run(types.Command("", "remora.addNote", arguments=[str(tmp_path), "x", "y"]))
@@ -209,5 +212,40 @@ async def test_tests_and_checkers_run_only_with_trust(shop):
         shop.write("shop.py", SHOP.replace("0.2", "0.9"))
         await editor.run(types.Command("", "remora.check", arguments=[str(shop.root), "cart.py"]))
         await editor.marked("shop.py", ("checker", 4))
+    async with editing(shop.root) as editor:
+        await editor.marked("shop.py", ("checker", 4))
         shop.write("shop.py", SHOP)
         await editor.marked("shop.py")
+
+
+async def test_a_hover_is_not_fooled_by_a_name(repo):
+    uses = ["self.run()", "subprocess.run([])", "other.run()", "'run(', 1  # we run(it)"]
+    body = "".join(f"        {each}\n" for each in uses)
+    repo.write("a.py", f"import subprocess\nclass A:\n    def run(self): pass\n    def go(self, other):\n{body}")
+    repo.write("b.ts", "export const one = () => 1; export const two = () => 2\n")
+    notes.add(repo.project, "A.run", "Blocks")
+    async with editing(repo.root) as editor:
+        editor.type("a.py")
+        said = [await editor.hover("a.py", types.Position(*at)) for at in ((4, 13), (5, 19), (6, 14), (7, 9), (7, 25))]
+        assert [each and each.partition(" `")[0] for each in said] == [
+            *("**Remora**", None, "**Remora, going by the name**", None, None)
+        ]
+        editor.type("b.ts")
+        assert "guard one" in await editor.actions("b.ts", "one") and "guard two" in await editor.actions("b.ts", "two")
+
+
+async def test_a_finding_keeps_its_line_in_a_closed_file_that_does_not_parse(shop):
+    async with editing(shop.root) as editor:
+        shop.write("cart.py", CART.replace("tax", "vat"))
+        await editor.marked("shop.py", ("broken-call", 4))
+        shop.write("shop.py", "x = (\n\n" + SHOP)
+        await editor.marked("shop.py", ("broken-call", 6))
+        editor.type("shop.py", SHOP.replace("total(prices, tax=0.2)", "1"))
+        await editor.marked("shop.py")
+
+
+async def test_a_home_folder_is_no_project(isolated):
+    (isolated / "a.py").write_text(CART)
+    async with editing(isolated) as editor:
+        editor.type("a.py")
+        assert await editor.actions("a.py", "round") == {}

@@ -130,6 +130,21 @@ def test_a_copy_and_a_stranger_under_an_old_name_are_new(repo):
     assert (told(repo, "b.py::total"), told(repo, "ship")) == (["Copy: created"], ["Other: created"])
 
 
+def test_an_extracted_helper_names_where_it_came_from(repo):
+    commit(repo, "Add", {"a.py": TOTAL})
+    head, *body, last = TOTAL.splitlines(True)
+    commit(
+        repo,
+        "Extract",
+        {
+            "a.py": f"{head}    audit(items, rate, 'sum')\n    amount = net(items)\n{last}",
+            "b.py": "def net(items):\n" + "".join(body) + "    return amount\n",
+        },
+    )
+    (only,) = why(repo.project, "net")["commits"]
+    assert (only["kinds"], only["remark"], only["old_fqn"]) == (["created"], "extracted", "a.py::total")
+
+
 def test_swapped_names_and_a_wrapper(repo):
     commit(repo, "Add total", {"a.py": TOTAL})
     commit(repo, "Add ship", {"a.py": TOTAL + SHIP})

@@ -21,7 +21,7 @@ const UNCOMMITTED_MS = 3000;
 
 /** @param {{change: Change}} props */
 function Marks({ change: { kinds, remark } }) {
-  if (remark === "removed" || remark === "restored") return html`<${Kinds} kinds=${[remark]} />`;
+  if (remark === "removed" || remark === "restored" || remark === "extracted") return html`<${Kinds} kinds=${[remark]} />`;
   return kinds.includes("cosmetic") ? html`<${Tag}>${remark ?? "cosmetic"}<//>` : html`<${Kinds} kinds=${kinds} />`;
 }
 
