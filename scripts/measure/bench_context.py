@@ -58,7 +58,7 @@ QUESTIONS = [
         "flask",
         "How does `find_best_app` choose, who calls it, and what tests it?",
         "find_best_app",
-        ["grep -rnw find_best_app src tests", "sed -n 41,91p src/flask/cli.py"],
+        ["grep -rn find_best_app src tests", "sed -n 41,91p src/flask/cli.py"],
         "src/flask/cli.py:41-91",
         "src/flask/cli.py:262",
         ("test_find_best_app",),
@@ -200,9 +200,8 @@ async def measure(name: str, root: Path) -> list[list[int]]:
             answers, is_answered = await over_mcp(client, question, patterns)
             outputs = [shell(root, command) for command in question.commands]
             is_found = all(re.search(pattern, "".join(outputs)) for pattern in patterns)
-            whole = [
-                shell(root, re.sub(r"^sed -n \S+", "cat", command)) for command in dict.fromkeys(question.commands)
-            ]
+            with_cat = dict.fromkeys(re.sub(r"^sed -n \S+", "cat", command) for command in question.commands)
+            whole = [shell(root, command) for command in with_cat]
             row = [len(answers), len("".join(answers)), len(outputs), len("".join(outputs)), len("".join(whole))]
             lacking = [way for way, has in (("MCP", is_answered), ("shell", is_found)) if not has]
             print(f"| {question.text} | {cells(row)} |", *(f"{way} LACKS THE ANSWER" for way in lacking))

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 BUDGET, LEAST, MOST = 6000, 2000, 100_000
-_LIMITS = ((MOST, 50), (1000, 25), (300, 3), (100, 1), (40, 0))
+_LIMITS = ((MOST, 25), (1000, 5), (300, 3), (100, 1), (40, 0))
 """The longest text, and how many items of each list must then fit. They are tried in turn."""
 _OMITTED = {"agent_id", "parent_id", "hash", "name", "note_file", "finding_id", "target_path"}
 _PAGED = ("commits",)
 """Lists that their tool has fitted already."""
-_WEIGHTY = {"guards": 4, "not_followed": 4, "findings": 3, "test_ids": 2}
+_WEIGHTY = {"guards": 8, "not_followed": 8, "changes": 8, "findings": 4, "test_ids": 2}
 """How many times as long as the others these lists may be."""
 
 

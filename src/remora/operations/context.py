@@ -149,8 +149,8 @@ def _uses(db: sqlite3.Connection, excerpts: Excerpts, agent: Agent) -> list[list
     """Its calls, possible calls, other uses and mentions."""
     family, name = possible.called_as(agent)
     uses = sites.uses(db, agent)
-    if agent.node_type == "class":  # Each use of an instance is linked to its class too.
-        uses = [use for use in uses if use.kind != "u" or name in excerpts.line(use.path, use.line, name)]
+    if agent.language == languages.PYTHON.name:  # A use of what a call returned is linked to the callee too.
+        uses = [use for use in uses if use.kind != "u" or excerpts.spells(use.path, use.line, name)]
     listed: set[tuple[str, int]] = set()
     groups = []
     for kinds, quote in (("c", excerpts.call), (sites.POSSIBLE, excerpts.call), ("ubi", excerpts.line)):

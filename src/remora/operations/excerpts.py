@@ -29,6 +29,13 @@ class Excerpts:
         """Of a long line, the part that has the name."""
         return _around("".join(self.lines(path)[number - 1 : number]).strip(), name)
 
+    def spells(self, path: str, number: int, name: str) -> bool:
+        """Whether the line has the name, or one that the file imports it as."""
+        if name in (line := "".join(self.lines(path)[number - 1 : number])):
+            return True
+        aliases = re.findall(rf"{re.escape(name)} as (\w+)", "\n".join(self.lines(path)))
+        return not set(aliases).isdisjoint(re.findall(r"\w+", line))
+
     def call(self, path: str, number: int, name: str) -> str:
         """As `line`, with the lines that hold the rest of the call's arguments joined to it."""
         text = ""

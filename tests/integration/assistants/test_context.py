@@ -47,6 +47,12 @@ def test_python_s_calls_are_told_from_their_namesakes(repo):
     assert answer["test_count"] == 1 and "cut" not in answer
 
 
+def test_using_a_result_is_no_use_of_the_function(repo):
+    repo.write("a.py", "class Cart:\n    size = 1\ndef make() -> Cart: ...\ndef f():\n    c = make()\n    c.size\n")
+    assert "other_uses" not in ask(repo, "make")
+    assert ask(repo, "Cart")["other_uses"] == {"a.py": ["3: def make() -> Cart: ..."]}
+
+
 def test_typescript_has_every_call_of_a_scope_and_its_test_files(repo):
     rate = "function rate(o: {\n  day: number\n}): number {\n  return 1\n}\n"
     repo.write("cart.ts", rate + "/** In cents. */\nexport function total(n) {\n  return rate(n)\n}\n")
@@ -136,5 +142,5 @@ def test_a_constant_a_broken_file_and_code_that_is_gone(repo):
 def test_other_answers_fill_their_budget_and_count_what_they_leave_out():
     text = bounded({"guards": ["g" * 50] * 20, "changes": ["c" * 50] * 500})
     answer = json.loads(text)
-    assert 5900 < len(text) <= 6000 and len(answer["guards"]) == 20
+    assert 5500 < len(text) <= 6000 and len(answer["guards"]) == 20
     assert answer["cut"] == f"changes: the first {len(answer['changes'])} of 500. Ask with a larger `budget`."
