@@ -125,7 +125,7 @@ def test_a_checkers_finding_without_an_agent_is_dismissed_by_its_path(shop):
 
     def shown(command, found):
         with shop.registry() as db:
-            return dismissing.sift_checked(repo.project, db, command, found).shown
+            return dismissing.sift_checked(shop.project, db, command, found).shown
 
     assert shown("lint", [finding]) == [finding]
     assert dismissals.dismiss(shop.project, "page.html") == [finding.to_json()]
