@@ -98,6 +98,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.default = default
         self.usage = usage
         self.requests = []
+        self.loaded = []
+        """The models that Ollama's /api/ps lists."""
         self.closing = threading.Event()
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = self.origin + "/v1"
@@ -176,6 +178,14 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header("Retry-After-Ms", "1")
                 self.end_headers()
                 self.wfile.write(reply.body)
+
+    def do_GET(self):
+        body = json.dumps({"models": self.server.loaded}).encode()
+        self.send_response(200 if self.path == "/api/ps" and self.server.loaded else 404)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, *_):
         pass

@@ -288,7 +288,7 @@ def test_a_task_is_fitted_to_a_small_context(repo, model, monkeypatch):
     repo.write("more.py", "".join(f"def price_{n}(amount, rate, rounding):\n    return {n}\n" for n in range(90)))
     monkeypatch.setenv("REMORA_CONTEXT_TOKENS", "3000")
     model.queue(call("final_result", spec="Every price has a currency. " * 400), plan())
-    task = tasks.new(repo.project, "add a currency to every price function")
+    tasks.new(repo.project, "add a currency to every price function")
     for request in model.requests:
         assert "the list of agents. Say so" in request.last and "add a currency to every" in request.last
     assert tasks.approve(repo.project, "1")["error"] is None

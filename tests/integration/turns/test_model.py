@@ -542,3 +542,14 @@ async def test_a_cut_is_seen_despite_the_setting_and_anthropics_cache_is_none(tu
     assert "less than the 32,768 set now" in effects.error
     usage = {"input_tokens": 1500, "cache_creation_input_tokens": 8000, "output_tokens": 10}
     assert (await turn(with_fields("Done.", usage=usage), snapshot=crowded(800), **ANTHROPIC)).error is None
+
+
+@pytest.mark.parametrize(
+    ("context", "counts", "is_cut"),
+    [(2048, (1440, 1435), True), (8192, (1440, 1435), False), (3000, (2999, 0), True), (8192, (4096, 5000), False)],
+)
+async def test_the_context_that_ollama_names_settles_a_doubt(turn, server, context, counts, is_cut):
+    server.loaded = [{"name": "other:latest", "context_length": 1}, {"name": "llama3:8b", "context_length": context}]
+    replies = (call("read_file", path="long.txt", end_line=200), "Done.")
+    effects = await turn(*(counted(reply, count, "fp_ollama") for reply, count in zip(replies, counts, strict=True)))
+    assert f"Ollama's is {context:,}" in effects.error if is_cut else effects.error is None

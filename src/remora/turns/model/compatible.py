@@ -1,19 +1,37 @@
 """Servers that imitate OpenAI's chat completions. They often leave out fields that say nothing of use."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
+from openai import OpenAIError
 from openai.types.chat import ChatCompletion
 from pydantic_ai.models.openai import LenientChatCompletion, OpenAIChatModel
 
+from remora.turns.model.truncation import Ollama
+
 
 class CompatibleModel(OpenAIChatModel):
-    is_ollama = False
+    _is_ollama = False
+
+    async def ollama(self) -> Ollama | None:
+        """What the server says of itself, if its last answer was Ollama's."""
+        if not self._is_ollama:
+            return None
+        names = (self.model_name.lower(), f"{self.model_name.lower()}:latest")
+        # A proxy may serve nothing but chat completions, or anything at all in their place.
+        with suppress(OpenAIError, ValueError, LookupError, TypeError):
+            address = str(self.client.base_url.join("../api/ps"))
+            running: Any = await self.client.get(address, cast_to=object, options={"max_retries": 0, "timeout": 2})
+            for model in running["models"]:
+                if str(model["name"]).lower() in names:
+                    return Ollama(_count(model, "context_length") or None)
+        return Ollama(None)
 
     def validate_completion(self, response: ChatCompletion) -> LenientChatCompletion:
         body = response.model_dump(warnings=False)
         body |= {"id": str(body.get("id") or ""), "object": "chat.completion", "model": self.model_name, "created": 0}
-        self.is_ollama = body.get("system_fingerprint") == "fp_ollama"
+        self._is_ollama = body.get("system_fingerprint") == "fp_ollama"
         body["usage"] = _usage(body.get("usage"))
         for index, choice in enumerate(body.get("choices") or ()):
             choice["index"], choice["message"]["role"] = index, "assistant"

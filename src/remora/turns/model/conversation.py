@@ -121,17 +121,18 @@ class Conversation:
             raise failures.explain(error, self.endpoint.host) from None
         effects.input_tokens += max(response.usage.input_tokens, 0) or request.tokens
         effects.output_tokens += max(response.usage.output_tokens, 0) or tokens.estimate(said(response)) + 1
-        self._check_read_whole(request, response)
+        await self._check_read_whole(request, response)
         failures.check(response, self.endpoint.host, wants_structure=self.output_type is not None)
         transcript.calibrate(request, response.usage.input_tokens)
         return response
 
-    def _check_read_whole(self, request: Request, response: ModelResponse) -> None:
-        is_ollama = self.endpoint.is_ollama()
+    async def _check_read_whole(self, request: Request, response: ModelResponse) -> None:
+        ollama = await self.endpoint.ollama() if self.endpoint.ollama else None
         is_appended = isinstance(request.messages[-1].parts[-1], ToolReturnPart)
-        if self._tally.is_cut(request.texts, response.usage, is_ollama=is_ollama, is_appended=is_appended):
+        if self._tally.is_cut(request.texts, response.usage, ollama=ollama, is_appended=is_appended):
             stated = f", which is less than the {self.context_tokens:,} set now" if self.context_tokens else ""
-            how = " Ollama's is set by OLLAMA_CONTEXT_LENGTH, and `ollama ps` shows it." if is_ollama else ""
+            size = f"is {ollama.context:,}, and " if ollama and ollama.context else ""
+            how = f" Ollama's {size}is set by OLLAMA_CONTEXT_LENGTH." if ollama else ""
             raise Failure(
                 f"The model at {self.endpoint.host} read only {response.usage.input_tokens:,} tokens of a prompt of "
                 f"about {request.tokens:,}, so its answer was discarded. Set REMORA_CONTEXT_TOKENS to the size of the "

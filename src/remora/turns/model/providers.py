@@ -11,6 +11,7 @@ from pydantic_ai.models import Model
 
 from remora.base.errors import RemoraError
 from remora.turns.model.failures import correct_status
+from remora.turns.model.truncation import Ollama
 
 _RETRIES = 2
 
@@ -20,8 +21,7 @@ class Endpoint:
     model: Model
     host: str
     close: Callable[[], Awaitable[None]]
-    is_ollama: Callable[[], bool] = lambda: False
-    """Known once it has answered."""
+    ollama: Callable[[], Awaitable[Ollama | None]] | None = None
 
 
 def connect(name: str, base_url: str | None, key: str, seconds: float) -> Endpoint:
@@ -95,4 +95,4 @@ def _compatible(name: str, base_url: str, key: str, seconds: float) -> Endpoint:
     )
     provider = OpenAICompatibleProvider("compatible", openai_client=client, profile=profile)
     model = CompatibleModel(name, provider=provider)
-    return Endpoint(model, host, client.close, lambda: model.is_ollama)
+    return Endpoint(model, host, client.close, model.ollama)

@@ -14,6 +14,12 @@ _SMALLEST_CUT = 1_024
 """A cut leaves more than this. A lower count is a placeholder, or leaves out what was cached."""
 
 
+@dataclass(frozen=True)
+class Ollama:
+    context: int | None
+    """The size with which it has loaded the model, if it tells."""
+
+
 @dataclass
 class Tally:
     """The counts of one turn's requests."""
@@ -22,7 +28,7 @@ class Tally:
     _texts: tuple[str, ...] = ()
     _counted: int = 0
 
-    def is_cut(self, texts: list[str], usage: RequestUsage, *, is_ollama: bool, is_appended: bool) -> bool:
+    def is_cut(self, texts: list[str], usage: RequestUsage, *, ollama: Ollama | None, is_appended: bool) -> bool:
         """`is_appended` says that tools' results came last. After a user's message, templates drop earlier thinking."""
         counted, before, earlier = usage.input_tokens, self._counted, self._texts
         self._texts, self._counted = tuple(texts), counted
@@ -30,18 +36,22 @@ class Tally:
             return False
         added = texts[len(earlier) :] if tuple(texts[: len(earlier)]) == earlier else None
         floor = sum(map(tokens.at_least, texts))
-        if is_ollama:  # Its count includes what was cached, so it must grow with the conversation.
+        if ollama:  # Its count includes what was cached, so it must grow with the conversation.
             if is_appended and added is not None:
+                grown = before + sum(map(tokens.at_least, added))
                 # Some templates show the tools and the instructions only while a user's message is the last.
-                optional = tokens.estimate(self.tools + texts[0]) + tokens.TEMPLATE
-                floor = max(floor, before - optional + sum(map(tokens.at_least, added)))
-            return counted < floor or _fills_a_context(counted)
+                # That excuses a shortfall, unless the whole would have overflowed.
+                if not ollama.context or before + sum(map(tokens.estimate, added)) <= ollama.context:
+                    grown -= tokens.estimate(self.tools + texts[0]) + tokens.TEMPLATE
+                floor = max(floor, grown)
+            return counted < floor or _fills(ollama.context, counted)
         # Other servers may count only what is new, and may or may not list the rest as cached.
         if earlier and counted <= sum(map(tokens.estimate, texts if added is None else added)):
             return False
         return counted >= _SMALLEST_CUT and counted + usage.cache_read_tokens < floor
 
 
-def _fills_a_context(counted: int) -> bool:
-    """A context is nearly always a power of two, and a prompt that is just too long is cut to that, or one less."""
-    return any(size >= 2 * _SMALLEST_CUT and size.bit_count() == 1 for size in (counted, counted + 1))
+def _fills(context: int | None, counted: int) -> bool:
+    """A prompt that is just too long is cut to the context's size, or one less. Most sizes are a power of two."""
+    sizes = (counted, counted + 1)
+    return context in sizes if context else any(size >= 2 * _SMALLEST_CUT and size.bit_count() == 1 for size in sizes)
