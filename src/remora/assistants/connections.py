@@ -66,6 +66,8 @@ def connecting(root: Path, clients: Collection[str], *, share: bool = False) -> 
         with _explained(root / file_path):
             path = _inside(root, file_path)
             name = path.relative_to(root).as_posix()
+            if os.path.lexists(path.parent) and not path.parent.is_dir():
+                raise Unreadable(f"{path.parent.name} is not a folder")
             before = _read(path)
             text = start = before if before and before.strip("\ufeff \t\r\n") else parts[0].blank
             is_shared = share and any(isinstance(part, ServerFile) for part in parts)
@@ -97,7 +99,7 @@ def connecting(root: Path, clients: Collection[str], *, share: bool = False) -> 
 
 def disconnecting(root: Path) -> Plan:
     """Entries that were changed by hand or committed stay."""
-    plan, freed = Plan(), []
+    plan, freed, kept = Plan(), [], []
     for file_path, parts in _by_path({file.client for file in FILES}).items():
         try:
             with _explained(root / file_path):
@@ -112,15 +114,21 @@ def disconnecting(root: Path) -> Plan:
                             after = without
                         elif (notice := f"Remora's entry in {name} is committed, so it stays.") not in plan.notices:
                             plan.notices.append(notice)
+                is_empty = "".join(after.split()) == parts[0].blank.strip()
                 if before and after != before:
-                    is_empty = "".join(after.split()) == parts[0].blank.strip() and not git.tracks(root, name)
-                    plan.changes.append(Change(path, before, None if is_empty else after))
+                    plan.changes.append(
+                        Change(path, before, None if is_empty and not git.tracks(root, name) else after)
+                    )
+                if after and not is_empty:
+                    kept.append(name)
             freed.append(name)
         except git.Failed:
             raise
         except RemoraError as fault:
             plan.notices.append(f"Any entry for Remora stays in one file. {fault}")
     plan.changes += _exclusions(root, add=[], drop=freed)
+    if shown := [name for name in kept if _exclusions(root, add=[], drop=[name]) and not _ignore_rule(root, name)]:
+        plan.notices.append(f"These stay with your own settings, and git no longer ignores them: {', '.join(shown)}.")
     return plan
 
 

@@ -22,6 +22,8 @@ class Edit(NamedTuple):
     file: str
     outcome: Outcome
     is_moved: bool = False
+    is_sought: bool = False
+    """Whether the tool, finding no such file, takes one whose path ends so."""
 
 
 class Command(NamedTuple):

@@ -78,7 +78,7 @@ def _dialect(data: Json, client: str | None) -> Dialect:
 
 def _is_relevant(event: Event) -> bool:
     """Any file may have something pinned to it."""
-    if event.moment in ("start", "stop") or event.read or event.edits or event.allowed:
+    if event.moment in ("start", "prompt", "stop") or event.read or event.edits:
         return True
     command = event.command
     return bool(command and re.search(_MAY_IN_POWERSHELL if command.is_powershell else _MAY_LIFT_A_GUARD, command.text))

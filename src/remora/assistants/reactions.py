@@ -24,7 +24,7 @@ from remora.memory.disturbed import disturbed
 from remora.memory.findings import Finding
 from remora.memory.notes import Note
 from remora.memory.obstacles import Obstacles
-from remora.project import STATE_DIR_NAME, Project, find_root, open_project, prepare_state_dir
+from remora.project import STATE_DIR_NAME, Project, find_root, open_project, prepare_state_dir, worktree
 from remora.project.settings import Settings
 from remora.registry import database
 from remora.registry.tables import agents, files
@@ -71,6 +71,7 @@ def _at_start(event: Event) -> None:
 
 
 def _at_prompt(event: Event) -> None:
+    """Each prompt ends the waivers of the last, since a turn that the user interrupts has no stop."""
     for root in _roots(event):
         with suppress(RemoraError, OSError), _visit(root, event) as visit:
             if visit:
@@ -103,7 +104,7 @@ def _objections(event: Event) -> list[str]:
         for path, changes in by_path.items()
     ]
     if event.command:
-        found += [_before_command(event, root, event.command) for root in _own_roots(event)]
+        found += [each for root in _own_roots(event) for each in _before_command(event, root, event.command)]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -174,13 +175,17 @@ def _is_note_file(path: str) -> bool:
     return re.search(r"(?:^|/)(?:swarm|private|\.git/remora(?:/projects/[^/]+)?)/notes/[^/]+\.md\Z", path) is not None
 
 
-def _before_command(event: Event, root: Path, command: Command) -> str:
+def _before_command(event: Event, root: Path, command: Command) -> list[str]:
+    """The two objections are apart, so that a waiver for the code does not lift its guard."""
     with _visit(root, event) as visit:
         if not visit:
-            return ""
+            return []
         lifted = shell.lifted(_guards(visit), command, _cwd(event), root)
-        heading = "This command removes a guard or its code, or approves a change under one"
-        return _unless_waived(visit, briefing.of_guards(heading, lifted))
+        objections = (
+            briefing.of_guards("This command removes a guard, or approves a change under one", lifted.guards),
+            briefing.of_guards("This command removes guarded code", lifted.code),
+        )
+        return [_unless_waived(visit, each) for each in objections]
 
 
 def _after_edits(event: Event) -> str:
@@ -262,8 +267,19 @@ def _edited(event: Event) -> dict[Path, dict[str, list[Edit]]]:
     found: dict[Path, dict[str, list[Edit]]] = {}
     for edit in event.edits:
         root, path = _place(event, edit.file)
-        found.setdefault(root, {}).setdefault(path, []).append(edit)
+        is_missing = edit.is_sought and not os.path.isabs(edit.file) and not os.path.exists(root / path)
+        for each in _ending_in(root, edit.file) if is_missing else [path]:
+            found.setdefault(root, {}).setdefault(each, []).append(edit)
     return found
+
+
+def _ending_in(root: Path, end: str) -> list[str]:
+    """The project's files that a shortened path may mean, the shallowest first."""
+    from remora.reconcile.pinned_text import AnyText
+
+    listed = worktree.list_files(Project(root, root / STATE_DIR_NAME, Settings()), None, AnyText()).files
+    found = [path for path in listed if f"/{path}".endswith(f"/{Path(end).as_posix()}")]
+    return sorted(found, key=lambda path: path.count("/"))[:_MAX_RECHECKED]
 
 
 def _place(event: Event, name: str) -> tuple[Path, str]:

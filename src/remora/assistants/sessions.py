@@ -27,7 +27,7 @@ class Session:
     shown: list[str] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)
     allowed: list[str] = field(default_factory=list)
-    """The codes of the objections that the user has waived until the next stop."""
+    """The codes of the objections that the user has waived until the next stop or prompt."""
 
 
 @contextmanager

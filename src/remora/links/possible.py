@@ -55,8 +55,8 @@ def without_local(db: sqlite3.Connection, called: Sequence[Agent]) -> list[Agent
 def spellings(fqn: str) -> list[str]:
     """The names by which a message may speak of a call of it."""
     name = fqns.last_name(fqn)
-    iscalled_as_class = name in _CONSTRUCTORS.get(languages.of(fqns.path_of(fqn)).family, ())
-    return [name, fqns.last_name(fqns.parent(fqn))] if iscalled_as_class else [name]
+    is_called_as_class = name in _CONSTRUCTORS.get(languages.of(fqns.path_of(fqn)).family, ())
+    return [name, fqns.last_name(fqns.parent(fqn))] if is_called_as_class else [name]
 
 
 def called_as(agent: Agent) -> tuple[str, str]:

@@ -228,3 +228,17 @@ def test_an_earlier_matcher_is_brought_up_to_date_and_the_users_own_stays(repo, 
     repo.run("connect", "claude")
     (group,) = load(repo, HOOKS)["hooks"]["PreToolUse"]
     assert group["matcher"] == matcher + ("|PowerShell" if is_updated else "")
+
+
+def test_a_file_in_place_of_a_clients_folder_stops_everything(repo):
+    repo.write(".codex", "")
+    before = tree(repo.root)
+    assert ".codex is not a folder" in repo.run("connect", "claude", "codex", status=1).stderr
+    assert tree(repo.root) == before
+
+
+def test_uninstall_names_the_settings_that_git_would_then_commit(repo):
+    repo.run("connect", "claude", "codex")
+    with open(repo.root / ".codex/config.toml", "a") as stream:
+        stream.write('env = {TOKEN = "mine"}\n')
+    assert "git no longer ignores them: .codex/config.toml." in repo.run("uninstall", "--yes").stderr

@@ -1,12 +1,14 @@
 """Codex's hooks. It treats `ask` as a failed hook and runs the tool, so an objection is a denial."""
 
+import os
 import re
 
 from remora.assistants import patches
 from remora.assistants.dialects import command_in_any_shell, plain_event, specific, stop_event, waivers
 from remora.assistants.events import Answer, Edit, Event, Json
 
-_PATCH_IN_SHELL = r"""(?m)^\s*(?:cd\s+(['"]?)(.+?)\1\s*&&\s*)?apply_?patch\b"""
+_PATCH_IN_SHELL = r"(?m)(?:^|[;&|(])[ \t]*apply_?patch\b"
+_CD = r"""(?m)(?:^|[;&(])[ \t]*cd[ \t]+(['"]?)(.+?)\1[ \t]*(?=&&|;|$)"""
 
 
 def event_of(data: Json) -> Event | None:
@@ -37,5 +39,7 @@ def reply(event: Event, answer: Answer) -> Json:
 
 def _patched_by(command: str) -> tuple[Edit, ...]:
     """Codex also takes a patch as a shell command's here-document."""
-    found = "*** Begin Patch" in command and re.search(_PATCH_IN_SHELL, command)
-    return patches.edits_of(command, found[2] or "") if found else ()
+    before, begin, _ = command.partition("*** Begin Patch")
+    if not (begin and re.search(_PATCH_IN_SHELL, command)):
+        return ()
+    return patches.edits_of(command, os.path.join("", *(folder for _, folder in re.findall(_CD, before))))

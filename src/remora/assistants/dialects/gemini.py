@@ -1,5 +1,6 @@
 """Gemini CLI's hooks. Its undocumented `ask` hangs a run without a terminal, so an objection is a denial."""
 
+import os
 import re
 from functools import partial
 
@@ -24,10 +25,10 @@ def event_of(data: Json) -> Event | None:
             command = command_in_any_shell(call["command"], call.get("dir_path") or "")
             return plain_event("before", data)._replace(command=command)
         case "AfterTool", "read_file":
-            return plain_event("read", data)._replace(read=_shown(call, data.get("tool_response") or {}))
+            return plain_event("read", data)._replace(read=_shown(_file(data), call, data.get("tool_response") or {}))
         case ("BeforeTool" | "AfterTool") as name, ("replace" | "write_file") as tool:
             outcome = partial(_replaced, call) if tool == "replace" else partial(edits.written, call["content"])
-            edit = Edit(call["file_path"], outcome)
+            edit = Edit(_file(data), outcome, is_sought=bool(call.get("old_string")))
             return plain_event("before" if name == "BeforeTool" else "after", data)._replace(edits=(edit,))
     return None
 
@@ -40,13 +41,20 @@ def reply(event: Event, answer: Answer) -> Json:
     return specific("AfterTool", additionalContext=answer.text)
 
 
-def _shown(call: Json, response: Json) -> Read | None:
+def _file(data: Json) -> str:
+    """The tools take a path as the user would write it in a prompt, too."""
+    name: str = data["tool_input"]["file_path"]
+    is_literal = not name.startswith("@") or os.path.exists(os.path.join(data.get("cwd") or ".", name.split("/")[0]))
+    return name if is_literal else name[1:].lstrip("/\\")
+
+
+def _shown(file: str, call: Json, response: Json) -> Read | None:
     if response.get("error"):
         return None
     if page := re.match(_PAGE, str(response.get("llmContent"))):
-        return Read(call["file_path"], int(page[1]), int(page[2]))
+        return Read(file, int(page[1]), int(page[2]))
     first = int(call.get("start_line") or 1)
-    return Read(call["file_path"], first, int(call.get("end_line") or first - 1 + _LINES_PER_READ))
+    return Read(file, first, int(call.get("end_line") or first - 1 + _LINES_PER_READ))
 
 
 def _replaced(call: Json, text: str) -> str | None:

@@ -1,7 +1,7 @@
 """Guards for an assistant whose hooks cannot ask the user.
 
 The tool is denied, with a code for each objection. The user waives those with a line in their next prompt, which the
-model cannot write, as it could a command or a file.
+model does not write, as it does commands and files.
 """
 
 import re
@@ -10,6 +10,8 @@ from remora.assistants.dialects import plain_event
 from remora.assistants.events import Answer, Event, Json
 
 _WAIVER = r"(?mi)^[ \t`]*remora allow((?: [0-9a-f]{6})+)[ \t\r`.]*$"
+_ATTACHED = "--- Content from referenced files ---"
+"""After this, Gemini CLI's prompt has the files that the user named with `@`. The model may have written them."""
 
 
 def denial(answer: Answer) -> str:
@@ -22,5 +24,5 @@ def denial(answer: Answer) -> str:
 def prompt_event(data: Json) -> Event | None:
     if data.get("agent_id"):  # A subagent's prompt is a model's.
         return None
-    codes = " ".join(re.findall(_WAIVER, data["prompt"])).lower().split()
+    codes = " ".join(re.findall(_WAIVER, data["prompt"].partition(_ATTACHED)[0])).lower().split()
     return plain_event("prompt", data)._replace(allowed=tuple(codes))
