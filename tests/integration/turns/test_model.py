@@ -553,3 +553,13 @@ async def test_the_context_that_ollama_names_settles_a_doubt(turn, server, conte
     replies = (call("read_file", path="long.txt", end_line=200), "Done.")
     effects = await turn(*(counted(reply, count, "fp_ollama") for reply, count in zip(replies, counts, strict=True)))
     assert f"Ollama's is {context:,}" in effects.error if is_cut else effects.error is None
+
+
+@pytest.mark.parametrize("text", ["यह फ़ंक्शन कुल मूल्य निकालता है", "இந்த செயல்பாடு விலையைக் கணக்கிடுகிறது"])
+def test_the_floor_of_a_prompt_does_not_split_words_at_their_vowel_signs(text):
+    assert 0 < tokens.at_least(text) <= len(text.split())
+
+
+async def test_a_final_error_in_plain_text_is_not_asked_again(turn, server):
+    effects = await turn(raw("the request exceeds the available context size", "text/plain", 500))
+    assert "too small a context" in effects.error and effects.is_final and len(server.requests) == 1

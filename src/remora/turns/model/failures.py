@@ -77,7 +77,7 @@ async def correct_status(response: "httpx2.Response") -> None:
     try:
         body = response.json()
     except (ValueError, RecursionError):
-        return
+        body = response.text
     if response.is_success and _reports_error(body):
         response.headers[_SENT_STATUS] = str(response.status_code)
         response.status_code = _implied_status(_error_in(body))

@@ -9,7 +9,9 @@ TEMPLATE = 100
 
 _SHORT_PIECES = re.compile(r" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|\s{1,16}| ?[!-/:-@\[-`{-~]{1,2}|.")
 # Tokenizers split text at about these places before they merge its bytes, so a token seldom spans two such pieces.
-_LONG_PIECES = re.compile(r"(?:[^\w\s]|_)?[^\W\d_]+|\d{1,3}|(?:[^\w\s]|_)+")
+# All that is not ASCII counts as a letter, since `\w` lacks the vowel signs of scripts such as Devanagari.
+_PUNCTUATION = r"!-/:-@\[-`{-~"
+_LONG_PIECES = re.compile(rf"[{_PUNCTUATION}]?[^{_PUNCTUATION}\s\d]+|\d{{1,3}}|[{_PUNCTUATION}]+")
 
 
 def estimate(text: str) -> int:
