@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
+from pathlib import Path
 
 from lsprotocol import types
 
@@ -75,23 +76,29 @@ async def _run_tests(session: Session, project: Project, ref: str) -> None:
         others = f" Your own runner must run {', '.join(impact['test_files'])}." if impact["test_files"] else ""
         session.tell(" ".join([f"No pytest test is known to reach it.{others}", *impact["not_followed"]]))
         return
-    session.tell(f"Running {counted(len(ids), 'test')} on the saved files.")
+    session.tell(f"Running the tests that reach it, directly or not ({len(ids):,}), on the saved files.")
     chosen = ids if len(ids) <= _MOST_TEST_IDS else list(dict.fromkeys(each.partition("::")[0] for each in ids))
     # An id is a path, which must not be taken for an option.
     arguments = [f"./{each}" if each.startswith(("-", "@")) else each for each in chosen]
     command = [sys.executable, "-P", "-m", "remora", "--project", str(project.root), "test", "--all", "--", *arguments]
     done = await processes.run(command, cwd=project.root, env=processes.environment(project), seconds=_TEST_SECONDS)
     output = processes.without_keys(project, done.output).strip()
-    session.server.window_log_message(types.LogMessageParams(types.MessageType.Log, output))
-    summary = next((line.strip("= ") for line in reversed(output.split("\n")) if line.startswith("=")), output[-300:])
+    summary = next((f": {line.strip('= ')}" for line in reversed(output.split("\n")) if line.startswith("=")), "")
     if done.status == 0:
-        session.tell(f"The tests passed: {summary}.")
+        session.tell(f"The tests passed{summary}.")
+        return
+    session.tell(
+        f"The tests {'ran out of time' if done.status is None else 'failed'}{summary}.", types.MessageType.Error
+    )
+    await _show(session, project.state_dir / "tests.txt", output)
+
+
+async def _show(session: Session, path: Path, text: str) -> None:
+    write_whole(path, path.with_suffix(".tmp"), text.encode(errors="replace"), flush=False)
+    if session.can("window.show_document.support"):
+        await session.server.window_show_document_async(types.ShowDocumentParams(session.uri_of(path), take_focus=True))
     else:
-        failed = [line for line in output.split("\n") if line.startswith(("FAILED ", "ERROR "))][:3]
-        ending = "ran out of time" if done.status is None else f"failed: {summary}"
-        session.tell(
-            " ".join([f"The tests {ending}.", *failed, "The server's log has their output."]), types.MessageType.Error
-        )
+        session.tell(f"See {path}.")
 
 
 async def _check(session: Session, project: Project, ref: str) -> None:
@@ -104,18 +111,11 @@ async def _check(session: Session, project: Project, ref: str) -> None:
 
 async def _open_story(session: Session, project: Project, ref: str) -> None:
     """On the dashboard, or without a daemon as a page of text."""
-    can_show = session.can("window.show_document.support")
-    if can_show and running(project):
-        link = await in_thread(lambda: _link(project, ref))
-        if link:
-            await session.server.window_show_document_async(types.ShowDocumentParams(link, external=True))
-            return
-    page, path = story_page.of(await in_thread(lambda: why(project, ref))), project.state_dir / "story.md"
-    write_whole(path, path.with_suffix(".tmp"), page.encode(errors="replace"), flush=False)
-    if can_show:
-        await session.server.window_show_document_async(types.ShowDocumentParams(session.uri_of(path), take_focus=True))
+    can_link = session.can("window.show_document.support") and running(project)
+    if can_link and (link := await in_thread(lambda: _link(project, ref))):
+        await session.server.window_show_document_async(types.ShowDocumentParams(link, external=True))
     else:
-        session.tell(f"Its story is in {path}.")
+        await _show(session, project.state_dir / "story.md", story_page.of(await in_thread(lambda: why(project, ref))))
 
 
 def _link(project: Project, ref: str) -> str | None:

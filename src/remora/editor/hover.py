@@ -21,7 +21,6 @@ from remora.past import story
 from remora.project import Project, git
 from remora.registry.tables.agents import Agent
 
-_REASONS = 3
 _NOTE_LENGTH = 2000
 _REMEMBERED = 1000
 _SHORT_HISTORY = 500
@@ -52,7 +51,7 @@ class Reasons:
     def _read(self, project: Project, agent: Agent) -> list[str]:
         try:
             with stored(project) as db:
-                return story.reasons(project, db, agent, count=_REASONS, seconds=_SECONDS_TO_READ)
+                return story.reasons(project, db, agent, is_brief=True, seconds=_SECONDS_TO_READ)
         except RemoraError as error:
             return [str(error)]
 

@@ -75,6 +75,9 @@ class Session:
             if root and {".git", STATE_DIR_NAME}.isdisjoint(file.relative_to(root).parts):
                 place = file.relative_to(root).as_posix()
                 self.buffers[uri] = Buffer(uri, version, self._tracker(root), place, self.text(content))
+                # Eglot shows in a buffer only what it is sent after opening that.
+                if listed := self._shown.get(uri):
+                    self.server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, listed))
         self._is_behind.set()
 
     def close(self, uri: str) -> None:

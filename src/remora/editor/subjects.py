@@ -10,6 +10,7 @@ from remora.base import fqns
 from remora.base.nodes import CSTNode
 from remora.editor.buffers import Buffer, Overlay
 from remora.editor.text import Text
+from remora.identity.features import name_parts
 from remora.registry.tables import agents, link_store
 from remora.registry.tables.agents import Agent
 
@@ -57,6 +58,9 @@ def named_at(overlay: Overlay, position: Position) -> Named | None:
             is_sure = receiver in (None, *_SELVES) or is_module or not _has_unresolved(overlay, word[0], around)
             return Named(linked, not is_sure or len(linked) > 1, span)
     language = languages.of(overlay.buffer.path)
+    # Where links exist, an unresolved `x.items()` is mostly a library's.
+    if language.has_links and receiver not in (None, *_SELVES) and not is_module and len(name_parts(word[0])) < 2:
+        return None
     namesakes = [
         each
         for each in agents.with_name(overlay.db, word[0])

@@ -31,8 +31,7 @@ _STATE = (
     "swarm_state.db*",
     *(f"past.db{suffix}" for suffix in ("", "-wal", "-shm")),
     "past.lock",
-    "story.md",
-    "story.tmp",
+    *("story.md", "story.tmp", "tests.txt", "tests.tmp"),
     f"restoring-{'?' * 12}",
     *(f"daemon.{suffix}" for suffix in ("json", "json.tmp", "lock", "gate", "pid", "last")),
 )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from remora import languages
-from remora.past import comparing
+from remora.past import comparing, pairing
 from remora.past.comparing import Code, Pairs
 from remora.past.groups import Groups
 from remora.past.model import Change, Layer, Place, Reading
@@ -34,7 +34,7 @@ class Reader:
         return self._versions.of(place.path, place.blob).texts.get(place.scope)
 
     def first_line(self, place: Place) -> int:
-        return self._versions.of(place.path, place.blob).nodes[place.scope].start_line
+        return self._versions.of(place.path, place.blob).first_line(place.scope)
 
     def kinds(self, old: Place, new: Place) -> list[str]:
         return comparing.step(self._code(old), self._code(new)).kinds
@@ -95,4 +95,4 @@ class Reader:
     def _pair(self, files: _Files) -> tuple[dict[str, Version], dict[str, Version], Pairs]:
         olds = {path: self._versions.of(path, old) for path, old, _ in files}
         news = {path: self._versions.of(path, new) for path, _, new in files}
-        return olds, news, comparing.paired(list(olds.values()), list(news.values()))
+        return olds, news, pairing.paired(list(olds.values()), list(news.values()))

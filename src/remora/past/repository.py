@@ -82,7 +82,7 @@ class Repository:
         """In the order given, with authors as `.mailmap` names them."""
         form = "--format=%x00%H%x00%aN%x00%aE%x00%aI%x00%s%x00%b%x00"
         options = ("--stdin", "--no-walk=unsorted", "--encoding=UTF-8", form)
-        fields = self._run("rev-list", *options, names=commits).split("\0") if commits else []
+        fields = self._run("rev-list", *options, names=commits).replace("\r\n", "\n").split("\0") if commits else []
         return [
             Message(*(each[:_MAX_MESSAGE].strip() for each in fields[at : at + 6])) for at in range(1, len(fields), 7)
         ]

@@ -104,15 +104,15 @@ def diff(history: History, entry: Entry) -> str:
 
 
 def reasons(
-    project: Project, db: sqlite3.Connection, agent: Agent, *, count: int = 5, seconds: float = 1.0
+    project: Project, db: sqlite3.Connection, agent: Agent, *, is_brief: bool = False, seconds: float = 1.0
 ) -> list[str]:
     """Its latest commits and any gaps, a line each, for an answer that has other things to say and must not wait."""
 
     def question(history: History) -> list[str]:
         today = Today(history, db)
         walk = today.start(agent).walk
-        found = [each for each in entries(history, walk, count) if each.kinds != COSMETIC]
-        return [*map(_line, commits(today, found, with_diff=False)), *walk.gaps.values()]
+        found = [each for each in entries(history, walk, 3 if is_brief else 5) if each.kinds != COSMETIC]
+        return [*(_line(each, is_brief) for each in commits(today, found, with_diff=False)), *walk.gaps.values()]
 
     try:
         return consult(project, question, of=agent, seconds=seconds)
@@ -129,7 +129,8 @@ def prose(body: str) -> list[str]:
     return [line for line in body.split("\n") if line.strip() and not _TRAILER.match(line)]
 
 
-def _line(commit: Commit) -> str:
-    said = " ".join(f"{commit['subject']} | {' '.join(prose(commit['body']))}".removesuffix(" | ").split())
+def _line(commit: Commit, is_brief: bool) -> str:
+    body = "" if is_brief else " ".join(prose(commit["body"]))
+    said = " ".join(f"{commit['subject']} | {body}".removesuffix(" | ").split())
     head = f"{commit['time'][:10]} {commit['commit'][:10]} {shortened(commit['author'], 60)}"
     return f"{head} ({commit['remark'] or ', '.join(commit['kinds'])}): {shortened(said, _REASON_LENGTH)}"

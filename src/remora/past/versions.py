@@ -1,5 +1,6 @@
 """The definitions in one version of one file, with those that a syntax error hides taken from the version before."""
 
+import re
 from bisect import bisect
 from collections import OrderedDict
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from remora.project.settings import Settings
 _KEPT_CHARACTERS = 6_000_000
 """A version takes about ten times the memory of its text."""
 _LOOK_BACK = 50
+_COMMENT = re.compile(r"\s*(?://|/\*|\*(?:\s|/|$))")
 
 
 class Version:
@@ -37,9 +39,22 @@ class Version:
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        lines = self.source.split("\n")
-        found = {scope: "\n".join(lines[node.start_line - 1 : node.end_line]) for scope, node in self.nodes.items()}
-        return found | self.hidden
+        lines, shown = self._lines, (each for each in self.nodes.items() if each[0] not in self.hidden)
+        return {
+            scope: "\n".join(lines[self.first_line(scope) - 1 : node.end_line]) for scope, node in shown
+        } | self.hidden
+
+    def first_line(self, scope: str) -> int:
+        """Where Python has a docstring, other languages have a comment just above."""
+        node = self.nodes[scope]
+        line = min(node.start_line, len(self._lines))
+        while line > 1 and node.language != "python" and _COMMENT.match(self._lines[line - 2]):
+            line -= 1
+        return line
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.source.split("\n")
 
     def nested(self, scope: str) -> list[CSTNode]:
         """What stands within its lines, which in Go and Rust a type's methods do not."""

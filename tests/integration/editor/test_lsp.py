@@ -175,7 +175,10 @@ async def test_a_likely_break_in_a_template_is_dismissed_or_mended(repo):
     async with editing(repo.root) as editor:
         repo.write("models.py", model.replace("grand_total", "amount_due"))
         await editor.marked("b.html", ("likely-break", 1))
+        await editor.marked("a.html", ("likely-break", 1))
+        editor.diagnostics.pop(editor.document("a.html").uri)
         editor.type("a.html")
+        await editor.marked("a.html", ("likely-break", 1))
         await editor.act("a.html", "grand", "dismiss")
         await editor.marked("a.html")
         repo.write("b.html", "<p>\n{{ order.amount_due }}</p>\n")
@@ -209,6 +212,11 @@ async def test_tests_and_checkers_run_only_with_trust(shop):
         shop.run("trust")
         await editor.act("cart.py", "round", "run the tests of total")
         assert editor.messages[-1].startswith("The tests passed: 1 passed")
+        shop.write("test_cart.py", TEST.replace("== 1", "== 2"))
+        await editor.act("cart.py", "round", "run the tests of total")
+        assert (
+            editor.shown[0].uri.endswith("tests.txt") and "test_total" in (shop.root / ".remora/tests.txt").read_text()
+        )
         shop.write("shop.py", SHOP.replace("0.2", "0.9"))
         await editor.run(types.Command("", "remora.check", arguments=[str(shop.root), "cart.py"]))
         await editor.marked("shop.py", ("checker", 4))

@@ -62,6 +62,13 @@ def test_every_language_even_while_a_file_is_broken(repo, path, name, code):
     assert told(repo, "gross") == ["Both: renamed moved", "Edit: edited", "Comment: cosmetic", "Add: created"]
 
 
+def test_a_doc_comment_is_part_of_its_definition(repo):
+    code = "class A {\n /**\n  * Adds.\n  */\n int one() { return 1; }\n int two() { return 2; }\n}\n"
+    commit(repo, "Add", {"A.java": code})
+    commit(repo, "Explain", {"A.java": code.replace("Adds", "Counts")})
+    assert (told(repo, "one"), told(repo, "two")) == (["Explain: cosmetic", "Add: created"], ["Add: created"])
+
+
 def test_python_2_is_read(repo):
     old = 'def report(rows):\n\ttry:\n\t\tprint "rows", `rows`, 0777L\n\texcept IOError, e:\n\t\traise Stop, e\n'
     commit(repo, "Add", {"a.py": b"# caf\xe9\n" + (old + TOTAL).encode()})
@@ -154,6 +161,16 @@ def test_swapped_names_and_a_wrapper(repo):
     commit(repo, "Wrap", {"a.py": total.replace("ship", "gross") + wrapper + ship})
     assert told(repo, "gross") == ["Wrap: renamed", "Swap: renamed", "Add total: created"]
     assert told(repo, "ship") == ["Wrap: edited", "Swap: renamed", "Add total: created"]
+
+
+def test_a_new_overload_that_takes_over_the_work_is_new(repo):
+    body = "  check(field);\n  Field all = Field.class.getDeclaredField(MODIFIERS);\n  all.setInt(field, ~FINAL);\n"
+    commit(repo, "Add\r\n\r\nOne.\r\nTwo.", {"A.java": f"class A {{\n void open(Field field) {{\n{body} }}\n}}"})
+    wider = f" void open(Field field, boolean force) {{\n  if (force) allow(field);\n{body} }}\n"
+    commit(repo, "Widen", {"A.java": f"class A {{\n void open(Field field) {{\n  open(field, true);\n }}\n{wider}}}"})
+    assert told(repo, "A.java::A.open") == ["Widen: edited", "Add: created"]
+    assert told(repo, "A.java::A.open#2") == ["Widen: created"]
+    assert why(repo.project, "A.java::A.open")["commits"][1]["body"] == "One.\nTwo."
 
 
 def test_an_overload_keeps_its_story_when_another_comes_before_it(repo):
