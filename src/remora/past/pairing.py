@@ -1,7 +1,7 @@
 """Which old definition each new one continues, among files that changed together. No I/O."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
@@ -17,12 +17,16 @@ from remora.reconcile import pinned_variables
 
 _INTACT, _REWRITTEN = 0.9, 0.35
 """Shares of their words that two bodies have in common."""
+_NAMES: list[Callable[[CSTNode], str]] = [lambda node: node.name, lambda node: node.name.lstrip("#_")]
+"""A mark of privacy is hardly a new name."""
 
 
 def paired(olds: Sequence[Version], news: Sequence[Version]) -> Pairs:
     """Among files that changed together."""
     pairs = _matched(olds, news)
-    for old, new in [*_rewritten(olds, news, pairs), *_on_demand(olds, news, pairs)]:
+    for key in _NAMES:
+        pairs |= {new.fqn: old.fqn for old, new in _rewritten(olds, news, pairs, key)}
+    for old, new in list(_on_demand(olds, news, pairs)):
         pairs.setdefault(new.fqn, old.fqn)
     return _with_wrappers(olds, news, pairs)
 
@@ -30,25 +34,30 @@ def paired(olds: Sequence[Version], news: Sequence[Version]) -> Pairs:
 def _with_wrappers(olds: Sequence[Version], news: Sequence[Version], pairs: Pairs) -> Pairs:
     """New code that does the old code's job under its name shares its past.
 
-    It does if it calls what the old code became, or if that was only set aside, as `old_total` is for a new `total`.
+    It does if it calls or holds what the old code became, or if that was set aside, as `old_total` for a new `total`.
     A body that was reworked on its way out is an extracted helper, whose story starts there.
     """
     before, after = by_fqn(olds), by_fqn(news)
-    free = grouped((each for each in after if each not in pairs), fqns.without_ordinals)
+    free = grouped((each for each in after if each not in pairs), _plain)
     wrappers, extracted = {}, set()
     for now, was in pairs.items():
         old, heir = (version.nodes[scope] for version, scope in (before[was], after[now]))
-        for fqn in free.get(fqns.without_ordinals(was), ()) if old.node_type != "file" else ():
+        for fqn in free.get(_plain(was), ()) if old.node_type != "file" else ():
             version, scope = after[fqn]
             is_same_call = version.nodes[scope].signature == old.signature
             is_set_aside = is_same_call and name_parts(old.name) <= name_parts(heir.name) and heir.name != old.name
             calls_it = heir.name in re.findall(r"\w+", version.texts[scope].partition(old.name)[2])
-            if (is_same_call or (fqn == was and heir.name != old.name)) and (is_set_aside or calls_it):
+            is_in_place = is_same_call or (fqn == was and heir.name != old.name)
+            if (is_in_place and (is_set_aside or calls_it)) or fqns.contains(fqn, now):
                 wrappers[fqn] = was
                 if kind_of(old) == "function" and overlap(words(old), words(heir)) < _INTACT:
                     extracted.add(now)
     # The body comes last, and so is the heir.
     return wrappers | {now: was for now, was in pairs.items() if now not in extracted}
+
+
+def _plain(fqn: str) -> tuple[str, str]:
+    return fqns.parent(fqn), fqns.last_name(fqn).lstrip("#_")
 
 
 def _matched(olds: Sequence[Version], news: Sequence[Version]) -> Pairs:
@@ -60,11 +69,13 @@ def _matched(olds: Sequence[Version], news: Sequence[Version]) -> Pairs:
     return {fqn: each.agent.fqn for fqn, each in found.items()}
 
 
-def _rewritten(olds: Sequence[Version], news: Sequence[Version], pairs: Pairs) -> Iterator[tuple[CSTNode, CSTNode]]:
+def _rewritten(
+    olds: Sequence[Version], news: Sequence[Version], pairs: Pairs, key: Callable[[CSTNode], str]
+) -> Iterator[tuple[CSTNode, CSTNode]]:
     """A function that went, and the only new one of its name. A story needs less likeness than an id does."""
     gone, come = (
         grouped(
-            (n for each in side for n in each.nodes.values() if n.fqn not in taken and kind_of(n) == "function"), _name
+            (n for each in side for n in each.nodes.values() if n.fqn not in taken and kind_of(n) == "function"), key
         )
         for side, taken in ((olds, set(pairs.values())), (news, set(pairs)))
     )
@@ -78,11 +89,6 @@ def _rewritten(olds: Sequence[Version], news: Sequence[Version], pairs: Pairs) -
             is_converted = old.file_path == new.file_path and old.node_type != new.node_type
             if is_converted or old.parent_fqn == new.parent_fqn or overlap(words(old), words(new)) >= _REWRITTEN:
                 yield old, new
-
-
-def _name(node: CSTNode) -> str:
-    """A mark of privacy is no new name."""
-    return node.name.lstrip("#_")
 
 
 def _on_demand(olds: Sequence[Version], news: Sequence[Version], pairs: Pairs) -> Iterator[tuple[CSTNode, CSTNode]]:

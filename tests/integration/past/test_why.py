@@ -163,6 +163,13 @@ def test_swapped_names_and_a_wrapper(repo):
     assert told(repo, "ship") == ["Wrap: edited", "Swap: renamed", "Add total: created"]
 
 
+def test_a_method_whose_callback_gets_a_name(repo):
+    inner = "(text) => { const tokens = lexer(text, this.options); walk(tokens, hooks.before); return render(tokens) }"
+    commit(repo, "Add", {"a.ts": f"class A {{\n #build(lexer) {{\n  return {inner}\n }}\n}}\n"})
+    commit(repo, "Name", {"a.ts": f"class A {{\n build(lexer) {{\n  const parse = {inner}\n  return parse\n }}\n}}\n"})
+    assert told(repo, "build") == ["Name: renamed edited", "Add: created"]
+
+
 def test_a_new_overload_that_takes_over_the_work_is_new(repo):
     body = "  check(field);\n  Field all = Field.class.getDeclaredField(MODIFIERS);\n  all.setInt(field, ~FINAL);\n"
     commit(repo, "Add\r\n\r\nOne.\r\nTwo.", {"A.java": f"class A {{\n void open(Field field) {{\n{body} }}\n}}"})
