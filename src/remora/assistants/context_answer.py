@@ -72,10 +72,10 @@ def whole(found: Context, budget: int) -> str:
     sections["notes"], clipped = _clipped(sections["notes"], budget // 2)
     head = {key: value for key, value in found.items() if key in _PLACE}
     language = languages.named(found["language"])
-    if language is languages.PYTHON:
-        head["test_count"] = len(sections["tests"])
-    elif language.has_links:
-        head["test_file_count"] = len(sections["test_files"])
+    # No link leads to a constant, and a count of none would read as "untested".
+    if language.has_links and found["node_type"] != "variable":
+        count, listed = ("test_count", "tests") if language is languages.PYTHON else ("test_file_count", "test_files")
+        head[count] = len(sections[listed])
     if found["source_line"] != found["start_line"]:
         head["source_line"] = found["source_line"]
 

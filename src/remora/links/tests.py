@@ -13,7 +13,7 @@ from remora.registry.tables.agents import Agent
 
 _SCRIPT_TEST = re.compile(r"[.](?:test|spec|e2e-spec)[.][^/]+\Z|(?:^|/)(?:__tests__|test)/")
 _TEST_CODE = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|__mocks__|testdata)/"
+    r"(?:^|/)(?:tests?|__\w*tests__|__mocks__|testdata|benchmarks?)/"
     r"|(?:^|/)(?:test_[^/]*\.py|conftest\.py|tests\.(?:py|rs)|[^/]*_test\.(?:py|go)|[^/]*Tests?\.java)\Z"
     r"|[.](?:test|spec|e2e-spec)[.][^/]+\Z"
 )

@@ -5,9 +5,9 @@ import sqlite3
 from collections.abc import Container
 from typing import NamedTuple
 
-from remora import languages
 from remora.base.errors import RemoraError
 from remora.base.wording import counted
+from remora.links.tests import is_test_code
 from remora.past import partners
 from remora.past.history import History, NoHistory, consult
 from remora.past.model import Message, Missing, OutOfTime
@@ -43,7 +43,7 @@ def search(project: Project, db: sqlite3.Connection, query: str, limit: int, kno
                 places = (found.definitions or found.files) if found else []
                 reached = [agent for place in places if (agent := today.heir(place, rank))]
                 idle += not reached
-                for agent in sorted(reached, key=lambda each: languages.named(each.language).testing.is_test(each)):
+                for agent in sorted(reached, key=lambda each: is_test_code(each.fqn)):
                     if agent.agent_id not in known:
                         hits.setdefault(agent.agent_id, (agent, message))
             except OutOfTime:

@@ -131,6 +131,7 @@ def test_a_constant_a_broken_file_and_code_that_is_gone(repo):
     repo.write("shop.py", "import cart\nprint(cart.LIMIT)\n" + "x" * 9000 + " = cart.LIMIT\n")
     answer = ask(repo, "LIMIT")
     assert answer["source"] == "LIMIT = 3" and answer["mentions"]["shop.py"][0] == "2: print(cart.LIMIT)"
+    assert "test_count" not in answer
     assert answer["mentions"]["shop.py"][1].endswith("x = cart.LIMIT")
     repo.write("cart.py", "def total(:\n")
     assert "the last that parsed" in ask(repo, "total")["links"]["not_followed"][0]
