@@ -15,10 +15,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from remora.operations.access import stored
 from remora.operations.agents import list_agents
 from remora.operations.status import status
 from remora.past import cache, filling
 from remora.project import Project, open_project
+from remora.registry.tables import events
 
 
 class Run(NamedTuple):
@@ -48,11 +50,32 @@ def report(title: str, runs: list[Run]) -> None:
     print(f"{title:<34} {figures}, {max(megabytes)} MB", flush=True)
 
 
+def saves(project: Project, path: Path) -> None:
+    """Time saves to their events under a daemon, while it reads the history and once it has."""
+    cache.discard(project)
+    times: dict[bool, list[float]] = {False: [], True: []}
+    command = [sys.executable, "-m", "remora", "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=project.root, stderr=subprocess.DEVNULL) as daemon, stored(project) as db:
+        while len(times[True]) < 40:
+            time.sleep(0.2)
+            if progress := cache.progress(project):
+                seen, start = events.last_seq(db), time.monotonic()
+                with path.open("a") as file:
+                    file.write(f"SAVED = {seen}\n")
+                while events.last_seq(db) == seen:
+                    time.sleep(0.001)
+                times[progress["read"] == progress["commits"]].append(1000 * (time.monotonic() - start))
+        daemon.terminate()
+    for title, each in zip(("A save during that", "A save afterwards"), times.values(), strict=True):
+        print(f"{title:<34} {statistics.median(each):.0f} ms ({min(each):.0f} to {max(each):.0f}), of {len(each)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", type=Path)
     parser.add_argument("refs", nargs="*", metavar="REF", help="to ask about, besides the random functions")
     parser.add_argument("--functions", type=int, default=10, help="how many to draw from outside the tests")
+    parser.add_argument("--save", metavar="FILE", help="also time saves of this Python file under a daemon")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="remora-bench-") as scratch:
         # An installed Remora has its bytecode.
@@ -74,6 +97,8 @@ def main() -> None:
         report("The whole history", [timed(filling.command(project), project)])
         print(f"{status(project)['past']}, {cache.path_of(project).stat().st_size / 1e6:.0f} MB on disk")
         report("Any why after that", [remora(project, "why", ref) for ref in refs])
+        if options.save:
+            saves(project, project.root / options.save)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,9 @@ def _status_view(status: ProjectStatus) -> Iterator[Line]:
         yield [("red", "failed  "), f"{counted(counts['failed'], 'agent')}; `remora doctor` says why"]
     yield [("dim", "events  "), f"{status['last_seq']:,} so far"]
     if past := status["past"]:
-        rest = "the daemon is reading on" if daemon else "`remora why` reads the parts that it needs"
+        rest = (
+            "a daemon reads on unless `read_history` is off" if daemon else "`remora why` reads the parts that it needs"
+        )
         read = f"{past['read']:,} of {counted(past['commits'], 'commit')} read"
         yield [("dim", "history "), read if past["read"] == past["commits"] else f"{read} whole; {rest}"]
     yield from usage_lines(status["turns"])

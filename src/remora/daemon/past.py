@@ -17,6 +17,8 @@ _TICK = 1.0  # Seconds.
 
 
 async def read_history(project: Project) -> None:
+    if not project.settings.read_history:
+        return
     done: object = None
     failure = ""
     while True:

@@ -21,6 +21,7 @@ class Settings:
     """Empty means everything."""
     exclude: tuple[str, ...] = ()
     poll: bool = False
+    read_history: bool = True
     event_retention: int = 10_000
     port: int = 8420
     state_dir: Path | None = None

@@ -117,6 +117,7 @@ _KEYS = {
     "include": _GLOBS,
     "exclude": _GLOBS,
     "poll": _SWITCH,
+    "read_history": _SWITCH,
     "event_retention": _whole(1),
     "port": _whole(0, 65_535),
     "state_dir": _PATH,
@@ -136,7 +137,7 @@ _KEYS = {
     "languages": _LANGUAGES,
     "track_anyway": _GLOBS,
 }
-HARMLESS = frozenset({"include", "exclude", "poll", "event_retention", "languages", "track_anyway"})
+HARMLESS = frozenset({"include", "exclude", "poll", "read_history", "event_retention", "languages", "track_anyway"})
 """What a project, which may be a stranger's, can set for itself."""
 USERS_OWN = frozenset({"state_dir", "api_key"})
 """What even a trusted project cannot set."""

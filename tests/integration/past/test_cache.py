@@ -9,6 +9,7 @@ import pytest
 
 from daemons import serving
 from histories import SHIP, TOTAL, commit, told
+from remora.daemon.past import read_history
 from remora.operations.why import why
 from remora.past import cache, filling
 from support import wait_for
@@ -37,6 +38,13 @@ def test_the_daemon_reads_each_new_commit_and_tells_nobody(repo):
         assert "2 of 2 commits read" in repo.run("status").stdout and daemon.events() == []
         cache.discard(repo.project)
         daemon.wait_for(lambda: progress(repo) == {"commits": 2, "read": 2})
+
+
+@pytest.mark.anyio
+async def test_the_setting_turns_that_off(repo):
+    commit(repo, "Add", {"a.py": TOTAL, "remora.toml": "read_history = false\n"})
+    await read_history(repo.project)
+    assert cache.progress(repo.project) is None
 
 
 def test_filling_ends_with_its_input_and_goes_on_from_there(repo):
