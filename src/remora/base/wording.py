@@ -1,5 +1,6 @@
 """Changes and events as short phrases that are safe to show on a terminal."""
 
+import re
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from remora.base import fqns
@@ -50,6 +51,11 @@ def counted(number: int, noun: str) -> str:
 def shortened(text: str, limit: int) -> str:
     """The text, or its start and an ellipsis. Either can be stored as UTF-8."""
     return (text if len(text) <= limit else text[:limit] + "...").encode(errors="backslashreplace").decode()
+
+
+def fence_for(text: str, least: int) -> str:
+    """Backticks that the text cannot close: at least 1 for a span of Markdown, or 3 for a block."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def describe(change: "_AnyChange") -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from remora.base.wording import printable, shortened
+from remora.base.wording import fence_for, printable, shortened
 from remora.cli.output import Line
 from remora.cli.review_sections import Item, Quoted, Section, sections, summary
 from remora.operations.review import Review
@@ -78,7 +78,7 @@ def _code(quoted: Quoted) -> str:
     inner = printable(_on_one_line(quoted)) or " "
     # GitHub's parser takes no run of over 80 backticks for the start of a span.
     inner = re.sub(r"`{20}(?=`)", r"\g<0> ", inner)
-    fence = "`" * (1 + max(map(len, re.findall("`+", inner)), default=0))
+    fence = fence_for(inner, 1)
     return f"{fence} {inner} {fence}" if "`" in inner else f"{fence}{inner}{fence}"
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from remora import languages
 from remora.base import fqns
 from remora.base.errors import RemoraError
 from remora.base.whole_files import write_whole
@@ -77,7 +78,7 @@ async def _run_tests(session: Session, project: Project, ref: str) -> None:
         session.tell(" ".join([f"No pytest test is known to reach it.{others}", *impact["not_followed"]]))
         return
     session.tell(f"Running the tests that reach it, directly or not ({len(ids):,}), on the saved files.")
-    chosen = ids if len(ids) <= _MOST_TEST_IDS else list(dict.fromkeys(each.partition("::")[0] for each in ids))
+    chosen = ids if len(ids) <= _MOST_TEST_IDS else list(dict.fromkeys(map(languages.PYTHON.testing.file_of, ids)))
     # An id is a path, which must not be taken for an option.
     arguments = [f"./{each}" if each.startswith(("-", "@")) else each for each in chosen]
     command = [sys.executable, "-P", "-m", "remora", "--project", str(project.root), "test", "--all", "--", *arguments]

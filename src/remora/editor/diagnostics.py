@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 from lsprotocol.types import Diagnostic, DiagnosticSeverity
 
 from remora.base import fqns
-from remora.base.wording import printable, shortened
+from remora.base.wording import printable
 from remora.editor.buffers import Buffer, Overlay
 from remora.editor.text import Text, line_map
-from remora.memory import notes
+from remora.memory import note_findings, notes
 from remora.memory.disturbed import disturbed
 from remora.memory.findings import WARNINGS, Finding
-
-_QUOTED_CHARACTERS = 200
 
 
 def on_disk(text: Text, stored: str, found: Sequence[Finding]) -> list[Diagnostic]:
@@ -51,7 +49,7 @@ def _unsaved_guards(overlay: Overlay, failing: set[str | None]) -> Iterator[Diag
     guards = notes.select(overlay.db, path=buffer.path, kind="guard")
     guards = [each for each in guards if not each.removed and each.note_id not in failing]
     for guard in disturbed(overlay.db, guards, buffer.path, overlay.stored, buffer.text.source):
-        reason = shortened(" ".join(guard.text.split()), _QUOTED_CHARACTERS)
-        message = printable(f'{fqns.label(guard.fqn)} is guarded ("{reason}"), and this unsaved edit changes it.')
+        reason = note_findings.quoted(guard)
+        message = printable(f"{fqns.label(guard.fqn)} is guarded ({reason}), and this unsaved edit changes it.")
         span = buffer.text.span(_near(overlay.lines, guard.line))
         yield Diagnostic(span, message, DiagnosticSeverity.Warning, "guard", source="remora")

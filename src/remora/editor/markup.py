@@ -2,7 +2,7 @@
 
 import re
 
-from remora.base.wording import printable
+from remora.base.wording import fence_for, printable
 
 _PLAIN = re.compile(r"[^\W\d_](?:[^\W_]|[ ,;?!'\"%=+-]|\.(?![^\s\"'])|:(?= )|(?<=\d)\.(?=\d)|\((?=\w)|(?<=\w)\))*")
 """One line with nothing that any editor would take for markup or a link."""
@@ -13,13 +13,13 @@ def quoted(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return text
     text = "\n".join(map(printable, text.expandtabs(4).split("\n")))
-    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
+    fence = fence_for(text, 3)
     return f"{fence}text\n{text}\n{fence}"
 
 
 def code(text: str) -> str:
     text = printable(text)
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = fence_for(text, 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 

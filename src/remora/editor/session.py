@@ -44,7 +44,7 @@ class Session:
         self._shown: _Shown = {}
         self._closed: dict[Path, tuple[list[Finding], dict[str, list[types.Diagnostic]]]] = {}
         self._is_behind = asyncio.Event()
-        self._tasks: list[asyncio.Task[None]] = []
+        self._publisher: asyncio.Task[None] | None = None
 
     def can(self, capability: str) -> Any:
         """What the editor said of a capability, such as `window.show_document.support`, or None."""
@@ -60,9 +60,9 @@ class Session:
     def set_folders(self) -> None:
         workspace = self.server.workspace
         uris = [each.uri for each in workspace.folders.values()]
-        uris = uris or ([workspace.root_uri] if workspace.root_uri and not self._tasks else [])
+        uris = uris or ([workspace.root_uri] if workspace.root_uri and not self._publisher else [])
         self._folders = {Path(os.path.realpath(path)): Path(path) for uri in uris if (path := to_fs_path(uri))}
-        self._tasks = self._tasks or [asyncio.create_task(self._publish())]
+        self._publisher = self._publisher or asyncio.create_task(self._publish())
         self._keep_trackers()
 
     def set_text(self, uri: str, version: int, content: str) -> None:

@@ -15,6 +15,7 @@ from remora.base.errors import RemoraError
 from remora.base.locks import Busy, locked
 from remora.base.regular_files import Unreadable, cannot_read, read_regular
 from remora.base.whole_files import flush_folder, write_whole
+from remora.base.wording import fence_for
 from remora.memory.anchors import Anchor
 from remora.project import Project, git, private_notes
 from remora.project.private_notes import private_dir as private_dir
@@ -112,7 +113,7 @@ def render(note: NoteFile) -> bytes:
     source = anchor.source.encode(errors="backslashreplace").decode()
     if len(source.encode()) > _MAX_SOURCE_BYTES:
         source = ""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", note.text + "\n" + source))])
+    fence = fence_for(note.text + "\n" + source, 3)
     return f"{body}{fence}{languages.of(anchor.file_path).name} as-noted\n{source}{fence}\n".encode()
 
 

@@ -38,7 +38,7 @@ def _unchecked(project: Project, guard: Note, obstacle: Obstacle) -> Finding:
     cause = str(obstacle)
     is_above = f"{guard.file_path}/".startswith(f"{obstacle.path}/")
     why = cause if is_above else f"it may have moved to {obstacle.path}, which {obstacle.cause}"
-    message = f"{fqns.label(guard.fqn)} is guarded ({_quoted(guard)}) and cannot be checked: {why}."
+    message = f"{fqns.label(guard.fqn)} is guarded ({quoted(guard)}) and cannot be checked: {why}."
     state = cause + _version(project.root / guard.file_path)
     place = (guard.agent_id, guard.fqn, guard.file_path, guard.line)
     return Finding(id_for(guard), "guard", *place, message, obstacle.path, guard.note_id, cause=cause, state=state)
@@ -72,9 +72,7 @@ def _may_be_a_copy(project: Project, guard: Note, obstacles: Obstacles) -> Findi
 def _stale(note: Note) -> Finding:
     name = fqns.label(note.fqn)
     if note.kind == "note":
-        message = (
-            f"{name} has changed since its note ({_quoted(note)}). If it holds: remora note confirm {note.note_id}"
-        )
+        message = f"{name} has changed since its note ({quoted(note)}). If it holds: remora note confirm {note.note_id}"
     else:
         what, remedy = ("was removed", "rm") if note.removed else ("was edited", "confirm")
         if note.rebindings and not note.is_edited:
@@ -82,7 +80,7 @@ def _stale(note: Note) -> Finding:
         elif note.successor and not note.is_edited:
             what = f"is replaced: other code is now at {note.successor.fqn}, where it was"
         message = (
-            f"{name} is guarded ({_quoted(note)}) and {what}. If that is meant: remora note {remedy} {note.note_id}"
+            f"{name} is guarded ({quoted(note)}) and {what}. If that is meant: remora note {remedy} {note.note_id}"
         )
     kind = "guard" if note.kind == "guard" else "stale-note"
     place = (note.agent_id, note.fqn, note.file_path, note.line)
@@ -102,7 +100,7 @@ def _of_files(project: Project, db: sqlite3.Connection) -> Iterator[Finding]:
         yield Finding(*about, note_id=note_id, cause=cause, state=cause + _version(Path(file)))
 
 
-def _quoted(note: Note) -> str:
+def quoted(note: Note) -> str:
     text = " ".join(note.text.split())
     return f'"{text}"' if len(text) <= _QUOTED_CHARACTERS else f'"{text[:_QUOTED_CHARACTERS]}..."'
 

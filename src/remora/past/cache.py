@@ -4,7 +4,6 @@ What is kept of a commit is true on every branch. Only the ranks belong to the p
 """
 
 import json
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
@@ -16,6 +15,7 @@ from remora.base.locks import locked
 from remora.base.sqlite import transaction
 from remora.past.model import Change, Layer, Message, Place, Reading, Step
 from remora.project import Project
+from remora.registry.tables.search_index import query_words
 
 _VERSION = 1
 """Raise this when the same commit would be read otherwise."""
@@ -35,7 +35,6 @@ _SCHEMA = (
     "CREATE INDEX changes_by_path ON changes (path)",
     "CREATE VIRTUAL TABLE commit_words USING fts5(subject, body, content = '', tokenize = 'porter unicode61')",
 )
-_MAX_WORDS = 32
 
 
 class Progress(TypedDict):
@@ -221,8 +220,7 @@ class Cache:
 
     def matching(self, query: str, limit: int) -> list[str]:
         """The commits whose messages have all of the query's words, the best first."""
-        # Only letters and digits reach FTS5, and in quotes, so nothing that is typed is syntax.
-        words = " ".join(f'"{word}"' for word in list(dict.fromkeys(re.findall(r"[^\W_]+", query)))[:_MAX_WORDS])
+        words = " ".join(f'"{word}"' for word in query_words(query))
         select = (
             "SELECT id FROM commit_words JOIN commits ON number = commit_words.rowid WHERE commit_words MATCH ? "
             "AND commits.rank AND EXISTS (SELECT 1 FROM changes WHERE changes.number = commits.number) "

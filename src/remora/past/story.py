@@ -4,14 +4,14 @@ import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 from remora.base.errors import RemoraError
 from remora.base.wording import shortened
 from remora.past.history import History, NoHistory, consult
 from remora.past.model import COSMETIC, Missing, OutOfTime
 from remora.past.today import Today
-from remora.past.walk import Backward, Entry
+from remora.past.walk import Backward, Entry, Remark
 from remora.project import Project
 from remora.registry.tables.agents import Agent
 
@@ -24,7 +24,7 @@ class Changed(TypedDict):
     """Its place afterwards. One that was outside the project starts with `../`."""
     old_fqn: str | None
     kinds: list[str]
-    remark: Literal["removed", "restored", "extracted", "ignored"] | None
+    remark: Remark | None
     """The code was taken away, brought back, or made of lines of `old_fqn`; or `git blame` ignores the commit."""
     diff: NotRequired[str]
 

@@ -14,6 +14,8 @@ from remora.past.history import History
 from remora.past.model import CREATED, Change, Missing, OutOfTime, Place
 from remora.past.repository import MAX_COMMITS
 
+Remark = Literal["removed", "restored", "extracted", "ignored"]
+
 _TWINS = 10
 """How many changes to its file may lie between two commits that made the same edit."""
 
@@ -25,7 +27,7 @@ class Entry(NamedTuple):
     place: Place
     old: Place | None
     kinds: list[str]
-    remark: Literal["removed", "restored", "extracted", "ignored"] | None = None
+    remark: Remark | None = None
 
 
 class Backward:

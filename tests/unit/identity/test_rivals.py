@@ -1,13 +1,10 @@
 """Code that looks like an agent's but is not: extracted helpers, dropped overrides, replacements and near copies."""
 
-import random
-
 import pytest
 
-from remora import identity, languages
+from matching import NEW, assert_where_agents_go, trees
+from remora import identity
 from remora.identity import units
-
-NEW = None
 
 
 def block(header, *parts):
@@ -158,21 +155,10 @@ CASES = {
 }
 
 
-def trees(before, after):
-    old, new = ([n for each in files.items() for n in languages.parse_text(*each)] for files in (before, after))
-    return [identity.Known.from_node(node) for node in old], new
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_where_each_agent_goes(name):
     before, after, expected = CASES[name]
-    old, new = trees(before, after)
-    assert expected.keys() <= {node.fqn for node in new}
-    found = identity.match(old, new)
-    assert {fqn: found[fqn].agent.fqn if fqn in found else NEW for fqn in expected} == expected
-    for nodes in (old, new):
-        random.Random(0).shuffle(nodes)
-    assert identity.match(old, new) == found
+    assert_where_agents_go(*trees(before, after), expected)
 
 
 def test_files_that_keep_their_own_names_are_not_compared(monkeypatch):

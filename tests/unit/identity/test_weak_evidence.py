@@ -1,13 +1,11 @@
 """Code with too little body to be matched by likeness, and the look-alikes that must not be taken for it."""
 
-import random
-
 import pytest
 
-from remora import identity, languages
+import matching
+from matching import NEW, assert_where_agents_go
+from remora import identity
 from remora.identity import callers
-
-NEW = None
 
 
 def error(name, doc="", base="Exception"):
@@ -192,22 +190,13 @@ CASES = FOLLOWED | NOT_FOLLOWED
 
 
 def trees(before, after):
-    old, new = (
-        [n for each in files.items() for n in languages.parse_text(*each)] for files in (before, before | after)
-    )
-    return [identity.Known.from_node(node) for node in old], new
+    return matching.trees(before, before | after)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_where_each_agent_goes(name):
     before, after, expected = CASES[name]
-    old, new = trees(before, after)
-    assert expected.keys() <= {node.fqn for node in new}
-    found = identity.match(old, new)
-    assert {fqn: found[fqn].agent.fqn if fqn in found else NEW for fqn in expected} == expected
-    for nodes in (old, new):
-        random.Random(0).shuffle(nodes)
-    assert identity.match(old, new) == found
+    assert_where_agents_go(*trees(before, after), expected)
 
 
 def test_a_link_by_weak_evidence_is_less_sure_than_one_by_likeness():

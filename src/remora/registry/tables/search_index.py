@@ -57,11 +57,14 @@ class _Entry(NamedTuple):
     words: tuple[str, ...]
 
 
+def query_words(query: str) -> list[str]:
+    """Only letters and digits, so that once they are in quotes, nothing that is typed is syntax to FTS5."""
+    return list(dict.fromkeys(re.findall(r"[^\W_]+", query)))[:_MAX_WORDS]
+
+
 def matches(db: sqlite3.Connection, query: str, limit: int, is_strict: bool) -> list[tuple[bool, str]]:
     """What has all of the query's words, the best first, or else what has some: whether it is a note, and its id."""
-    # Only letters and digits reach FTS5, and in quotes, so nothing that is typed is syntax.
-    words = list(dict.fromkeys(re.findall(r"[^\W_]+", query)))[:_MAX_WORDS]
-    terms = [f'("{word}"* OR "{_HUMP.sub(" ", word)}"*)' for word in words]
+    terms = [f'("{word}"* OR "{_HUMP.sub(" ", word)}"*)' for word in query_words(query)]
     if not terms:
         return []
     _catch_up(db)

@@ -1,12 +1,11 @@
 """The parts of a prompt, and which of them give way when they do not all fit."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from remora.base.wording import shortened
+from remora.base.wording import fence_for, shortened
 from remora.turns.model import tokens
 
 _SHORTEST = 80
@@ -92,7 +91,7 @@ def _size(part: Part) -> int:
 def fenced(text: str, limit: int, language: str = "") -> str:
     """A block that its own text cannot close."""
     text = cut(text, limit).removesuffix("\n")
-    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
+    fence = fence_for(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 
 
