@@ -28,10 +28,10 @@ def since(
     project: Project, db: sqlite3.Connection, base: str, edited: Sequence[Agent], touched: Collection[str]
 ) -> tuple[list[LeftAlone], list[str]]:
     """The partners of the `edited` that are not among the `touched` fqns, and a sentence on what is not known."""
-    found: dict[str, LeftAlone] = {}
-    missed = list(edited)
 
-    def question(history: History) -> list[str]:
+    def question(history: History) -> tuple[list[LeftAlone], list[str]]:
+        found: dict[str, LeftAlone] = {}
+        missed = list(edited)
         today, own = Today(history, db), history.repository.since(base)
         for agent in edited:
             try:
@@ -51,12 +51,11 @@ def since(
             else "there was no time to read the history, as a daemon does ahead"
         )
         unknown = f"What usually changes with {counted(len(missed), 'edited definition')} is not known: {cause}."
-        return [unknown] if missed else []
+        return list(found.values()), [unknown] if missed else []
 
     if len(edited) > _MOST_EDITED:
         return [], [f"With over {_MOST_EDITED} edited definitions, what usually changes with them is not looked for."]
     try:
-        gaps = consult(project, question, seconds=_SECONDS) if edited else []
+        return consult(project, question, seconds=_SECONDS) if edited else ([], [])
     except (NoHistory, RemoraError, OSError) as error:
-        gaps = [f"What usually changes with the edited code is not known. {error}"]
-    return list(found.values()), gaps
+        return [], [f"What usually changes with the edited code is not known. {error}"]

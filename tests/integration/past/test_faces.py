@@ -6,8 +6,10 @@ from playwright.sync_api import expect
 from daemons import serving
 from histories import SHIP, TOTAL, commit
 from models import scripted_model
+from remora.operations.review import review
 from remora.operations.search import search
 from remora.operations.why import why
+from remora.past import left_alone, partners
 from remora.past import search as in_messages
 
 from ..assistants.test_mcp import call, connected
@@ -41,6 +43,23 @@ def test_partners_have_todays_names_and_review_misses_them(shop):
     assert "post.py::send is unchanged, but changed in 4 of 5" in shop.run("review", "--base", "main").stdout
     shop.write("post.py", SHIP.replace("ship", "send"))
     assert shop.json("review", "--base", "main")["left_alone"] == []
+
+
+def test_review_starts_again_when_head_moves_under_it(shop, monkeypatch):
+    shop.git("checkout", "-q", "-b", "work")
+    commit(shop, "Work", {"a.py": TOTAL})
+    unhindered = partners.of
+
+    def interrupted(*args):
+        monkeypatch.setattr(partners, "of", unhindered)
+        commit(shop, "Meanwhile", {"notes.txt": "Hello\n"})
+        shop.run("why", "total")
+        return unhindered(*args)
+
+    monkeypatch.setattr(partners, "of", interrupted)
+    monkeypatch.setattr(left_alone, "_SECONDS", 600)
+    assert [each["fqn"] for each in review(shop.project, base="main")["left_alone"]] == ["post.py::send"]
+    assert partners.of is unhindered
 
 
 def test_a_message_finds_the_code_that_its_commit_changed(shop, monkeypatch):
