@@ -133,6 +133,8 @@ def asking(repo):
 
 
 def _serving(repo):
+    # Otherwise whether there is a cache of the history depends on how long the daemon happened to run.
+    repo.write("remora.toml", "read_history = false\n")
     project = repo.project
 
     def is_idle(pid):
