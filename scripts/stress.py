@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The long versions of the reliability tests. See docs/reliability.md."""
+"""The long versions of the reliability tests. See docs/measurements/reliability.md."""
 
 import argparse
 import os
