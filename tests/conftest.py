@@ -43,6 +43,14 @@ def scratch():
         yield Path(folder).resolve()
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from browsers import chromium
+
+    with chromium() as launched:
+        yield launched
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"

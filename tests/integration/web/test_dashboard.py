@@ -1,24 +1,16 @@
 """The dashboard in Chromium, against a real daemon. Any console error or policy violation fails a test."""
 
-import os
 import re
-import shutil
-from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browsers import MARKUP, card, sign_in, tab
 from daemons import serving
 from models import call, scripted_model
 from proposing import propose, stored
 from remora.operations import notes
 
-BROWSERS = (
-    "chromium",
-    "google-chrome",
-    "chromium-browser",
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-)
 PRICES = """\
 def net(amount, rate):
     cents = round(amount * 100)
@@ -36,18 +28,6 @@ class Cart:
     def total(self):
         return net(self.amount, 0.1)
 """
-MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script> <b>bold</b> &amp; ${x}"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Neither chromium nor google-chrome is on PATH.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture
@@ -56,30 +36,6 @@ def shop(repo):
     repo.write("shop/cart.py", CART)
     repo.commit()
     return repo
-
-
-@contextmanager
-def tab(browser, expected=()):
-    """`expected` holds parts of the console messages that the test itself provokes."""
-    faults = []
-    with browser.new_context(viewport={"width": 1100, "height": 800}) as context:
-        page = context.new_page()
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        try:
-            yield page
-        finally:
-            assert [fault for fault in faults if not any(part in fault for part in expected)] == []
-
-
-def sign_in(page, daemon):
-    page.goto("{url}/login?token={token}".format(**daemon.announced))
-    expect(page.locator(".state")).to_have_text("Live")
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
 
 
 def look_up(page, words):

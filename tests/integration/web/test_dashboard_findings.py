@@ -2,15 +2,14 @@
 
 from playwright.sync_api import expect
 
+from browsers import card, sign_in, tab
 from daemons import serving
 from remora.operations import notes
-
-from .test_dashboard import browser, card, sign_in, tab  # noqa: F401
 
 MODEL = "class Order:\n    def grand_total(self):\n        return sum(line.price for line in self.lines)\n"
 
 
-def test_a_likely_break_and_unchecked_guards_are_shown_and_dismissed(repo, browser):  # noqa: F811
+def test_a_likely_break_and_unchecked_guards_are_shown_and_dismissed(repo, browser):
     repo.write("models.py", MODEL)
     repo.write("page.html", "<p>{{ order.grand_total }}</p>\n")
     repo.write("tax.py", "def tax():\n    return 1\n")

@@ -2,10 +2,9 @@
 
 from playwright.sync_api import expect
 
+from browsers import card, sign_in, tab
 from daemons import serving
 from remora.operations import notes, testing
-
-from .test_dashboard import browser, card, sign_in, tab  # noqa: F401
 
 FILES = {
     "ui/Cart.tsx": "export const Cart = () => <ul id='a' />;\n",
@@ -38,7 +37,7 @@ NO_LINKS = [
 ]
 
 
-def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):  # noqa: F811
+def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):
     for path, source in FILES.items():
         repo.write(path, source)
     repo.commit()
