@@ -147,18 +147,17 @@ def _typed(question: str, prompt: str) -> str:
 def _say_what_is_next(args: Args, task: ShownTask) -> None:
     if args.json or task["status"] not in _NEXT:
         return
-    is_empty = task["status"] == "awaiting-acceptance" and not task["proposals"]
-    hint = "No agent proposed a change. `remora task reject {0}` closes it." if is_empty else _NEXT[task["status"]]
-    output.note("", hint.format(task["task_id"]))
+    hint = "{1} `remora task reject {0}` closes it." if task["obstacle"] else _NEXT[task["status"]]
+    output.note("", hint.format(task["task_id"], task["obstacle"]))
 
 
 def _heading(task: TaskJson) -> Line:
     progress = f"{task['steps_done']}/{task['steps_total']}  " if task["steps_total"] else ""
-    status = (_STYLES.get(task["status"], "yellow"), task["status"])
+    status = "paused" if task["paused"] else task["status"]
     return [
         ("bold", task["task_id"]),
         "  ",
-        status,
+        (_STYLES.get(status, "yellow"), status),
         "  ",
         progress,
         shortened(" ".join(task["description"].split()), 100),

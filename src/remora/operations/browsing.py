@@ -10,6 +10,7 @@ from remora.base.wording import describe_event
 from remora.links import gaps
 from remora.memory import findings, notes
 from remora.memory.findings import FindingJson
+from remora.memory.obstacles import Obstacles
 from remora.operations import proposals, tasks
 from remora.operations.access import caught_up, stored
 from remora.operations.lookup import agent_in
@@ -17,20 +18,15 @@ from remora.operations.notes import NoteWithDiff, with_diff
 from remora.operations.status import ProjectStatus, status
 from remora.operations.turns import Usage
 from remora.project import Project
-from remora.registry.tables import agents, events, memories, proposal_store, sources, turn_queue
+from remora.registry.tables import agents, events, proposal_store, sources, turn_queue
 from remora.registry.tables import history as lives
 from remora.registry.tables.agents import AgentJson
 from remora.registry.tables.history import HistoryEntry
-from remora.registry.tables.memories import Said
 from remora.registry.tables.proposal_store import OPEN, ProposalJson
 from remora.registry.tables.turn_queue import TurnJson
 
 _T = TypeVar("_T")
 _SETTLED = ("running", "accepted", "rejected")
-
-
-class Items(TypedDict, Generic[_T]):
-    items: list[_T]
 
 
 class Page(TypedDict, Generic[_T]):
@@ -59,16 +55,19 @@ class Map(TypedDict):
         list[list[str | int]],
         "Each file's path and agent id, and its numbers of lines, definitions, notes and findings.",
     ]
+    guards: Annotated[dict[str, int], "How many of a file's notes are guards, for each file that has any."]
 
 
 class ListedAgent(AgentJson):
     notes: int
+    guards: Annotated[int, "How many of its notes are guards."]
     findings: int
 
 
 class Source(TypedDict):
     source: str
     start_line: int
+    obstacle: Annotated[str | None, "What keeps Remora from seeing the code as it is now, such as a syntax error."]
 
 
 class Linked(TypedDict):
@@ -142,9 +141,11 @@ def file_map(project: Project) -> Map:
     with caught_up(project) as db:
         seq = events.last_seq(db)
         flagged = Counter(finding.file_path for finding in findings.current(project, db))
-        noted = Counter(note.file_path for note in notes.select(db) if not note.removed)
+        pinned = [note for note in notes.select(db) if not note.removed]
         rows = agents.file_sizes(db)
-    return {"seq": seq, "files": [[*row, noted[row[0]], flagged[row[0]]] for row in rows]}
+    noted = Counter(note.file_path for note in pinned)
+    guarded = Counter(note.file_path for note in pinned if note.kind == "guard")
+    return {"seq": seq, "files": [[*row, noted[row[0]], flagged[row[0]]] for row in rows], "guards": dict(guarded)}
 
 
 def agent_page(
@@ -156,9 +157,17 @@ def agent_page(
     with caught_up(project) as db:
         flagged = Counter(finding.agent_id for finding in findings.current(project, db))
         found, total = agents.page(db, wanted, node_types, below, *window)
-        noted = Counter(note.agent_id for note in notes.select(db, agent_ids=[each.agent_id for each in found]))
+        pinned = notes.select(db, agent_ids=[each.agent_id for each in found])
+    noted = Counter(note.agent_id for note in pinned)
+    guarded = Counter(note.agent_id for note in pinned if note.kind == "guard")
     items: list[ListedAgent] = [
-        {**each.to_json(), "notes": noted[each.agent_id], "findings": flagged[each.agent_id]} for each in found
+        {
+            **each.to_json(),
+            "notes": noted[each.agent_id],
+            "guards": guarded[each.agent_id],
+            "findings": flagged[each.agent_id],
+        }
+        for each in found
     ]
     return window.page(items, total)
 
@@ -166,7 +175,9 @@ def agent_page(
 def source(project: Project, agent_id: str) -> Source:
     with stored(project) as db, reading(db):  # A save in between would put the text at the wrong line.
         agent = agent_in(db, agent_id)
-        return {"source": sources.of_agent(db, agent.agent_id), "start_line": agent.start_line}
+        obstacle = Obstacles(project, db).before(agent.file_path, is_lost=agent.status != "active")
+        text = sources.of_agent(db, agent.agent_id)
+    return {"source": text, "start_line": agent.start_line, "obstacle": str(obstacle) if obstacle else None}
 
 
 def linked(project: Project, agent_id: str) -> Links:
@@ -193,14 +204,6 @@ def linked(project: Project, agent_id: str) -> Links:
         "tests": shown("tests"),
         "not_followed": not_followed,
     }
-
-
-def chat(project: Project, agent_id: str) -> Items[Said]:
-    """A history that was imported may hold anything, so only what reads as a message is shown."""
-    with stored(project) as db:
-        said = memories.recall(db, agent_in(db, agent_id).agent_id)["chat_history"]
-    messages = (each for each in said if isinstance(each, dict))
-    return {"items": [Said(role=str(each.get("role", "")), content=str(each.get("content", ""))) for each in messages]}
 
 
 def history_page(project: Project, window: Window, agent_id: str) -> Page[HistoryEntry]:

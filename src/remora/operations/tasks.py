@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict
+from typing import Annotated, Any, TypeAlias, TypedDict
 
 import anyio
 
@@ -15,8 +15,8 @@ from remora.base.wording import counted
 from remora.operations.access import caught_up, refuse_foreign_state, stored
 from remora.project import Project, processes
 from remora.proposals import proposals
-from remora.registry.tables import proposal_store
-from remora.registry.tables.proposal_store import ProposalJson
+from remora.registry.tables import proposal_store, turn_queue
+from remora.registry.tables.proposal_store import Proposal, ProposalJson
 from remora.tasks import checkpoints, constitution
 from remora.tasks.phases import Run, awaited, require_model
 from remora.tasks.state import Result, TaskState
@@ -27,6 +27,8 @@ Report: TypeAlias = Callable[[str], None]
 
 MAX_TEXT = 8_000
 _COMMANDS = {"answers": "answer", "approval": "approve", "acceptance": "accept", None: "resume"}
+_LOST = "Some of the task's proposals are gone, and the rest must not stand alone."
+_OUTDATED = "{} has changed or gone since its step ran."
 
 
 class TaskJson(TypedDict):
@@ -37,6 +39,7 @@ class TaskJson(TypedDict):
     steps_done: int
     steps_total: int
     error: str | None
+    paused: Annotated[bool, "Whether it is `failed` only because turns were paused."]
     created_at: str | None
     checkpoint: str
 
@@ -64,6 +67,7 @@ class ShownTask(TaskJson):
     contracts: dict[str, Any]
     steps: list[StepJson]
     proposals: list[ProposalJson]
+    obstacle: Annotated[str | None, "Why a task that awaits acceptance can only be rejected."]
 
 
 def _unheard(_: str) -> None:
@@ -99,11 +103,17 @@ def list_tasks(project: Project) -> list[TaskJson]:
 
 
 def show(project: Project, task_id: str) -> ShownTask:
+    """Proposals that await acceptance are compared with the files as they are now."""
     path = checkpoints.find(project.state_dir, task_id)
     is_running = checkpoints.is_claimed(path)
     state = checkpoints.load_checkpoint(path)
-    with stored(project) as db:
-        return _details(db, path, state, is_running)
+    if state["outcome"] or is_running or awaited(state) != "acceptance":
+        with stored(project) as db:
+            return _details(db, path, state, is_running)
+    with caught_up(project) as db:
+        made = proposal_store.select(db, task_id=checkpoints.id_of(path))
+        proposals.review(project, db, (each.agent_id for each in made))
+        return _details(db, path, state)
 
 
 def answer(
@@ -146,15 +156,14 @@ def accept(project: Project, task_id: str) -> ShownTask:
         task_id = checkpoints.id_of(path)
         made = proposal_store.select(db, task_id=task_id)
         again = f"Nothing was changed. Run `remora task reject {task_id}`, and start the task again."
-        standing = {each.proposal_id for each in made if each.status != "rejected"}
-        if any(result["proposal_id"] not in (None, *standing) for result in state["results"].values()):
-            raise RemoraError(f"Some of the task's proposals are gone, and the rest must not stand alone. {again}")
+        if _has_lost_some(state, made):
+            raise RemoraError(f"{_LOST} {again}")
         try:
             # After a kill they may be applied already, with only the checkpoint behind.
             proposals.accept(project, db, [each.proposal_id for each in made if each.status in proposal_store.OPEN])
         except proposals.Outdated as outdated:
             fqn = proposals.find(db, outdated.proposal_id).fqn
-            raise RemoraError(f"{fqn} has changed or gone since its step ran. {again}") from None
+            raise RemoraError(f"{_OUTDATED.format(fqn)} {again}") from None
         state["outcome"] = "accepted"
         checkpoints.save_checkpoint(state, path)
         return _details(db, path, state)
@@ -220,6 +229,7 @@ def _summary(path: Path, state: TaskState, is_running: bool) -> TaskJson:
         "steps_done": len(state["completed_tasks"]),
         "steps_total": len(state["tasks"]),
         "error": state["error"],
+        "paused": (state["error"] or "").endswith(turn_queue.PAUSED),
         "created_at": iso_time(state["created_at"].timestamp()) if state["created_at"] else None,
         "checkpoint": str(path),
     }
@@ -227,8 +237,9 @@ def _summary(path: Path, state: TaskState, is_running: bool) -> TaskJson:
 
 def _details(db: sqlite3.Connection, path: Path, state: TaskState, is_running: bool = False) -> ShownTask:
     steps = {step["id"]: step for step in state["tasks"]}
+    summary, made = _summary(path, state, is_running), proposal_store.select(db, task_id=checkpoints.id_of(path))
     return {
-        **_summary(path, state, is_running),
+        **summary,
         "constitution": state["constitution"],
         "spec": state["spec"],
         "questions": state["unknowns"],
@@ -248,5 +259,19 @@ def _details(db: sqlite3.Connection, path: Path, state: TaskState, is_running: b
             for n, batch in enumerate(state["parallel_batches"], 1)
             for each in batch
         ],
-        "proposals": [each.to_json() for each in proposal_store.select(db, task_id=checkpoints.id_of(path))],
+        "proposals": [each.to_json() for each in made],
+        "obstacle": _obstacle(state, made) if summary["status"] == "awaiting-acceptance" else None,
     }
+
+
+def _obstacle(state: TaskState, made: Sequence[Proposal]) -> str | None:
+    if _has_lost_some(state, made):
+        return _LOST
+    if not made:
+        return "No agent proposed a change."
+    return next((_OUTDATED.format(each.fqn) for each in made if each.status == "outdated"), None)
+
+
+def _has_lost_some(state: TaskState, made: Sequence[Proposal]) -> bool:
+    standing = {each.proposal_id for each in made if each.status != "rejected"}
+    return any(result["proposal_id"] not in (None, *standing) for result in state["results"].values())

@@ -1,15 +1,19 @@
 """Talk to agents, and watch and stop their turns."""
 
+import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Annotated, TypedDict
 
 from remora.base.errors import RemoraError
+from remora.base.events import Event
 from remora.base.sqlite import transaction
 from remora.daemon.control import running
 from remora.operations.access import caught_up, refuse_foreign_state, stored
 from remora.project import Project
 from remora.registry import database, refs
 from remora.registry.tables import inbox, turn_queue
+from remora.registry.tables.agents import Agent
 from remora.registry.tables.turn_queue import TurnCounts, TurnJson
 from remora.turns import budget, messages
 
@@ -70,7 +74,6 @@ def ask(project: Project, ref: str, text: str) -> Answer:
 def send(project: Project, ref: str, text: str) -> Sent:
     """Put a message in an agent's inbox."""
     from remora.project import processes
-    from remora.turns import roles
 
     messages.check(text)
     with caught_up(project) as db:
@@ -78,18 +81,25 @@ def send(project: Project, ref: str, text: str) -> Sent:
             agent = refs.resolve(db, project, ref)
             event = messages.from_user(db, agent.agent_id, processes.without_keys(project, text))
             inbox.deliver_message(db, event)
-        found = roles.load(project)
-        has_command = found.trusted and any(not r.needs_model and r.applies(agent, [event]) for r in found.roles)
-        waiting = None
-        if turn_queue.is_paused(db):
-            waiting = turn_queue.PAUSED
-        elif not (has_command or project.settings.has_model):
-            waiting = "It waits until the daemon has a model (REMORA_MODEL), or a trusted role that takes it."
-        elif not (has_command or budget.remaining(project, db)):
-            waiting = budget.refusal(project)
-        elif not running(project):
-            waiting = "It waits for the daemon, which `remora serve` starts."
+        waiting = why_waiting(project, db, agent, [event])
     return {"agent_id": agent.agent_id, "fqn": agent.fqn, "seq": event["seq"], "waiting": waiting}
+
+
+def why_waiting(project: Project, db: sqlite3.Connection, agent: Agent, sent: Sequence[Event]) -> str | None:
+    """Why no turn will answer these messages for now, if that is so."""
+    from remora.turns import roles
+
+    if agent.status != "active":
+        return "Its code is gone, so nothing answers unless that comes back."
+    if turn_queue.is_paused(db):
+        return turn_queue.PAUSED
+    found = roles.load(project)
+    if not (found.trusted and any(not role.needs_model and role.applies(agent, sent) for role in found.roles)):
+        if not project.settings.has_model:
+            return "It waits until the daemon has a model (REMORA_MODEL), or a trusted role that takes it."
+        if not budget.remaining(project, db):
+            return budget.refusal(project)
+    return None if running(project) else "It waits for the daemon, which `remora serve` starts."
 
 
 def list_turns(project: Project, ref: str | None = None, limit: int = 50) -> list[TurnJson]:

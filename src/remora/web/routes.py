@@ -9,14 +9,15 @@ from remora.memory.findings import FindingJson
 from remora.memory.notes import NoteJson
 from remora.memory.search import MAX_QUERY
 from remora.operations import agents, browsing, dismissals, lookup, notes, proposals, tasks, turns
-from remora.operations.browsing import Items, Page, Window
+from remora.operations.browsing import Page, Window
+from remora.operations.chat import Chat, retry
+from remora.operations.chat import chat as chat_of
 from remora.operations.search import Results
 from remora.operations.search import search as search_for
 from remora.operations.why import Why
 from remora.operations.why import why as why_of
 from remora.registry.tables.agents import AgentJson
 from remora.registry.tables.history import HistoryEntry
-from remora.registry.tables.memories import Said
 from remora.registry.tables.proposal_store import ProposalJson
 from remora.registry.tables.turn_queue import TurnJson
 from remora.web import shapes, stream
@@ -104,9 +105,16 @@ async def why(call: Call, agent_id: str, diff: bool = False, commit: str = "") -
     )
 
 
-@api.get("/agents/{agent_id}/chat", response_model=documented(Items[Said]))
+@api.get("/agents/{agent_id}/chat", response_model=documented(Chat))
 async def chat(call: Call, agent_id: str) -> Response:
-    return await call.read(browsing.chat, agent_id)
+    """What has been said, and the messages that have no answer yet."""
+    return await call.read(chat_of, agent_id)
+
+
+@api.post("/agents/{agent_id}/retry", response_model=documented(Chat))
+async def retry_messages(call: Call, agent_id: str) -> Response:
+    """Queue again the user's messages whose turns failed."""
+    return await call.write(lambda project: retry(project, lookup.agent(project, agent_id)))
 
 
 @api.post("/agents/{agent_id}/messages", response_model=documented(turns.Sent))

@@ -40,7 +40,8 @@ def test_agents_are_paged_as_the_terminal_lists_them(api):
             page = api.get(f"/api/agents?{query}&limit=3&offset={offset}")
             found, offset = found + page["items"], page["next_offset"]
         expected = agents.list_agents(api.repo.project, **options)
-        assert found == [each | {"notes": 0, "findings": 0} for each in expected] and page["total"] == len(found)
+        assert found == [each | {"notes": 0, "guards": 0, "findings": 0} for each in expected]
+        assert page["total"] == len(found)
     assert api.get("/api/agents?offset=99") == {"items": [], "total": 36, "next_offset": None}
     assert api.get("/api/agents?status=orphaned")["total"] == 0
 
@@ -50,7 +51,7 @@ def test_an_agents_story(api):
     since = api.get("/api/events")["last_seq"]
     tax = api.get("/api/resolve?ref=story.py:7")["agent_id"]
     assert api.get(f"/api/agents/{tax}") == repo.json("show", "story.py::tax")
-    assert api.get(f"/api/agents/{tax}/source") == {"source": TAX, "start_line": 6}
+    assert api.get(f"/api/agents/{tax}/source") == {"source": TAX, "start_line": 6, "obstacle": None}
     assert [each["fqn"] for each in api.get(f"/api/agents/{tax}/links")["callers"]] == ["story.py::Cart.total"]
     assert "REMORA_MODEL" in api.post(f"/api/agents/{tax}/messages", {"text": "Why?"})["waiting"]
     assert api.get(f"/api/agents/{tax}")["inbox"][0]["text"] == "Why?"

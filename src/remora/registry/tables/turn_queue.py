@@ -119,6 +119,11 @@ def queued_or_running(db: sqlite3.Connection) -> list[Turn]:
     return select(db, "status IN ('queued', 'running')")
 
 
+def answering(db: sqlite3.Connection, inbox_id: int) -> list[Turn]:
+    """The turns that are to answer this inbox row, or have failed to."""
+    return select(db, "turn_id IN (SELECT turn_id FROM answers WHERE inbox_id = ?)", (inbox_id,))
+
+
 def joinable(db: sqlite3.Connection, agent_id: str, role: str | None, origin: str, chain: int, room: int) -> str | None:
     """A turn that has not begun, and answers fewer than `room` rows."""
     found = select(
