@@ -1,6 +1,9 @@
 // Numbers, times and names as short phrases.
 export const number = (value) => value.toLocaleString("en");
 export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+/** `2 notes · 1 guard`, from a count for each noun. What there is none of is left out. */
+export const tally = (counts) =>
+  Object.entries(counts).filter(([, value]) => value).map(([noun, value]) => counted(value, noun)).join(" · ");
 
 export function ago(time, now) {
   const minutes = Math.floor((now - Date.parse(time)) / 60_000);

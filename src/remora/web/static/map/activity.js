@@ -19,7 +19,7 @@ function Picture({ root, path }) {
 export function Activity({ path, project }) {
   useTitle(path || `Map of ${project}`);
   const { data, error } = useLive("/map");
-  const root = useMemo(() => data && treeOf(data.files), [data])?.get(path);
+  const root = useMemo(() => data && treeOf(data), [data])?.get(path);
   return html`<div class="activity">
     <section class="card map">
       <header>
@@ -31,7 +31,7 @@ export function Activity({ path, project }) {
       ${data ? html`<${Picture} root=${root} path=${path} />` : html`<${Pending} error=${error} />`}
       <footer>
         <span class="key changed">Changed lately</span>
-        <span class="key noted">Notes</span>
+        <span class="key noted">Notes and guards</span>
         <span class="key found">Findings</span>
         <span class="hint"><kbd>←</kbd><kbd>→</kbd> move <kbd>Enter</kbd> zoom in <kbd>Esc</kbd> zoom out</span>
       </footer>

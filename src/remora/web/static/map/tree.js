@@ -12,12 +12,13 @@ export const urlOf = (node) => (node.path === undefined ? agentUrl(node.id) : ma
 export const parentPath = (path) => path.slice(0, Math.max(0, path.lastIndexOf("/")));
 
 /** Every file and folder by its path, from the rows of /api/map. The root's is "". */
-export function treeOf(files) {
+export function treeOf({ files, guards }) {
   const nodes = new Map();
+  const guarded = new Map(Object.entries(guards));
   function folder(path) {
     if (!nodes.has(path)) {
       const node = { kind: "folder", path, name: baseName(path), children: [], parent: path ? folder(parentPath(path)) : null };
-      nodes.set(path, Object.assign(node, { value: 0, files: 0, lines: 0, definitions: 0, notes: 0, findings: 0 }));
+      nodes.set(path, Object.assign(node, { value: 0, files: 0, lines: 0, definitions: 0, notes: 0, guards: 0, findings: 0 }));
       node.parent?.children.push(node);
     }
     return nodes.get(path);
@@ -26,7 +27,7 @@ export function treeOf(files) {
   for (const [path, id, lines, definitions, notes, findings] of files) {
     const parent = folder(parentPath(path));
     const value = Math.max(lines, 3);
-    const file = { kind: "file", path, name: baseName(path), id, value, lines, definitions, notes, findings };
+    const file = { kind: "file", path, name: baseName(path), id, value, lines, definitions, notes, guards: guarded.get(path) ?? 0, findings };
     nodes.set(path, file);
     parent.children.push(file);
     for (let above = parent; above; above = above.parent) {
@@ -35,6 +36,7 @@ export function treeOf(files) {
       above.lines += lines;
       above.definitions += definitions;
       above.notes += notes;
+      above.guards += file.guards;
       above.findings += findings;
     }
   }
@@ -44,14 +46,15 @@ export function treeOf(files) {
 /** A file's outermost definitions, each with those inside it, from its agents. */
 export function definitionsOf(agents) {
   const nodes = new Map();
-  for (const { agent_id: id, node_type: kind, name, fqn, notes, findings, start_line, end_line } of agents) {
+  for (const { agent_id: id, node_type: kind, name, fqn, notes, guards, findings, start_line, end_line } of agents) {
     const lines = end_line - start_line + 1;
-    nodes.set(id, { id, kind, name, fqn, notes, findings, lines, value: Math.max(lines, 2), children: [] });
+    nodes.set(id, { id, kind, name, fqn, notes, guards, findings, lines, value: Math.max(lines, 2), children: [] });
   }
   for (const agent of agents) nodes.get(agent.parent_id)?.children.push(nodes.get(agent.agent_id));
   function total(node) {
     for (const child of node.children.map(total)) {
       node.notes += child.notes;
+      node.guards += child.guards;
       node.findings += child.findings;
     }
     // In Go and Rust, a type's methods lie outside its lines.

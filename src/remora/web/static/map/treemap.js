@@ -4,7 +4,7 @@ import { events } from "../live.js";
 import { go, mapUrl } from "../router.js";
 import { store } from "../store.js";
 import { html, useEffect, useLayoutEffect, useMemo, useRef, useState } from "../ui.js";
-import { counted } from "../words.js";
+import { tally } from "../words.js";
 import { glow, paintLabels, paintTiles } from "./paint.js";
 import { changedTiles, definitionsOf, layOut, neighbour, parentPath, tileAt, urlOf } from "./tree.js";
 
@@ -25,11 +25,8 @@ const still = media("(prefers-reduced-motion: reduce)");
 
 const box = ({ x, y, w, h }) => ({ left: `${x}px`, top: `${y}px`, width: `${w}px`, height: `${h}px` });
 
-export const facts = (node) =>
-  Object.entries({ files: "file", definitions: "definition", lines: "line", notes: "note", findings: "finding" })
-    .filter(([field]) => node[field])
-    .map(([field, noun]) => counted(node[field], noun))
-    .join(" · ");
+export const facts = ({ files, definitions, lines, notes, guards, findings }) =>
+  tally({ file: files, definition: definitions, line: lines, note: notes - guards, guard: guards, finding: findings });
 
 function useSize(element) {
   const [size, setSize] = useState({ width: 0, height: 0 });
