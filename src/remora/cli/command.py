@@ -59,7 +59,9 @@ def group(commands: Commands, name: str, summary: str, *examples: str) -> Comman
 
 def subcommands(parser: argparse.ArgumentParser) -> Commands:
     # Naming `prog` spares argparse from formatting a usage line to find it.
-    return parser.add_subparsers(title="commands", metavar="COMMAND", required=True, prog=parser.prog)
+    return parser.add_subparsers(
+        title="commands", metavar="COMMAND", required=True, prog=parser.prog, parser_class=Parser
+    )
 
 
 def add_shared_options(parser: argparse.ArgumentParser) -> None:

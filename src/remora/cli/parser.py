@@ -1,4 +1,4 @@
-"""The whole command line. A new group of commands is a module with `register(commands)`, listed here."""
+"""The whole command line. A module with `register(commands)` is listed in `_GROUPS`, and its commands in `_JOBS`."""
 
 import argparse
 from importlib import import_module
@@ -7,7 +7,7 @@ from typing import Any
 from remora.cli import output
 from remora.cli.command import Parser, add_shared_options, subcommands
 
-# In the order of `--help`. `completion` reads all the others, so it comes last.
+# `completion` reads all the others, so it comes last.
 _GROUPS = (
     "daemon",
     "reconciling",
@@ -36,14 +36,41 @@ _GROUPS = (
     "completion",
 )
 
-_EPILOG = """\
-examples:
-  remora serve                   keep every agent in step with the code
-  remora agents --path src       see who lives there
-  remora show src/app.py:42      look at the agent on that line
-  remora events --follow         watch changes as they are saved
+# What `--help` lists, in this order.
+_JOBS = {
+    "start here": ("serve", "open", "check", "note", "why", "search"),
+    "remember": ("notes", "guard"),
+    "see what a change does": ("impact", "links", "test", "review", "dismiss"),
+    "work in an editor or with an assistant": ("connect", "mcp", "hook", "lsp"),
+    "run the daemon": ("status", "stop", "service", "events", "plan", "apply"),
+    "let agents act": (
+        *("roles", "trust", "ask", "send", "subscribe", "turns", "pause", "resume"),
+        *("proposals", "proposal", "task", "worker"),
+    ),
+    "look at the agents": ("agents", "show", "history", "rebind"),
+    "look after it": ("doctor", "backup", "restore", "gc", "state", "completion", "uninstall"),
+}
 
-`remora COMMAND --help` says more about each command."""
+_EPILOG = "`remora COMMAND --help` gives a command's options and examples."
+
+
+class _Root(Parser):
+    """Its help lists the commands by job, where argparse has one flat list."""
+
+    def format_help(self) -> str:
+        (commands,) = self._get_positional_actions()
+        assert isinstance(commands, argparse._SubParsersAction)
+        entries = {entry.dest: entry for entry in commands._get_subactions()}
+        sections = {job: [entries[name] for name in names] for job, names in _JOBS.items()}
+        formatter = self._get_formatter()
+        formatter.add_usage(self.usage, self._actions, [])
+        formatter.add_text(self.description)
+        for title, actions in {**sections, "options": self._get_optional_actions()}.items():
+            formatter.start_section(title)
+            formatter.add_arguments(actions)
+            formatter.end_section()
+        formatter.add_text(self.epilog)
+        return formatter.format_help()
 
 
 class _Version(argparse.Action):
@@ -58,9 +85,10 @@ class _Version(argparse.Action):
 
 def build_parser(wanted: str | None = None) -> argparse.ArgumentParser:
     """Declaring every command takes longer than some take to run, so it stops at the group that has `wanted`."""
-    parser = Parser(
+    parser = _Root(
         prog="remora",
-        description="A durable agent for every file, class and function in a repository.",
+        description="Remembers why your code is as it is, and tells you what each change broke.\n"
+        "Every file, class and function has an agent, which follows it through renames.",
         epilog=_EPILOG,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")

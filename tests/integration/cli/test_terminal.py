@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import select
 import shlex
 import signal
@@ -53,6 +54,14 @@ def test_every_example_parses_and_every_command_is_in_the_manual():
             assert root.parse_args(shlex.split(example.partition(" >")[0])[1:]).handler
         assert f"`{parser.prog.removeprefix('remora ')}" in manual
         assert all(action.option_strings[-1] in manual for action in parser._actions if action.option_strings)
+
+
+def test_help_lists_each_command_once_and_a_newcomers_first(repo):
+    sections = repo.run("--help").stdout.split("\n\n")
+    jobs = [names for section in sections if (names := re.findall(r"(?m)^  ([a-z]+) ", section))]
+    declared = {parser.prog.split()[1] for parser in all_commands(build_parser())}
+    assert sorted(name for names in jobs for name in names) == sorted(declared)
+    assert jobs[0][0] == "serve" and len(jobs[0]) < 8 < len(declared)
 
 
 def test_quick_paths_import_nothing_heavy(repo):
