@@ -45,6 +45,10 @@ class ServerFile:
         is_there = self._is_ours(_child(json_text.load(text), self.key, dict).get(_NAME))
         return _pruned(text, [self.key, _NAME]) if is_there else text
 
+    def summary(self, program: list[str]) -> str:
+        """What a user agrees to."""
+        return f"an MCP server, which runs: {shlex.join([*program, 'mcp', *self.options])}"
+
     def _is_ours(self, entry: Any) -> bool:
         command = entry.get("command", "") if isinstance(entry, dict) else ""
         return entry in (self.entry([_NAME]), self.entry([command, "-P", "-m", _NAME]))
@@ -81,7 +85,7 @@ class HookFile:
     blank: ClassVar[str] = "{}\n"
 
     def adding(self, text: str, program: list[str]) -> str:
-        command = shlex.join([*program, "hook", *self.options]) + _HOOK_END
+        command = self._command(program)
         text = self._dropping(text, lambda each, matcher: each != command or matcher in _FORMER_MATCHERS)
         for event, matcher in self.matchers.items():
             if not any(re.search(r"\bremora hook\b", each) for each in _commands(text, event).values()):
@@ -93,6 +97,12 @@ class HookFile:
 
     def removing(self, text: str) -> str:
         return self._dropping(text, lambda *_: True)
+
+    def summary(self, program: list[str]) -> str:
+        return f"hooks on {', '.join(self.matchers)}, which run: {self._command(program)}"
+
+    def _command(self, program: list[str]) -> str:
+        return shlex.join([*program, "hook", *self.options]) + _HOOK_END
 
     def _dropping(self, text: str, is_unwanted: Callable[[str, object], bool]) -> str:
         for event in self.matchers:

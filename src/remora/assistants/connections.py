@@ -36,6 +36,8 @@ class Change:
     path: Path
     before: str | None
     after: str | None
+    summary: tuple[str, ...] = ()
+    """What connecting adds to the file, in words."""
 
 
 @dataclass
@@ -73,13 +75,16 @@ def connecting(root: Path, clients: Collection[str], *, share: bool = False) -> 
             is_shared = share and any(isinstance(part, ServerFile) for part in parts)
             is_committed = git.tracks(root, name) or _is_unignored(root, name)
             is_private = has_git and not is_shared and not is_committed
+            program, summary = _program() if is_private else ["remora"], []
             for part in parts:
                 if not isinstance(part, ServerFile) or share or not is_committed:
-                    text = part.adding(text, _program() if is_private else ["remora"])
+                    if (added := part.adding(text, program)) != text:
+                        summary.append(part.summary(program))
+                    text = added
                 elif not part.has_entry(text):
                     plan.notices.append(_left_alone(part))
         if text != start:
-            plan.changes.append(Change(path, before, text))
+            plan.changes.append(Change(path, before, text, tuple(summary)))
             changed.add(parts[0].client)
         if is_shared:
             shared.append(name)
@@ -188,12 +193,13 @@ def _exclusions(root: Path, *, add: list[str], drop: list[str]) -> list[Change]:
     with _explained(path):
         before = _read(path)
     after = before or ""
+    summary = [f"git no longer ignores {name}" for name in drop if lines(name) in after]
     for name in drop:
         after = after.replace(lines(name), "")
     for name in add:
         if lines(name) not in after:
             after += ("\n" if after and not after.endswith("\n") else "") + lines(name)
-    return [] if after == (before or "") else [Change(path, before, after)]
+    return [] if after == (before or "") else [Change(path, before, after, tuple(summary))]
 
 
 def _ignore_rule(root: Path, name: str) -> str | None:

@@ -32,7 +32,7 @@ class _FileChange(TypedDict):
 def register(commands: Commands) -> None:
     connect = command(commands, "connect", _connect, "set up coding assistants", "remora connect claude")
     connect.add_argument("clients", metavar="CLIENT", type=_client, nargs="*", help=", ".join(_CLIENTS))
-    connect.add_argument("--dry-run", action="store_true", help="only show what would be written")
+    connect.add_argument("--dry-run", action="store_true", help="write nothing, and show each line that would change")
     connect.add_argument("--share", action="store_true", help="write the servers' entries to be committed")
     connect.add_argument("-y", "--yes", action="store_true", help="do not ask")
     command(commands, "mcp", _mcp, "serve an assistant's tools over MCP, on stdin and stdout")
@@ -53,8 +53,8 @@ def _client(name: str) -> str:
 
 
 def _connect(args: Args) -> None:
-    """It shows what it will write, and asks if there is a terminal. It keeps what is
-    there, keeps its files out of commits, and adds no server to a file that git tracks.
+    """It names each file and what it will run, and asks if there is a terminal. It keeps what
+    is there, keeps its files out of commits, and adds no server to a file that git tracks.
     With no CLIENT: claude, cursor and vscode, and codex and gemini if you have them.
     """
     from remora.assistants import connections
@@ -63,14 +63,16 @@ def _connect(args: Args) -> None:
     clients = args.clients or connections.usual_clients(project.root)
     plan = connections.connecting(project.root, clients, share=args.share)
     changes = _changes(plan, project.root)
+    preview = list(_preview(plan, changes, in_full=args.dry_run))
     if args.json:
-        output.note(*_diffs(changes))
+        output.note(*preview)
     else:
-        output.show(False, changes, _diffs)
+        output.show(False, preview, iter)
     output.note(*plan.notices)
     if changes and not args.dry_run:
         can_ask = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-        output.confirm(f"Write {counted(len(changes), 'file')}?", yes=args.yes or not can_ask)
+        question = f"Write {counted(len(changes), 'file')}? (--dry-run shows each line.)"
+        output.confirm(question, yes=args.yes or not can_ask)
         connections.carry_out(plan)
         output.note(f"Wrote {counted(len(changes), 'file')}. Restart the assistant to use them.")
         if not project.registry_path.exists():
@@ -97,11 +99,14 @@ def _changes(plan: Plan, root: Path) -> list[_FileChange]:
     return changes
 
 
-def _diffs(changes: list[_FileChange]) -> Iterator[Line]:
-    for change in changes:
+def _preview(plan: Plan, changes: list[_FileChange], *, in_full: bool) -> Iterator[Line]:
+    for planned, change in zip(plan.changes, changes, strict=True):
         yield [("bold", f"{change['action']} {change['path']}")]
-        for line in change["diff"]:
-            yield [("green" if line[0] == "+" else "red", line.expandtabs(4))]
+        if in_full:
+            for line in change["diff"]:
+                yield [("green" if line[0] == "+" else "red", line.expandtabs(4))]
+        else:
+            yield from (f"  {line}" for line in planned.summary)
 
 
 def _mcp(args: Args) -> None:

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -37,13 +38,30 @@ def test_it_shows_and_writes_what_git_will_not_commit_and_only_once(repo):
     preview = repo.run("connect", "--dry-run")
     assert tree(repo.root) == before
     done = repo.run("connect")
-    assert done.stdout == preview.stdout and "create .mcp.json" in done.stdout and "info/exclude" in done.stderr
+    assert (
+        '+    "SessionStart": [' in preview.stdout
+        and "create .mcp.json" in done.stdout
+        and "info/exclude" in done.stderr
+    )
     for path, key in SERVERS.items():
         assert "mcp" in load(repo, path)[key]["remora"]["args"]
     assert set(load(repo, HOOKS)["hooks"]) == {"SessionStart", "PreToolUse", "PostToolUse", "Stop"}
     assert repo.git("status", "--porcelain") == ""
     after = tree(repo.root)
     assert repo.json("connect")["changes"] == [] and tree(repo.root) == after
+
+
+def test_it_says_in_a_few_lines_each_file_event_and_command(repo):
+    clients = sorted({file.client for file in FILES})
+    planned = repo.json("connect", "--dry-run", *clients)["changes"]
+    said = repo.run("connect", *clients).stdout
+    assert len(said.splitlines()) == len(planned) + len(FILES)
+    assert all(f"{change['action']} {change['path']}\n" in said for change in planned)
+    (command,) = hook_commands(repo)
+    assert f"{HOOKS}\n  hooks on {', '.join(load(repo, HOOKS)['hooks'])}, which run: {command}\n" in said
+    server = load(repo, ".cursor/mcp.json")["mcpServers"]["remora"]
+    assert f"which runs: {shlex.join([server['command'], *server['args']])}\n" in said
+    assert "git no longer ignores .mcp.json" in repo.run("connect", "claude", "--share").stdout
 
 
 def test_it_sets_up_only_the_clients_named(repo):
