@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time the choice of tests in a made-up project of 10,000 tests and 1,000 files. See docs/testing.md."""
+"""Time the choice of tests in a made-up project of 10,000 tests and 1,000 files. See docs/measurements/costs.md."""
 
 import compileall
 import random

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time the passes that test the identity matcher's scale, on Django. Run it with .venv/bin/python.
 
-docs/identity.md says what each figure means.
+docs/measurements/costs.md says what each figure means.
 """
 
 import argparse

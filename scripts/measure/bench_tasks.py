@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure what a task adds to its turns, and what a checkpoint costs. docs/tasks.md gives the method."""
+"""Measure what a task adds to its turns, and what a checkpoint costs. docs/measurements/costs.md gives the method."""
 
 import argparse
 import os

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure how turns scale with workers. docs/teams.md gives the method."""
+"""Measure how turns scale with workers. docs/measurements/costs.md gives the method."""
 
 import argparse
 import os

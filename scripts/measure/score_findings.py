@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Count false alarms between releases, or the seeded breaks that are found. See docs/link-quality.md."""
+"""Count false alarms between releases, or the seeded breaks that are found. See docs/measurements/accuracy.md."""
 
 import argparse
 

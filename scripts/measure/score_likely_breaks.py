@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Replay commits, whole and with one file held back, and list the warnings. See docs/likely-breaks.md."""
+"""Replay commits, whole and with one file held back, and list the warnings. See docs/measurements/accuracy.md."""
 
 import argparse
 import random

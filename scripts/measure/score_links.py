@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compare Remora's call links with jedi's answers. docs/link-quality.md gives the method and how to run it."""
+"""Compare Remora's call links with jedi's answers. docs/measurements/accuracy.md gives the method and how to run it."""
 
 import argparse
 import ast

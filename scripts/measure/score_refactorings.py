@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Leave twenty refactorings half done in two projects, and show what `check` says. See docs/likely-breaks.md."""
+"""Leave twenty refactorings half done in two projects, and run `check`. See docs/measurements/accuracy.md."""
 
 import argparse
 import json

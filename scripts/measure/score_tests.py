@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Make random functions raise, and score the tests that Remora and pytest-testmon choose. See docs/testing.md.
+"""Make random functions raise, and score the tests that Remora and pytest-testmon choose.
+
+See docs/measurements/accuracy.md.
 
 The project is a scratch clone, which this changes and resets. Its `.venv` has it installed in editable mode, with its
 tests' dependencies and pytest-testmon.

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compare Remora's agents and call links with the TypeScript compiler's. docs/link-quality.md gives the method."""
+"""Compare Remora's agents and call links with the TypeScript compiler's. See docs/measurements/accuracy.md."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""The checks behind each language's table of cases. docs/adding-a-language.md says what a table holds."""
+"""The checks behind each language's table of cases. docs/internals/adding-a-language.md says what a table holds."""
 
 import json
 import random

@@ -1,4 +1,4 @@
-"""Deciding which agent each node of a changed file belongs to. No I/O. `docs/identity.md` gives the method."""
+"""Deciding which agent each node of a changed file belongs to. No I/O. `docs/internals/methods.md` gives the method."""
 
 from remora.identity.features import index_keys
 from remora.identity.matcher import match

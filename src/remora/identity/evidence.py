@@ -133,7 +133,7 @@ def _inherits(heir: Old | New, base: Old | New) -> bool:
 
 
 def suffices(old: Old, new: New, seen: Evidence, *, at_once: bool) -> bool:
-    """Whether the evidence is enough to link the pair. `docs/identity.md` has the main thresholds.
+    """Whether the evidence is enough to link the pair. `docs/internals/methods.md` has the main thresholds.
 
     `at_once` means that the old code went in the change that brought the new, which is evidence in itself.
     """

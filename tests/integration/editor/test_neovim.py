@@ -13,7 +13,7 @@ from remora.operations import notes
 
 from .test_lsp import CART, SHOP
 
-MANUAL = Path(__file__).parents[3] / "docs/editor-setup.md"
+MANUAL = Path(__file__).parents[3] / "docs/editors.md"
 SESSION = """
 local function await(what, condition) assert(vim.wait(60000, condition, 20), what) end
 local function broken()

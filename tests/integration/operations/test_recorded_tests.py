@@ -155,7 +155,8 @@ def test_a_trial_runs_what_the_record_chooses(shop):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs sh")
 def test_the_manuals_line_takes_spaces_and_no_ids(shop):
-    (line,) = re.findall(r"(?m)^remora impact .*xargs.*", (Path(__file__).parents[3] / "docs/check.md").read_text())
+    manual = (Path(__file__).parents[3] / "docs/reference/tests.md").read_text()
+    (line,) = re.findall(r"(?m)^remora impact .*xargs.*", manual)
 
     def run():
         return subprocess.run(["sh", "-c", line], cwd=shop.root, capture_output=True, text=True, check=True).stdout

@@ -399,7 +399,7 @@ def test_a_handler_imports_its_neighbours_as_they_were_trusted(shop):
 
 
 def test_the_manuals_handler_works(shop):
-    manual = (Path(__file__).parents[3] / "docs/roles.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/roles.md").read_text()
     for path, text in re.findall(r"(?s)```\w+\n# (swarm/\S+)\n(.*?)```", manual):
         shop.write(path, text)
     shop.run("trust")

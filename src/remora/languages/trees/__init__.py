@@ -1,4 +1,4 @@
-"""The parts that serve any language which is read from its tree-sitter tree. `docs/adding-a-language.md` shows how."""
+"""The parts that serve any language read from its tree-sitter tree. See `docs/internals/adding-a-language.md`."""
 
 from typing import TYPE_CHECKING
 
