@@ -13,14 +13,14 @@ from remora.memory.findings import FindingJson
 from remora.memory.obstacles import Obstacles
 from remora.operations import proposals, tasks
 from remora.operations.access import caught_up, stored
-from remora.operations.lookup import agent_in
+from remora.operations.lookup import Unknown, agent_in
 from remora.operations.notes import NoteWithDiff, with_diff
 from remora.operations.status import ProjectStatus, status
 from remora.operations.turns import Usage
 from remora.project import Project
 from remora.registry.tables import agents, events, proposal_store, sources, turn_queue
 from remora.registry.tables import history as lives
-from remora.registry.tables.agents import AgentJson
+from remora.registry.tables.agents import Agent, AgentJson
 from remora.registry.tables.history import HistoryEntry
 from remora.registry.tables.proposal_store import OPEN, ProposalJson
 from remora.registry.tables.turn_queue import TurnJson
@@ -188,10 +188,7 @@ def linked(project: Project, agent_id: str) -> Links:
         found, not_followed = of_agent(project, db, agent).by_kind, gaps.around(db, [agent])
 
     def shown(kind: str) -> list[Linked]:
-        return [
-            Linked(agent_id=each.agent_id, fqn=each.fqn, name=each.name, node_type=each.node_type)
-            for each in found[kind]
-        ]
+        return [_linked(each) for each in found[kind]]
 
     return {
         "callers": shown("callers"),
@@ -204,6 +201,10 @@ def linked(project: Project, agent_id: str) -> Links:
         "tests": shown("tests"),
         "not_followed": not_followed,
     }
+
+
+def _linked(agent: Agent) -> Linked:
+    return Linked(agent_id=agent.agent_id, fqn=agent.fqn, name=agent.name, node_type=agent.node_type)
 
 
 def history_page(project: Project, window: Window, agent_id: str) -> Page[HistoryEntry]:
@@ -244,11 +245,25 @@ def turn_page(project: Project, window: Window, agent_id: str | None) -> Page[Tu
     return window.page(latest[::-1][window.offset :], total)
 
 
-def event_page(project: Project, since: int | None, limit: int, offset: int = 0) -> EventPage:
-    """The events after `since`, or else the latest, oldest first. `seq` has no gaps, so it gives the total."""
+def event_page(
+    project: Project, since: int | None, limit: int, offset: int = 0, before: int | None = None
+) -> EventPage:
+    """The events after `since`, or else the latest, oldest first. They end short of the number `before`."""
     with stored(project) as db, reading(db):
         last = events.last_seq(db)
-        start = max(events.oldest_seq(db) - 1, last - limit if since is None else since)
-        found = events.read_events(db, start + offset, limit)
-    items = [cast(EventJson, {**event, "summary": describe_event(event)}) for event in found]
-    return {**Window(offset, limit).page(items, max(0, last - start)), "last_seq": last}
+        end = last + 1 if before is None else before
+        start = events.step_back(db, end, limit) if since is None else since
+        found, total = events.read_events(db, start, limit, offset), events.count(db, start, end)
+    items = [cast(EventJson, {**event, "summary": describe_event(event)}) for event in found if event["seq"] < end]
+    return {**Window(offset, limit).page(items, total), "last_seq": last}
+
+
+def dependent_page(project: Project, window: Window, seq: int) -> Page[Linked]:
+    """The agents that an event told of a change, under their present names. Those forgotten since are left out."""
+    with stored(project) as db, reading(db):
+        event = next((each for each in events.read_events(db, seq - 1, 1) if each["seq"] == seq), None)
+        if event is None:
+            raise Unknown(f"The log does not hold event {seq}. The setting `event_retention` says how many it keeps.")
+        told = event["agents"] if event["type"] == "DependencyChangedEvent" else []
+        found = {agent.agent_id: agent for each in told if (agent := agents.get_agent(db, each))}
+    return window.cut([_linked(each) for each in sorted(found.values(), key=lambda each: each.fqn)])

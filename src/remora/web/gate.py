@@ -57,7 +57,8 @@ class Gate:
             refusal = Refusal(500, "Remora has failed. The daemon's log has the details: please report them.")
         if not has_begun:
             extra = {401: {"www-authenticate": "Bearer"}, 405: {"allow": "GET, HEAD"}}
-            await _reply(send_with_headers, refusal.status, refusal.body, extra.get(refusal.status, {}))
+            content = refusal.as_page() if _wants_page(scope) else refusal.body
+            await _reply(send_with_headers, refusal.status, content, extra.get(refusal.status, {}))
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
@@ -75,7 +76,7 @@ class Gate:
         elif path == "/login":
             await _reply(send, 303, {}, self._sign_in(scope["query_string"], cookie))
         else:
-            if path == "/api" or path.startswith("/api/"):
+            if _is_api(path):
                 self._authenticate(headers, cookie, is_read)
             if whole := await _with_whole_body(headers, receive):
                 await self._app(scope, whole, send)
@@ -105,6 +106,14 @@ class Gate:
         return compare_digest(given.encode(), self._token.encode())
 
 
+def _is_api(path: str) -> bool:
+    return path == "/api" or path.startswith("/api/")
+
+
+def _wants_page(scope: Scope) -> bool:
+    return not _is_api(scope["path"]) and b"text/html" in dict(scope["headers"]).get(b"accept", b"")
+
+
 async def _with_whole_body(headers: Mapping[str, str], receive: Receive) -> Receive | None:
     """Read the body up to its limit, and return a `receive` that gives it again. None if the client has gone."""
     body, has_more = bytearray(), True
@@ -127,8 +136,12 @@ async def _with_whole_body(headers: Mapping[str, str], receive: Receive) -> Rece
 
 
 async def _reply(send: Send, status: int, content: object, headers: Mapping[str, str]) -> None:
-    body = json.dumps(content).encode()
-    fields = {"content-type": "application/json", "content-length": str(len(body)), **headers}
+    """A string is sent as a page, and anything else as JSON."""
+    if isinstance(content, str):
+        body, kind = content.encode(), "text/html; charset=utf-8"
+    else:
+        body, kind = json.dumps(content).encode(), "application/json"
+    fields = {"content-type": kind, "content-length": str(len(body)), **headers}
     encoded = [(name.encode(), value.encode()) for name, value in fields.items()]
     await send({"type": "http.response.start", "status": status, "headers": encoded})
     await send({"type": "http.response.body", "body": body})

@@ -1,5 +1,6 @@
 """The one shape of errors. This loads with the daemon, so it imports no framework."""
 
+from html import escape
 from typing import TypedDict
 
 MAX_BODY = 2**20
@@ -15,6 +16,16 @@ CODES = {
     500: "internal",
     503: "unavailable",
 }
+_PAGE = """\
+<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>This link does not work · Remora</title>
+<link rel="icon" href="/static/icon.svg">
+<link rel="stylesheet" href="/static/base.css">
+<div id="app"><main><div class="notice"><h1>This link does not work</h1><p>{}</p></div></main></div>
+"""
 
 
 class Fault(TypedDict):
@@ -32,3 +43,8 @@ class Refusal(Exception):
         super().__init__(message)
         self.status = status
         self.body: Error = {"error": {"status": status, "code": code or CODES.get(status, "error"), "message": message}}
+
+    def as_page(self) -> str:
+        """For a person who has followed a link. Backticks in the message mark code."""
+        parts = escape(str(self)).split("`")
+        return _PAGE.format("".join(f"<code>{part}</code>" if index % 2 else part for index, part in enumerate(parts)))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi import APIRouter, Depends, Header, Path, Query, Response
 from fastapi.security import HTTPBearer
 
 from remora.memory.findings import FindingJson
@@ -254,9 +254,15 @@ async def resume(call: Call) -> Response:
 
 
 @api.get("/events", response_model=documented(browsing.EventPage))
-async def list_events(call: Call, window: _Window, since: _Since = None) -> Response:
-    """The events after `since`, oldest first. Without it, the latest `limit`."""
-    return await call.read(browsing.event_page, since, window.limit, window.offset)
+async def list_events(call: Call, window: _Window, since: _Since = None, before: _Since = None) -> Response:
+    """The events after `since` and before `before`, oldest first. Without `since`, the latest `limit` of them."""
+    return await call.read(browsing.event_page, since, window.limit, window.offset, before)
+
+
+@api.get("/events/{seq}/dependents", response_model=documented(Page[browsing.Linked]))
+async def list_dependents(call: Call, window: _Window, seq: Annotated[int, Path(ge=0, le=_LARGEST)]) -> Response:
+    """The agents that this event told of a change to what they depend on."""
+    return await call.read(browsing.dependent_page, window, seq)
 
 
 @api.get("/events/stream", responses={200: {"content": {"text/event-stream": {}}}}, response_class=Response)
@@ -264,10 +270,11 @@ async def stream_events(
     call: Call,
     since: _Since = None,
     hints: bool = False,
+    heartbeat: bool = False,
     last_event_id: Annotated[str, Header(pattern="^[0-9]{0,16}$")] = "",
 ) -> Response:
     """Server-sent events, whose `id` is `seq`: those after `Last-Event-ID`, or else after `since`, or else from now."""
     position = int(last_event_id) if last_event_id else since
     if position is None:
         position = (await call.run(browsing.event_page, None, 0))["last_seq"]
-    return stream.EventStream(stream.messages(call, position, hints))
+    return stream.EventStream(stream.messages(call, position, hints, heartbeat))

@@ -18,6 +18,7 @@ from remora.web.refusal import Refusal
 
 _BATCH = 100
 _KEEP_ALIVE_SECONDS = 15
+_HEARTBEAT_SECONDS = 2
 _HINT_SECONDS = 0.3
 _RETRY_SECONDS = 0.1
 
@@ -37,7 +38,10 @@ class EventStream(StreamingResponse):
             tasks.cancel_scope.cancel()
 
 
-async def messages(calls: Calls, position: int, hints: bool) -> AsyncGenerator[str, None]:
+async def messages(calls: Calls, position: int, hints: bool, heartbeat: bool) -> AsyncGenerator[str, None]:
+    # A browser does not show comments to the page, which could then not tell a quiet daemon from a suspended one.
+    filler = "event: alive\ndata: {}\n\n" if heartbeat else ": keep-alive\n\n"
+    longest_silence = _HEARTBEAT_SECONDS if heartbeat else _KEEP_ALIVE_SECONDS
     commits = calls.commits
     with commits.listening() as woken:
         generation, owes_hint, hint_at = commits.generation, False, 0.0
@@ -56,10 +60,10 @@ async def messages(calls: Calls, position: int, hints: bool) -> AsyncGenerator[s
             if owes_hint and now >= hint_at and pause == math.inf:
                 text += "event: changed\ndata: {}\n\n"
                 owes_hint, hint_at = False, now + _HINT_SECONDS
-            if text or now >= sent_at + _KEEP_ALIVE_SECONDS:
-                yield text or ": keep-alive\n\n"
+            if text or now >= sent_at + longest_silence:
+                yield text or filler
                 sent_at = now
-            due = hint_at if owes_hint and pause == math.inf else sent_at + _KEEP_ALIVE_SECONDS
+            due = hint_at if owes_hint and pause == math.inf else sent_at + longest_silence
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(pause, due - time.monotonic())):
                     await woken.wait()

@@ -219,3 +219,37 @@ def test_it_follows_a_rebuilt_registry_and_new_settings(repo, own):
     assert api.get("/api/status")["usage"]["daily_tokens"] == 7
     repo.write("remora.toml", "daily_tokens = \n")
     assert api.get("/api/status")["usage"]["daily_tokens"] == 7
+
+
+def test_older_events_are_paged_across_unused_numbers(api):
+    repo = api.repo
+    written = log(repo, 3)
+    with repo.registry() as db:
+        events.number_from(db, written[-1] + 50)  # As a restore does.
+    written += log(repo, 3)
+
+    def page(query):
+        found = api.get(f"/api/events?{query}")
+        return [each["seq"] for each in found["items"]], found["total"], found["next_offset"]
+
+    assert page("limit=4") == (written[2:], 4, None)
+    assert page(f"before={written[4]}&limit=3") == (written[1:4], 3, None)
+    assert page(f"since={written[0]}&before={written[5]}&offset=3") == ([written[4]], 4, None)
+    assert page("before=1") == ([], 0, None)
+    assert api.get(f"/api/events/{written[0]}/dependents")["items"] == []
+    assert "event_retention" in api.get(f"/api/events/{written[2] + 1}/dependents", 404)["error"]["message"]
+
+
+def test_a_quiet_stream_has_a_heartbeat_if_asked(api):
+    with api.stream("heartbeat=1") as stream:
+        assert next(stream) == {"event": "alive", "data": {}}
+
+
+def test_a_browser_is_refused_with_a_page_but_not_under_api(api):
+    accept = {"Accept": "text/html,*/*"}
+    assert api.send("GET", "/api/status", headers=accept).headers.get_content_type() == "application/json"
+    for path, headers, status in [("/login?token=wrong", {}, 401), ("/", {"Host": "example.test"}, 403)]:
+        with api.connect() as connection:
+            connection.request("GET", path, headers=accept | headers)
+            reply = connection.getresponse()
+            assert (reply.status, reply.headers.get_content_type()) == (status, "text/html")

@@ -35,10 +35,23 @@ def trim(db: sqlite3.Connection, retention: int) -> None:
     db.execute("DELETE FROM events WHERE seq <= ?", (last_seq(db) - retention,))
 
 
-def read_events(db: sqlite3.Connection, since: int = 0, limit: int = 1000) -> list[Event]:
+def read_events(db: sqlite3.Connection, since: int = 0, limit: int = 1000, offset: int = 0) -> list[Event]:
     since = max(0, min(since, 2**63 - 1))
-    rows = db.execute("SELECT seq, type, time, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (since, limit))
+    query = "SELECT seq, type, time, body FROM events WHERE seq > ? ORDER BY seq LIMIT ? OFFSET ?"
+    rows = db.execute(query, (since, limit, offset))
     return [cast(Event, {"seq": seq, "type": kind, "time": when, **json.loads(body)}) for seq, kind, when, body in rows]
+
+
+def count(db: sqlite3.Connection, since: int, before: int) -> int:
+    """How many events lie between these numbers. A restore leaves some numbers unused."""
+    return int(db.execute("SELECT count(*) FROM events WHERE seq > ? AND seq < ?", (since, before)).fetchone()[0])
+
+
+def step_back(db: sqlite3.Connection, before: int, steps: int) -> int:
+    """The position from which a reader gets the last `steps` events before this number."""
+    query = "SELECT seq FROM events WHERE seq < ? ORDER BY seq DESC LIMIT 1 OFFSET ?"
+    row = db.execute(query, (before, steps)).fetchone()
+    return row[0] if row else 0
 
 
 def last_seq(db: sqlite3.Connection) -> int:
