@@ -4,7 +4,9 @@ A later version may say more: other fields, and agents for files that had none.
 """
 
 import json
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -117,6 +119,16 @@ def test_every_command_still_says_what_the_release_said(shop):
     assert_answers(shop, ANSWERS)
     assert {alias: shop.json("show", alias)["agent_id"] for alias in RELEASED["aliases"]} == RELEASED["aliases"]
     assert_undisturbed(shop)
+
+
+def test_its_search_index_is_dropped(shop):
+    def leftovers():
+        with closing(sqlite3.connect(shop.root / ".remora/swarm_state.db")) as db:
+            return db.execute("SELECT name FROM sqlite_master WHERE name LIKE 'search%'").fetchall()
+
+    assert leftovers()
+    assert_answers(shop, ["search auditors"])
+    assert not leftovers()
 
 
 def test_opening_it_changes_nothing(shop):

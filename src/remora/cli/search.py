@@ -11,15 +11,21 @@ from remora.cli.notes import summary
 from remora.cli.output import Line, Parts
 
 if TYPE_CHECKING:
-    from remora.memory.notes import NoteJson
-    from remora.memory.search import CommitHit, Hit
+    from remora.memory.search import CommitHit, Hit, NoteHit
+
+_HEADINGS = {
+    "near": "Near matches, a letter away from what you typed:",
+    "partial": "Partial matches, with only some of the words:",
+}
 
 
 def register(commands: Commands) -> None:
     search = command(
         commands, "search", _search, "search names, notes and commit messages", "remora search tax rounding"
     )
-    search.add_argument("query", metavar="QUERY", type=text, nargs="+", help="words, or the starts of words")
+    search.add_argument(
+        "query", metavar="QUERY", type=text, nargs="+", help="a name, a path, or words and their starts"
+    )
     search.add_argument("--limit", metavar="N", type=whole_number, default=20, help="at most so many (default: 20)")
 
 
@@ -34,9 +40,11 @@ def _search(args: Args) -> None:
     output.note(*results.get("not_followed", ()))
 
 
-def _results(results: list[Hit | NoteJson | CommitHit]) -> Iterator[Line]:
-    commit = None
+def _results(results: list[Hit | NoteHit | CommitHit]) -> Iterator[Line]:
+    commit = heading = None
     for result in results:
+        if heading != (heading := _HEADINGS.get(result["match"])):
+            yield [("yellow", heading or "Matches as you typed it:")]
         place: Parts = [("bold", result["fqn"]), ("dim", f"  {result['file_path']}:{result['line']}")]
         if "note_id" in result:
             yield place

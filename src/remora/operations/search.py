@@ -1,12 +1,12 @@
 """Find code by its name or by the messages of its commits, and notes by their words."""
 
+import os
 from typing import NotRequired, TypedDict
 
 from remora.base.wording import counted, shortened
 from remora.memory import notes
-from remora.memory import search as full_text
-from remora.memory.notes import NoteJson
-from remora.memory.search import CommitHit, Hit
+from remora.memory import search as by_name
+from remora.memory.search import CommitHit, Hit, NoteHit
 from remora.operations.access import caught_up
 from remora.past import search as past
 from remora.past.model import Message
@@ -17,26 +17,27 @@ _SUBJECT_LENGTH = 200
 
 
 class Results(TypedDict):
-    items: list[Hit | NoteJson | CommitHit]
+    items: list[Hit | NoteHit | CommitHit]
     not_followed: NotRequired[list[str]]
-    """A sentence for each part of the history that was not searched."""
+    """A sentence for each part of the history that was not searched, and for words too common to count."""
 
 
 def search(project: Project, query: str, limit: int = 20) -> Results:
-    """What has all the words comes first, in a name or a note and then in a message. Failing that, what has some."""
-    limit = min(max(limit, 0), full_text.MAX_RESULTS)
+    """What has all the words comes first, in a name or a note and then in a message. Loose matches follow."""
+    limit = min(max(limit, 0), by_name.MAX_RESULTS)
     with caught_up(project) as db:
         notes.sync(project, db)
-        named = full_text.search(db, query, limit, is_strict=True)
-        loose = [] if named else full_text.search(db, query, limit)
+        named, loose, is_too_common = by_name.search(db, query.strip().removeprefix(f"{project.root}{os.sep}"), limit)
         known = {each["agent_id"] for each in named if "note_id" not in each}
         found = past.search(project, db, query, limit - len(named) - min(len(loose), limit // 2), known)
     shown = {agent.agent_id for agent, _ in found.hits}
     loose = [each for each in loose if "note_id" in each or each["agent_id"] not in shown]
-    items: list[Hit | NoteJson | CommitHit] = [*named, *(_hit(*each, query) for each in found.hits), *loose]
+    items: list[Hit | NoteHit | CommitHit] = [*named, *(_hit(*each, query) for each in found.hits), *loose]
     gaps = found.not_followed
     if found.idle and not items:
         gaps.append(f"The words are in {counted(found.idle, 'commit')} of no present code, or of too much to tell.")
+    if is_too_common and not items:
+        gaps.append("Most paths have these words, so they find nothing by themselves. Add another.")
     return {"items": items[:limit], "not_followed": gaps} if gaps else {"items": items[:limit]}
 
 
@@ -47,6 +48,7 @@ def _hit(agent: Agent, message: Message, query: str) -> CommitHit:
         "fqn": agent.fqn,
         "file_path": agent.file_path,
         "line": agent.start_line,
+        "match": "words",
         "commit": message.commit,
         "time": message.time,
         "subject": shortened(message.subject, _SUBJECT_LENGTH),

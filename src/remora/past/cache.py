@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TypedDict
 
 from remora import languages
+from remora.base import words
 from remora.base.locks import locked
 from remora.base.sqlite import transaction
 from remora.past.model import Change, Layer, Message, Place, Reading, Step
 from remora.project import Project
-from remora.registry.tables.search_index import query_words
 
-_VERSION = 1
+_VERSION = 3
 """Raise this when the same commit would be read otherwise."""
 OF_HEAD = "of head "
 """Starts the keys in `about` that are dropped when HEAD moves."""
@@ -27,13 +27,14 @@ _UNLISTED, _LISTED, _READ = range(3)
 _SCHEMA = (
     "CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE commits (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, parents TEXT NOT NULL, rank INTEGER, "
-    "stage INTEGER NOT NULL)",
+    "stage INTEGER NOT NULL, is_indexed INTEGER NOT NULL)",
+    "CREATE INDEX commits_to_index ON commits (rank) WHERE NOT is_indexed",
     "CREATE INDEX commits_to_do ON commits (stage, rank)",
     "CREATE TABLE changes (number INTEGER NOT NULL, path TEXT NOT NULL, side INTEGER NOT NULL, old BLOB NOT NULL, "
     "new BLOB NOT NULL, definitions TEXT, variables TEXT)",
     "CREATE INDEX changes_by_commit ON changes (number)",
     "CREATE INDEX changes_by_path ON changes (path)",
-    "CREATE VIRTUAL TABLE commit_words USING fts5(subject, body, content = '', tokenize = 'porter unicode61')",
+    f"""CREATE VIRTUAL TABLE commit_words USING fts5(subject, body, content = '', tokenize = "{words.TOKENIZER}")""",
 )
 
 
@@ -135,7 +136,7 @@ class Cache:
                 old_parents, old_rank = known.pop(commit, (None, None))
                 if old_parents is None:
                     self._db.execute(
-                        "INSERT INTO commits VALUES (NULL, ?, ?, ?, ?)", (commit, parents, rank, _UNLISTED)
+                        "INSERT INTO commits VALUES (NULL, ?, ?, ?, ?, 0)", (commit, parents, rank, _UNLISTED)
                     )
                 elif old_parents != parents:
                     query = "UPDATE commits SET parents = ?, rank = ?, stage = ? WHERE id = ?"
@@ -160,17 +161,31 @@ class Cache:
         )
         return [commit for (commit,) in self._db.execute(query, (_LISTED, limit))]
 
-    def add(self, messages: Sequence[Message], changes: Iterable[tuple[str, str, list[str], str]]) -> None:
+    def unindexed(self) -> list[str]:
+        """Those whose messages cannot be searched yet, the newest first."""
+        query = "SELECT id FROM commits WHERE NOT is_indexed AND rank > 0 ORDER BY rank DESC"
+        return [commit for (commit,) in self._db.execute(query)]
+
+    def index(self, messages: Iterable[Message]) -> None:
+        """But for those that another process has indexed meanwhile."""
+        claim = "UPDATE commits SET is_indexed = 1 WHERE id = ? AND NOT is_indexed RETURNING number"
+        with transaction(self._db):
+            texts = [
+                (number, words.for_index(each.subject), words.for_index(each.body))
+                for each in messages
+                for (number,) in self._db.execute(claim, (each.commit,)).fetchall()
+            ]
+            self._db.executemany("INSERT INTO commit_words (rowid, subject, body) VALUES (?, ?, ?)", texts)
+
+    def add(self, commits: Sequence[str], changes: Iterable[tuple[str, str, list[str], str]]) -> None:
         """List these commits, but for those that another process has listed meanwhile."""
         claim = "UPDATE commits SET stage = ? WHERE id = ? AND stage = ? RETURNING number"
         with transaction(self._db):
             numbers = {
-                each.commit: number
-                for each in messages
-                for (number,) in self._db.execute(claim, (_LISTED, each.commit, _UNLISTED)).fetchall()
+                commit: number
+                for commit in commits
+                for (number,) in self._db.execute(claim, (_LISTED, commit, _UNLISTED)).fetchall()
             }
-            words = [(numbers[each.commit], each.subject, each.body) for each in messages if each.commit in numbers]
-            self._db.executemany("INSERT INTO commit_words (rowid, subject, body) VALUES (?, ?, ?)", words)
             rows = (
                 (numbers[commit], path, side, bytes.fromhex(old), bytes.fromhex(new))
                 for commit, path, olds, new in changes
@@ -186,6 +201,11 @@ class Cache:
     def of_commit(self, commit: str, layer: Layer) -> list[Change]:
         """Also if a checkout has meanwhile left the commit behind."""
         return list(self._changes("id = ?", [commit], layer))
+
+    def paths_left_by(self, commit: str) -> Iterator[str]:
+        """The files that it changed and did not delete. Reading only the first few costs little."""
+        query = "SELECT path FROM changes JOIN commits USING (number) WHERE id = ? AND side = 0 AND length(new)"
+        return (path for (path,) in self._db.execute(query, (commit,)))
 
     def between_ranks(self, first: int, last: int, layer: Layer) -> list[Change]:
         where = f"stage IN ({_LISTED}, {_READ}) AND rank BETWEEN ? AND ?"
@@ -219,14 +239,15 @@ class Cache:
         self._db.execute("UPDATE commits SET stage = ? WHERE stage = ?", (_LISTED, _READ))
 
     def matching(self, query: str, limit: int) -> list[str]:
-        """The commits whose messages have all of the query's words, the best first."""
-        words = " ".join(f'"{word}"' for word in query_words(query))
+        """The commits whose messages have all of the query's words, the best first, but for those listed as empty."""
+        # A word has only letters and digits, so in quotes nothing that is typed is syntax to FTS5.
+        phrases = " ".join(f'"{words.for_index(word)}"' for word in words.of_query(query))
         select = (
             "SELECT id FROM commit_words JOIN commits ON number = commit_words.rowid WHERE commit_words MATCH ? "
-            "AND commits.rank AND EXISTS (SELECT 1 FROM changes WHERE changes.number = commits.number) "
+            "AND commits.rank AND (stage = ? OR EXISTS (SELECT 1 FROM changes WHERE changes.number = commits.number)) "
             "ORDER BY bm25(commit_words, 4, 1), commits.rank DESC LIMIT ?"
         )
-        return [commit for (commit,) in self._db.execute(select, (words, limit))] if words else []
+        return [commit for (commit,) in self._db.execute(select, (phrases, _UNLISTED, limit))] if phrases else []
 
 
 def _encoded(change: Change, reading: Reading) -> str:

@@ -49,6 +49,7 @@ def main() -> None:
 
 def _read_all(history: History, *, from_newest: bool) -> None:
     repository, cache = history.repository, history.cache
+    history.index_messages()
     if repository.is_partial and cache.about("packs") != (packs := repository.packs()):
         cache.read_again()
         cache.set_about("packs", packs)

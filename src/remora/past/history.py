@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 _BATCH = 500
+_MESSAGES = 2000
 _UNKEPT = 200
 
 Draw = Callable[[str, int, int], None]
@@ -41,10 +42,12 @@ def consult(
     of: Named | None = None,
     seconds: float | None = None,
     draw: Draw | None = None,
+    is_listed: bool = True,
 ) -> _T:
     """Answer a question about the past, or that `of` some code.
 
-    After `seconds`, whatever is not in the cache raises `OutOfTime`.
+    After `seconds`, whatever is not in the cache raises `OutOfTime`. Unless `is_listed`, the question itself has the
+    commits listed, if it needs them.
     """
     if (top := git.top_level(project.root)) is None:
         raise NoHistory("This project is not in a git repository, so it has no past to read.")
@@ -57,7 +60,10 @@ def consult(
         """Also whether the cache was that of this HEAD throughout."""
         with closing(Repository(top, head, project.root)) as repository, closing(cache.connect(project)) as kept:
             history = History(project, repository, kept, layer, deadline, draw)
-            history.list_commits()
+            if kept.about("head") != repository.stamp:
+                kept.rank(repository.graph(), repository.stamp)
+            if is_listed:
+                history.list_commits()
             try:
                 return question(history), kept.about("head") == repository.stamp
             finally:
@@ -100,9 +106,15 @@ class History:
     def is_late(self) -> bool:
         return self._deadline is not None and time.monotonic() > self._deadline
 
+    def index_messages(self) -> int:
+        """Returns how many of the oldest there was no time for."""
+        commits, done = self.cache.unindexed(), 0
+        while done < len(commits) and not (done and self.is_late):
+            self.cache.index(self.repository.messages(commits[done : done + _MESSAGES]))
+            done += _MESSAGES
+        return max(len(commits) - done, 0)
+
     def list_commits(self) -> None:
-        if self.cache.about("head") != self.repository.stamp:
-            self.cache.rank(self.repository.graph(), self.repository.stamp)
         commits, done, size = self.cache.unlisted(), 0, _BATCH
         while size and done < len(commits) and not (done and self.is_late):
             batch = commits[done : done + size]
@@ -113,7 +125,7 @@ class History:
                     raise
                 size = len(batch) // 2
                 continue
-            self.cache.add(self.repository.messages(batch), changes)
+            self.cache.add(batch, changes)
             done += len(batch)
             if self._draw:
                 self._draw("Listing commits", done, len(commits))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple, TypedDict
 
 from remora import languages
@@ -70,9 +71,10 @@ def of(today: Today, code_fqn: str, entries: Sequence[Entry]) -> list[Partner]:
 
 def touched(history: History, commit: str) -> Touched | None:
     """What a commit edited, added or moved. None for a sweeping commit."""
-    changes = {each.path: each for each in history.of_commit(commit) if each.new and languages.is_source(each.path)}
-    if len(changes) > _SWEEPING_FILES or commit in history.repository.shallow:
+    sources = set(islice(filter(languages.is_source, history.cache.paths_left_by(commit)), _SWEEPING_FILES + 1))
+    if len(sources) > _SWEEPING_FILES or commit in history.repository.shallow:
         return None
+    changes = {each.path: each for each in history.of_commit(commit) if each.path in sources}
     found = Touched([], [])
     for change in changes.values():
         for scope in _by_merge(history, change) if change.is_merge else _edited(history.read(change)):

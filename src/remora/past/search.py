@@ -1,10 +1,10 @@
 """Finding code by the words of the commits that changed it."""
 
-import re
 import sqlite3
 from collections.abc import Container
 from typing import NamedTuple
 
+from remora.base import words
 from remora.base.errors import RemoraError
 from remora.base.wording import counted
 from remora.links.tests import is_test_code
@@ -34,13 +34,21 @@ def search(project: Project, db: sqlite3.Connection, query: str, limit: int, kno
         today = Today(history, db)
         hits: dict[str, tuple[Agent, Message]] = {}
         late = lacking = idle = 0
-        for message in history.repository.messages(history.cache.matching(query, _COMMITS)):
+        unindexed = history.index_messages()
+        # Listing what each commit changed takes far longer, and only a match needs it.
+        if commits := history.cache.matching(query, 1):
+            history.list_commits()
+            commits = history.cache.matching(query, _COMMITS)
+        unlisted = set(history.cache.unlisted()) if history.unlisted else ()
+        for message in history.repository.messages(commits):
             if len(hits) >= limit:
                 break
             try:
+                if message.commit in unlisted:
+                    raise Missing if history.lacks_trees else OutOfTime
                 found = partners.touched(history, message.commit)
-                rank = history.of_commit(message.commit)[0].rank
                 places = (found.definitions or found.files) if found else []
+                rank = history.of_commit(message.commit)[0].rank if places else 0
                 reached = [agent for place in places if (agent := today.heir(place, rank))]
                 idle += not reached
                 for agent in sorted(reached, key=lambda each: is_test_code(each.fqn)):
@@ -51,9 +59,8 @@ def search(project: Project, db: sqlite3.Connection, query: str, limit: int, kno
             except Missing:
                 lacking += 1
         gaps = []
-        if history.unlisted:
-            cause = "This clone lacks their files." if history.lacks_trees else _READ_ON
-            gaps.append(f"The messages of {counted(history.unlisted, 'older commit')} were not searched. {cause}")
+        if unindexed:
+            gaps.append(f"The messages of {counted(unindexed, 'older commit')} were not searched. {_READ_ON}")
         if lacking:
             gaps.append(f"This clone lacks the files of {counted(lacking, 'matching commit')}.")
         if late:
@@ -63,7 +70,7 @@ def search(project: Project, db: sqlite3.Connection, query: str, limit: int, kno
         return Found(list(hits.values())[:limit], gaps, idle)
 
     try:
-        return consult(project, question, seconds=_SECONDS) if limit > 0 else Found([], [])
+        return consult(project, question, seconds=_SECONDS, is_listed=False) if limit > 0 else Found([], [])
     except NoHistory:
         return Found([], [])
     except (RemoraError, OSError) as error:
@@ -72,5 +79,7 @@ def search(project: Project, db: sqlite3.Connection, query: str, limit: int, kno
 
 def excerpt(message: Message, query: str) -> str:
     # The start of a word stands for its other forms.
-    starts = [word[:5] for word in re.findall(r"[^\W_]+", query.lower()) if word[:5] not in message.subject.lower()]
-    return next((line.strip() for line in message.body.split("\n") if any(each in line.lower() for each in starts)), "")
+    subject = words.fold(message.subject)
+    starts = [start for word in words.of_query(query) if (start := word.casefold()[:5]) not in subject]
+    lines = message.body.split("\n")
+    return next((line.strip() for line in lines if any(each in words.fold(line) for each in starts)), "")

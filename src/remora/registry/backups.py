@@ -73,9 +73,7 @@ def _replace_rows(db: sqlite3.Connection) -> None:
         events.last_seq(db),
         *db.execute("SELECT coalesce(max(seq), 0) FROM backup.sqlite_sequence WHERE name = 'events'").fetchone(),
     )
-    for table in catalogue.present(db):
-        if table.backup is Backup.REBUILT:
-            continue
+    for table in catalogue.TABLES:
         columns = ", ".join(f"[{row['name']}]" for row in db.execute(f"PRAGMA main.table_info({table.name})"))
         if table.backup is Backup.REPLACED:
             db.execute(f"DELETE FROM main.{table.name}")

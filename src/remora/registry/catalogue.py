@@ -1,7 +1,5 @@
 """Every table of the registry, as its owner declares it."""
 
-import sqlite3
-
 from remora.registry.tables import (
     Table,
     agents,
@@ -21,7 +19,6 @@ from remora.registry.tables import (
     noticed,
     proposal_store,
     recorded,
-    search_index,
     sharing,
     sources,
     subscriptions,
@@ -49,16 +46,9 @@ OWNERS = (
     noticed,
     recorded,
     broken_call_store,
-    search_index,
     sharing,
     sources,
     turn_queue,
     verdicts,
 )
 TABLES: tuple[Table, ...] = tuple(table for owner in OWNERS for table in owner.TABLES)
-
-
-def present(db: sqlite3.Connection) -> list[Table]:
-    """The tables that this registry has. Those of the search index exist only after a first search."""
-    names = {name for (name,) in db.execute("SELECT name FROM main.sqlite_master WHERE type = 'table'")}
-    return [table for table in TABLES if table.name in names]

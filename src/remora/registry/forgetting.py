@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 
 from remora.base.sqlite import transaction
 from remora.registry import catalogue
-from remora.registry.tables import Backup
 
 
 def held(db: sqlite3.Connection, kept: sqlite3.Connection | None = None) -> dict[str, list[tuple[int, str]]]:
@@ -29,7 +28,6 @@ def empty(db: sqlite3.Connection) -> None:
     """Empty the tables in place, so that a running daemon's connection stays good and event numbers keep rising."""
     db.execute("PRAGMA foreign_keys = OFF")
     with transaction(db):
-        # Indexes come last, since deleting agents fills the search queue.
-        for table in sorted(catalogue.present(db), key=lambda table: table.backup is Backup.REBUILT):
+        for table in catalogue.TABLES:
             db.execute(f"DELETE FROM {table.name}")
     db.execute("PRAGMA foreign_keys = ON")

@@ -29,7 +29,7 @@ def rekey(db: sqlite3.Connection, code: Mapping[str, str], memory: Mapping[str, 
     `code` says where each agent's code goes, and `memory` whose memory goes along. The old ids in `staying` keep their
     rows, for the caller to orphan.
     """
-    tables = catalogue.present(db)
+    tables = catalogue.TABLES
     said = {new: memories.said_by(db, old) for old, new in memory.items()}
     db.execute("PRAGMA defer_foreign_keys = ON")
     aliases.remove(db, code.values())

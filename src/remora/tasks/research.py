@@ -30,8 +30,11 @@ def survey(db: sqlite3.Connection, description: str, keywords: Iterable[str] = (
     terms = [term[:200] for term in dict.fromkeys([*keywords, *words]) if not _COMMON.fullmatch(term.lower())]
     terms = terms[:_MAX_TERMS]
     queries = [" ".join(terms)[:1000], *terms]
+    answers = [search(db, query, _MAX_HITS) for query in queries]
+    # A description's words are prose, and seldom misspelt names.
+    lists = [[hit for hit in each.first + each.last if hit["match"] != "near"] for each in answers]
     # In turns, so that one common word cannot crowd out the others.
-    ranked = chain.from_iterable(zip_longest(*(search(db, query, _MAX_HITS) for query in queries)))
+    ranked = chain.from_iterable(zip_longest(*lists))
     ids = list(dict.fromkeys(hit["agent_id"] for hit in ranked if hit and hit["agent_id"]))
     found = [each for agent_id in ids if (each := agents.get_agent(db, agent_id)) and each.status == "active"]
     found.sort(key=graph.is_test)

@@ -272,7 +272,7 @@ assert outcomes == {{(9, True), (9, False), (0, False)}} and not list(repo.root.
     )
 
 
-def test_a_backup_from_before_the_first_search_is_restored(repo, tmp_path):
+def test_search_follows_a_restore(repo, tmp_path):
     repo.write("a.py", CODE.format("shortest"))
     repo.run("apply")
     repo.run("backup", str(tmp_path / "saved.zip"))

@@ -10,13 +10,14 @@ import pytest
 import remora
 from remora.registry import catalogue
 from remora.registry.database import open_registry
-from remora.registry.tables import Forget, Merge, Rekey, search_index
+from remora.registry.tables import Forget, Merge, Rekey
 
 SOURCE = Path(remora.__file__).parent
 STATEMENT = re.compile(r"\b(SELECT |(INSERT|UPDATE|DELETE|CREATE) [A-Za-z{]|PRAGMA |(WHERE|AND) \w+ (=|IN) )|^\w+ = \?")
 WRITE = re.compile(r"\b(?:INSERT(?: OR \w+)? INTO|UPDATE(?: OR \w+)?|DELETE FROM) (?:main\.)?(\w+)")
 OTHER_DATABASES = {
     "base/sqlite.py",
+    "base/words.py",
     "folders/agentfs.py",
     "past/cache.py",
     "backends/postgres.py",
@@ -27,14 +28,12 @@ OTHER_DATABASES = {
 @pytest.fixture
 def db(repo):
     with closing(open_registry(repo.project)) as db:
-        search_index.matches(db, "word", 1, False)
         yield db
 
 
 def tables_in(db):
-    """SQLite quotes the names of the tables that a full-text index keeps for itself."""
-    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND sql NOT LIKE ?"
-    return [name for (name,) in db.execute(query, ("CREATE TABLE '%",))]
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    return [name for (name,) in db.execute(query)]
 
 
 def left_out(db):

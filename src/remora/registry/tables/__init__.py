@@ -51,8 +51,6 @@ class Backup(Enum):
     REPLACED = auto()
     ADDED = auto()
     """The present rows stay, and the backup's fill the gaps."""
-    REBUILT = auto()
-    """The table is an index that keeps itself in step, so the backup's is not read."""
 
 
 class Holding(NamedTuple):

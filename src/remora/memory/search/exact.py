@@ -1,0 +1,56 @@
+"""Whether a query spells out a place, in any of the ways that languages and tools write one."""
+
+import posixpath
+import re
+
+from remora.base import fqns, words
+from remora.registry.refs import without_line
+
+_PACKAGE_FILES = ("__init__", "index", "mod")
+_SEPARATORS = re.compile(r"[./\\:#]+")
+
+
+def trimmed(query: str) -> str:
+    """Without what comes along when a place is copied: quotes, a line, a call's brackets or Rust's `crate::`."""
+    return without_line(query.strip().strip("`'\"")).removesuffix("()").removeprefix("crate::")
+
+
+class Spelled:
+    """The query as names after dots: `.src.app.py.flask.run` for `src/app.py::Flask.run`."""
+
+    def __init__(self, query: str) -> None:
+        self._joined, self._dotted = _joined(query), _dotted(query)
+        self._last = self._dotted.rpartition(".")[2]
+
+    def may_name(self, folded: str) -> bool:
+        """Whether code of this name is worth a call of `closeness`."""
+        return bool(self._last) and (
+            (self._last in folded and self._last in _dotted(folded).split("."))
+            or ("." in folded and folded.rpartition(".")[0] in _PACKAGE_FILES)
+        )
+
+    def closeness(self, fqn: str, path: str) -> tuple[int, bool] | None:
+        """0 for the whole fqn, 1 for its end, and more for looser forms. Then whether the case differs."""
+        folder, file = posixpath.split(path)
+        module = posixpath.splitext(file)[0]
+        scope = fqns.suffix(path, fqn)
+        if scope:
+            # A package exports what its files define, and Go and Java name no file.
+            forms = [fqn, f"{folder}/{module}{scope}", f"{folder}{scope}"]
+        elif self._dotted == _dotted(file.removeprefix(module)):
+            return None
+        else:
+            forms = [fqn, f"{folder}/{module}", folder if module in _PACKAGE_FILES else ""]
+        for looseness, form in enumerate(forms, 1):
+            if (dotted := _dotted(form)).endswith(self._dotted):
+                is_whole = looseness == 1 and dotted == self._dotted
+                return 0 if is_whole else looseness, not _joined(form).endswith(self._joined)
+        return None
+
+
+def _joined(text: str) -> str:
+    return _SEPARATORS.sub(".", "." + re.sub(r"#\d+", "", text)).rstrip(".")
+
+
+def _dotted(text: str) -> str:
+    return _joined(words.fold(text))
