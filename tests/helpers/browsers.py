@@ -49,3 +49,14 @@ def sign_in(page, daemon):
 
 def card(page, title):
     return page.get_by_role("region", name=title, exact=True)
+
+
+def double_click(page, control, wait, *until):
+    """The second click comes once `wait(*until)` has seen the page answer the first. Returns `scrollY` before both."""
+    control.hover()
+    scrolled = page.evaluate("scrollY")
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        wait(*until)
+    return scrolled
