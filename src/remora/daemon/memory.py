@@ -38,6 +38,11 @@ def release_memory(db: sqlite3.Connection) -> None:
     database.shrink(db)
     gc.collect()
     gc.freeze()  # What is left is mostly modules, which a collection in the middle of a save need not go through.
+    trim()
+
+
+def trim() -> None:
+    """Have the allocator return what has been freed."""
     if sys.platform == "linux":
         with suppress(AttributeError):  # Only glibc has it.
             ctypes.CDLL(None).malloc_trim(0)

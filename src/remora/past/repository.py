@@ -153,7 +153,8 @@ class Repository:
 def _entries(listed: str) -> Iterator[tuple[str, str, list[str], str]]:
     """Links and submodules count as absent."""
     commit = ""
-    for details, path, header in _ENTRY.findall(listed):
+    for entry in _ENTRY.finditer(listed):
+        details, path, header = entry.groups("")
         commit = header or commit
         fields = details.split()
         modes, ids = fields[: len(fields) // 2], fields[len(fields) // 2 : -1]

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Header, Path, Query, Response
 from fastapi.security import HTTPBearer
 
+from remora.daemon.memory import trim
 from remora.memory.findings import FindingJson
 from remora.memory.notes import NoteJson
 from remora.memory.search import MAX_QUERY
@@ -134,7 +135,9 @@ async def search(
     call: Call, q: Annotated[str, Query(max_length=MAX_QUERY)], limit: Annotated[int, Query(ge=1, le=1000)] = 20
 ) -> Response:
     """The best first. A note has all of a note's fields, and a hit in a message has `commit` and `subject`."""
-    return await call.read(search_for, q, limit)
+    response = await call.read(search_for, q, limit)
+    trim()  # A search holds every name for a moment.
+    return response
 
 
 @api.get("/notes", response_model=documented(Page[notes.NoteWithDiff]))
