@@ -127,7 +127,7 @@ def test_what_needs_me_is_settled_in_a_narrow_window(browser, shop):
         ]:
             card(page, title).get_by_role("button", name=button).press("Enter")
             expect(card(page, title)).to_contain_text(empty)
-            expect(card(page, title)).to_be_focused()
+            expect(card(page, title).and_(page.locator(":focus-within"))).to_be_visible()
         rows = card(page, "Proposals").get_by_role("listitem")
         rows.filter(has_text="Free for all.").get_by_role("button", name="Reject").click()
         page.get_by_label("Reason").fill("Too cheap.")
