@@ -14,9 +14,11 @@ from remora.registry.tables.memories import Said
 
 Sender = Literal["user", "self", "agent", "task", "remora"]
 
-# A model knows only two roles, so the history names senders in the headings of `turns/model/prompt.py`.
+# A model knows only two roles, so the history names senders in its text.
+# `turns/model/prompt.py` and `tasks/prompts.py` write these words.
 _USER = "Message from the user:\n"
 _STEP = f"{_USER}Your step in a task: "
+_AFTER_STEP = "\n\nPropose your new source with rewrite_self."
 _UNPROMPTED = "Do your task now."
 _FENCED = re.compile(
     r"(?:Message from the agent (?P<fqn>.+)|What happened):\n"
@@ -64,14 +66,14 @@ def retry(project: Project, agent_id: str) -> Chat:
 
 
 def _by_sender(said: Said) -> list[Message]:
-    """One turn answers one kind of sender, so an entry's start decides, and no text can pose as another's."""
+    """One turn answers one kind of sender, so an entry's start decides, and no agent can pose as the user."""
     content = said["content"]
     if said["role"] != "user":
         return [_message("self", content)]
     if content == _UNPROMPTED:
         return [_message("remora", content)]
     if content.startswith(_STEP):
-        return [_message("task", content.removeprefix(_STEP))]
+        return [_message("task", content.removeprefix(_STEP).partition(_AFTER_STEP)[0])]
     if _FENCED.match(content):
         return [
             _message("agent" if each["fqn"] else "remora", each["text"], each["fqn"])

@@ -221,15 +221,16 @@ def _checked(project: Project, text: str, what: str) -> str:
 
 def _summary(path: Path, state: TaskState, is_running: bool) -> TaskJson:
     idle = f"awaiting-{need}" if (need := awaited(state)) else "failed" if state["error"] else "interrupted"
+    status = state["outcome"] or ("running" if is_running else idle)
     return {
         "task_id": checkpoints.id_of(path),
         "description": state["feature_description"],
         "phase": state["phase"],
-        "status": state["outcome"] or ("running" if is_running else idle),
+        "status": status,
         "steps_done": len(state["completed_tasks"]),
         "steps_total": len(state["tasks"]),
         "error": state["error"],
-        "paused": (state["error"] or "").endswith(turn_queue.PAUSED),
+        "paused": status == "failed" and (state["error"] or "").endswith(turn_queue.PAUSED),
         "created_at": iso_time(state["created_at"].timestamp()) if state["created_at"] else None,
         "checkpoint": str(path),
     }
