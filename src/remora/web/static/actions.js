@@ -1,5 +1,7 @@
 // Doing things: buttons and forms that call the daemon, and say how it went.
 import { refresh } from "./live.js";
+import "./refocus.js";
+import "./repeats.js";
 import { store } from "./store.js";
 import { html, useLayoutEffect, useRef, useState } from "./ui.js";
 import { Failure } from "./widgets.js";
@@ -11,42 +13,55 @@ let toastTimer;
 export const Toast = () => html`<div class="toast" role="status">${toast.use()}</div>`;
 
 /** `run(work, done)` awaits `work()`, and then announces `done` or fills `failure`. */
-export function useAction() {
+function useAction() {
   const [error, setError] = useState(null);
   const [busy, setBusy] = useState(false);
+  // State changes only with the next render, which a second press can beat.
+  const isRunning = useRef(false);
   async function run(work, done) {
-    if (busy) return;
+    if (isRunning.current) return;
+    isRunning.current = true;
     setBusy(true);
     setError(null);
-    // The row that holds the focus may be about to go, and the keyboard should carry on from its card.
-    const card = document.activeElement.matches("button") && document.activeElement.closest("li")?.closest(".card");
     try {
       await work();
       toast.set(done ?? "");
       clearTimeout(toastTimer);
       toastTimer = setTimeout(() => toast.set(""), TOAST_MS);
-      if (card) Object.assign(card, { tabIndex: -1 }).focus({ preventScroll: true });
     } catch (failed) {
       setError(failed.message);
     }
+    isRunning.current = false;
     setBusy(false);
     refresh();
   }
   return { run, busy, failure: html`<${Failure} text=${error} />` };
 }
 
+/** A button that awaits `work()`. It belongs in `.buttons`, which has room for its failure. */
+export function Action({ work, done, tone, children }) {
+  const { run, busy, failure } = useAction();
+  return html`<button class=${tone} aria-disabled=${busy} onClick=${() => run(work, done)}>${children}</button>${failure}`;
+}
+
+/** As `useState` for a text that the tab keeps under `name`. */
+export function useDraft(name) {
+  const [text, setText] = useState(() => sessionStorage.getItem(name) ?? "");
+  function write(value) {
+    setText(value);
+    sessionStorage.setItem(name, value);
+  }
+  return [text, write];
+}
+
 /** A text box whose draft, kept under the name `draft`, outlasts refreshes, reloads and a failed `send(text)`. */
 export function Compose({ draft, label, placeholder, button, send, done, optional, focused, children }) {
-  const [text, setText] = useState(() => sessionStorage.getItem(draft) ?? "");
+  const [text, write] = useDraft(draft);
   const { run, busy, failure } = useAction();
   const box = useRef();
   useLayoutEffect(() => {
     if (focused) box.current.focus();
   }, []);
-  function write(value) {
-    setText(value);
-    sessionStorage.setItem(draft, value);
-  }
   function submit(event) {
     event.preventDefault();
     const typed = box.current.value;
@@ -68,12 +83,22 @@ export function Compose({ draft, label, placeholder, button, send, done, optiona
 
 /** Buttons for a decision. Rejecting first asks for a reason, which may stay empty. */
 export function Decide({ id, reject, children }) {
-  const [isAsking, setAsking] = useState(false);
+  const [isAsking, setAsking] = useDraft(`reject:${id}:open`);
+  const opener = useRef();
+  // A form that a reload has brought back does not take the focus.
+  const wasPressed = useRef(false);
+  function ask(value) {
+    wasPressed.current = true;
+    setAsking(value);
+  }
+  useLayoutEffect(() => {
+    if (!isAsking && wasPressed.current) opener.current.focus();
+  }, [isAsking]);
   if (!isAsking) {
-    return html`<div class="buttons"><button onClick=${() => setAsking(true)}>Reject…</button>${children}</div>`;
+    return html`<div class="buttons"><button ref=${opener} onClick=${() => ask("on")}>Reject…</button>${children}</div>`;
   }
   return html`<${Compose} draft="reject:${id}" label="Reason" placeholder="Why not? The agent is told. (Optional)"
-    button="Reject" done="Rejected." optional focused send=${(reason) => reject(reason ? { reason } : {})}>
-    <button type="button" onClick=${() => setAsking(false)}>Cancel</button>
+    button="Reject" done="Rejected." optional focused=${wasPressed.current} send=${(reason) => reject(reason ? { reason } : {})}>
+    <button type="button" onClick=${() => ask("")}>Cancel</button>
   <//>`;
 }

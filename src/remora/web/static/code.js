@@ -1,5 +1,5 @@
 // Source and diffs. Prism only splits the text into tokens; it never writes markup.
-import { html, useMemo } from "./ui.js";
+import { html, useLayoutEffect, useMemo, useRef } from "./ui.js";
 import "./vendor/prism.js";
 import "./vendor/prism-python.js";
 import "./vendor/prism-clike.js";
@@ -15,6 +15,7 @@ import { useFirst } from "./widgets.js";
 import { visible } from "./words.js";
 
 const LINES_AT_FIRST = 300;
+const LINES_AFTER_SOUGHT = 40;
 const LONGEST_HIGHLIGHTED = 400_000;
 
 const linesOf = (text) => text.replace(/\r?\n$/, "").split(/\r?\n/).map(visible);
@@ -41,18 +42,28 @@ function highlighted(text, grammar) {
   return lines;
 }
 
-/** `marked` holds the numbers of the lines that have findings. */
-export function Source({ agent, source, start, marked }) {
+/** `marked` holds the numbers of the lines that have findings. Each new `sought`, a `{line}`, is scrolled to. */
+export function Source({ agent, source, start, marked, sought }) {
   const grammar = grammarOf(agent);
-  const [shown, more] = useFirst(useMemo(() => linesOf(source), [source]), LINES_AT_FIRST);
+  const box = useRef();
+  const needed = sought ? sought.line - start + LINES_AFTER_SOUGHT : 0;
+  const [shown, more] = useFirst(useMemo(() => linesOf(source), [source]), LINES_AT_FIRST, needed);
   const code = useMemo(
     () => html`<code>${highlighted(shown.join("\n"), grammar).map(
       (line, index) => html`<span class="line ${marked.includes(start + index) ? "marked" : ""}"
-        data-gutter=${start + index}>${line}${"\n"}</span>`,
+        aria-current=${start + index === sought?.line ? "location" : undefined} data-gutter=${start + index}>${line}${"\n"}</span>`,
     )}</code>`,
-    [source, grammar, shown.length, start, marked.join()],
+    [source, grammar, shown.length, start, marked.join(), sought],
   );
-  return html`<pre class="code source" tabindex="0">${code}</pre>${more}`;
+  useLayoutEffect(() => {
+    const line = box.current.querySelector("[aria-current]");
+    if (!line) return;
+    // The box centres the line, and the page moves no further than it must, so that the finding may stay in sight.
+    box.current.scrollTop += line.getBoundingClientRect().top - box.current.getBoundingClientRect().top - box.current.clientHeight / 2;
+    line.scrollIntoView({ block: "nearest", inline: "start" });
+    box.current.focus({ preventScroll: true });
+  }, [sought]);
+  return html`<pre ref=${box} class="code source" tabindex="0">${code}</pre>${more}`;
 }
 
 const DIFF_CLASSES = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };

@@ -2,7 +2,7 @@
 import { agentUrl, mapUrl } from "./router.js";
 import { store } from "./store.js";
 import { html, useState } from "./ui.js";
-import { ago, nameOf, number, pathOf } from "./words.js";
+import { ago, nameOf, number, opening, pathOf } from "./words.js";
 
 const now = store(Date.now());
 setInterval(() => now.set(Date.now()), 20_000);
@@ -13,6 +13,20 @@ export const Time = ({ time }) =>
 /** A sentence in which `backticks` mark code. */
 export const Sentence = ({ text }) =>
   text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+
+/** Text that may be long, and then shows its start until asked. In `marked` text, backticks mark code. */
+export function Folded({ text, marked, tone = "" }) {
+  // A row of a chat comes to hold another text as the history moves on.
+  const [opened, setOpened] = useState(null);
+  const [start, isOpen] = [opening(text), opened === text];
+  const shown = isOpen ? text : start;
+  return html`<div class="foldable">
+    <p class="prose ${tone}">${marked ? html`<${Sentence} text=${shown} />` : shown}</p>
+    ${start !== text && html`<button class="link" aria-expanded=${isOpen} onClick=${() => setOpened(isOpen ? null : text)}>
+      ${isOpen ? "Show less" : "Show all"}
+    </button>`}
+  </div>`;
+}
 
 export const Empty = ({ text }) => html`<p class="empty"><${Sentence} text=${text} /></p>`;
 export const Failure = ({ text }) => text && html`<p class="failure" role="alert"><${Sentence} text=${text} /></p>`;
@@ -37,14 +51,14 @@ export const Notice = ({ title, text }) => html`
     <p><${Sentence} text=${text} /></p>
   </div>`;
 
-export const AgentLink = ({ id, fqn }) =>
+export const AgentLink = ({ id, fqn, line }) =>
   id
-    ? html`<a class="name" href=${agentUrl(id)} title=${fqn}>${nameOf(fqn)}</a>`
+    ? html`<a class="name" href=${agentUrl(id) + (line ? `#L${line}` : "")} title=${fqn}>${nameOf(fqn)}</a>`
     : html`<span class="name" title=${fqn}>${nameOf(fqn)}</span>`;
 
-/** The agent that a finding, note or proposal is about, and where it is. */
+/** The agent that a finding, note or proposal is about, and where it is. A finding's link leads to its line. */
 export const Place = ({ of }) => html`
-  <${AgentLink} id=${of.agent_id} fqn=${of.fqn} />
+  <${AgentLink} id=${of.agent_id} fqn=${of.fqn} line=${of.finding_id && of.line} />
   <span class="path">${pathOf(of.fqn)}${of.line ? `:${of.line}` : ""}</span>`;
 
 export function Crumbs({ project, path }) {
@@ -55,9 +69,10 @@ export function Crumbs({ project, path }) {
   </nav>`;
 }
 
-/** The first `step` of a list, and a button that shows more. */
-export function useFirst(items, step) {
-  const [limit, setLimit] = useState(step);
+/** The first `step` of a list, or `least` if that is more, and a button that shows more. */
+export function useFirst(items, step, least = 0) {
+  const [asked, setLimit] = useState(step);
+  const limit = Math.max(asked, least);
   const left = items.length - limit;
   const more = html`<button class="more" onClick=${() => setLimit(limit * 4)}>Show more (${number(left)} left)</button>`;
   return [items.slice(0, limit), left > 0 && more];

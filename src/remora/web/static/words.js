@@ -13,6 +13,13 @@ export function ago(time, now) {
   return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
 }
 
+/** A long text's first lines. One that is barely longer than those stays whole. */
+export function opening(text) {
+  const [start] = text.match(/^(?:[^\n]*\n?){0,8}/)[0].match(/^(?:.{0,400}$|.{360,400}(?=\s)|.{400})/su);
+  const rest = text.slice(start.length).trimEnd();
+  return rest.length > 100 || rest.split("\n").length > 3 ? `${start.trimEnd()}…` : text;
+}
+
 export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 export const pathOf = (fqn) => (fqn.includes("::") ? fqn.slice(0, fqn.lastIndexOf("::")) : fqn);
 /** `Cart.total` for `src/cart.py::Cart.total`, and `cart.py` for `src/cart.py`. */

@@ -1,28 +1,25 @@
 // A broken call, a likely break, a failing guard, or a role's verdict.
-import { useAction } from "../actions.js";
+import { Action } from "../actions.js";
 import { post } from "../api.js";
-import { Diff } from "../code.js";
+import { Note, NoteTags } from "../story/notes.js";
 import { html } from "../ui.js";
-import { Place, Sentence, Tag } from "../widgets.js";
+import { Folded, Place, Tag } from "../widgets.js";
 
 /** A stale note is a finding too, but is shown as a note, with its diff. */
 export const isAboutCode = (finding) => finding.kind !== "stale-note";
 
-/** `guard` is the edited guard that it is about, if that is to be settled here. */
-export function Finding({ finding, guard }) {
-  const { run, busy, failure } = useAction();
-  const dismiss = () => run(() => post(`/findings/${finding.finding_id}/dismiss`), "Dismissed until it is mended or its code changes.");
-  const confirm = () => run(() => post(`/notes/${encodeURIComponent(guard.note_id)}/confirm`), "Confirmed.");
+/** `notes` holds its guard, if it is about one. `place` stands in for the link to its line. */
+export function Finding({ finding, notes, place = html`<${Place} of=${finding} />` }) {
+  const { finding_id, kind, role, cause, note_id, message } = finding;
+  const dismiss = html`<${Action} work=${() => post(`/findings/${finding_id}/dismiss`)}
+    done="Dismissed until it is mended or its code changes.">Dismiss<//>`;
+  const guard = notes?.find((note) => note.note_id === note_id);
+  if (guard) return html`<${Note} note=${guard} cause=${cause} heading=${place}>${dismiss}<//>`;
+  const tags = kind === "guard"
+    ? html`<${NoteTags} kind=${kind} cause=${cause} />`
+    : html`<${Tag} tone=${kind === "likely-break" ? "warm" : "bad"}>${role ?? kind.replace("-", " ")}<//>`;
   return html`<li>
-    <div class="heading"><${Tag} tone=${finding.kind === "likely-break" ? "warm" : "bad"}>${finding.role ?? finding.kind.replace("-", " ")}<//><${Place} of=${finding} /></div>
-    <div class="beside">
-      ${guard ? html`<p class="prose quoted">${guard.text}</p>` : html`<p class="prose"><${Sentence} text=${finding.message} /></p>`}
-      <div class="buttons">
-        ${guard && html`<button aria-disabled=${busy} onClick=${confirm}>The edit is meant</button>`}
-        <button aria-disabled=${busy} onClick=${dismiss}>Dismiss</button>
-      </div>
-    </div>
-    ${guard?.diff && html`<${Diff} diff=${guard.diff} />`}
-    ${failure}
+    <div class="heading">${tags}${place}</div>
+    <div class="beside"><${Folded} text=${message} marked /><div class="buttons">${dismiss}</div></div>
   </li>`;
 }

@@ -1,11 +1,11 @@
 // What needs me? Everything that waits for a decision.
-import { useAction } from "../actions.js";
+import { Action } from "../actions.js";
 import { getAll, post } from "../api.js";
 import { useLive } from "../live.js";
 import { useTitle } from "../router.js";
 import { Note } from "../story/notes.js";
 import { html } from "../ui.js";
-import { Card, Empty, List, Tag } from "../widgets.js";
+import { Card, Empty, List, Place, Tag } from "../widgets.js";
 import { number } from "../words.js";
 import { Finding, isAboutCode } from "./findings.js";
 import { Proposal } from "./proposals.js";
@@ -16,7 +16,6 @@ const Figure = ({ label, items, tone }) => html`<div class="card figure ${items?
 </div>`;
 
 function Tokens({ usage: { model, paused, tokens_today, daily_tokens, running, queued, failed } }) {
-  const { run, busy, failure } = useAction();
   return html`<${Card} title="Today's tokens" aside=${model && html`<span class="path">${model}</span>`}>
     <div class="padded tokens">
       <p><b>${number(tokens_today)}</b> <span class="muted">of ${number(daily_tokens)}</span></p>
@@ -26,13 +25,10 @@ function Tokens({ usage: { model, paused, tokens_today, daily_tokens, running, q
           ${paused && html`<${Tag} tone="warm">paused<//>`}
           <span class="muted">${running} running · ${number(queued)} queued · ${number(failed)} failed</span>
         </span>
-        <button aria-disabled=${busy} onClick=${() => run(() => post(paused ? "/resume" : "/pause"))}>
-          ${paused ? "Resume" : "Pause"} turns
-        </button>
+        <${Action} work=${() => post(paused ? "/resume" : "/pause")}>${paused ? "Resume" : "Pause"} turns<//>
       </div>
     </div>
     ${!model && html`<${Empty} text="No model is set, so Remora spends nothing." />`}
-    ${failure}
   <//>`;
 }
 
@@ -44,11 +40,12 @@ const Skipped = ({ files }) => html`<${Card} title="Skipped files" count=${files
 
 export function Needs({ status }) {
   useTitle("Needs me");
-  const [findings, notes] = [useLive("/findings", getAll), useLive("/notes?stale=true", getAll)];
+  const [findings, notes] = [useLive("/findings", getAll), useLive("/notes", getAll)];
   const [proposals, tasks] = [useLive("/proposals?status=open", getAll), useLive("/tasks", getAll)];
   const found = findings.data?.filter(isAboutCode);
-  const stale = notes.data?.filter((note) => note.kind === "note");
-  const guardOf = (finding) => notes.data?.find((note) => note.note_id === finding.note_id && !note.removed && !finding.cause);
+  // A stale note whose finding is dismissed needs nobody, and is not in the count beside "Needs me".
+  const flagged = new Set(findings.data?.map(({ note_id }) => note_id));
+  const stale = findings.data && notes.data?.filter(({ kind, note_id }) => kind === "note" && flagged.has(note_id));
   const open = proposals.data?.filter((each) => !each.task_id);
   return html`<div class="page">
     <header class="title"><h1>What needs me?</h1></header>
@@ -62,7 +59,7 @@ export function Needs({ status }) {
       <div>
         <${Card} title="Findings" count=${found?.length}>
           <${List} items=${found} error=${findings.error} step=${8} empty="Nothing is broken. If an edit breaks a call or touches guarded code, it shows up here.">
-            ${(each) => html`<${Finding} key=${each.finding_id} finding=${each} guard=${guardOf(each)} />`}
+            ${(each) => html`<${Finding} key=${each.finding_id} finding=${each} notes=${notes.data} />`}
           <//>
         <//>
         <${Card} title="Proposals" count=${open?.length}>
@@ -71,8 +68,8 @@ export function Needs({ status }) {
           <//>
         <//>
         <${Card} title="Stale notes" count=${stale?.length}>
-          <${List} items=${stale} error=${notes.error} step=${8} empty="No note is behind its code. To add one, press \`/\` and find a function.">
-            ${(each) => html`<${Note} key=${each.note_id} note=${each} placed />`}
+          <${List} items=${stale} error=${notes.error ?? findings.error} step=${8} empty="No note is behind its code. To add one, press \`/\` and find a function.">
+            ${(each) => html`<${Note} key=${each.note_id} note=${each} heading=${html`<${Place} of=${each} />`} />`}
           <//>
         <//>
       </div>

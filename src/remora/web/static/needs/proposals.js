@@ -1,22 +1,19 @@
 // A rewrite that waits for the user's word.
-import { Decide, useAction } from "../actions.js";
+import { Action, Decide } from "../actions.js";
 import { post } from "../api.js";
 import { Diff } from "../code.js";
 import { taskUrl } from "../router.js";
 import { html } from "../ui.js";
-import { Place, Tag, Time } from "../widgets.js";
+import { Folded, Place, Tag, Time } from "../widgets.js";
 
 function Decision({ proposal: { proposal_id, task_id, status, file_path } }) {
-  const { run, busy, failure } = useAction();
   const path = `/proposals/${proposal_id}`;
   if (task_id) return html`<p class="muted">It is accepted or rejected with <a href=${taskUrl(task_id)}>its whole task</a>.</p>`;
   return html`
-    ${status === "outdated" && html`<p class="muted">The code has changed since. Ask the agent again, or reject this.</p>`}
+    ${status === "outdated" && html`<p class="muted">The code has changed or gone since, so this can only be rejected.</p>`}
     <${Decide} id=${proposal_id} reject=${(body) => post(`${path}/reject`, body)}>
-      ${status === "pending" && html`<button class="primary" aria-disabled=${busy}
-        onClick=${() => run(() => post(`${path}/accept`), `Applied to ${file_path}.`)}>Accept</button>`}
-    <//>
-    ${failure}`;
+      ${status === "pending" && html`<${Action} tone="primary" work=${() => post(`${path}/accept`)} done="Applied to ${file_path}.">Accept<//>`}
+    <//>`;
 }
 
 export const Proposal = ({ proposal, undecidable }) => html`<li>
@@ -25,7 +22,7 @@ export const Proposal = ({ proposal, undecidable }) => html`<li>
     ${proposal.status !== "pending" && html`<${Tag} tone=${proposal.status === "accepted" ? "good" : "warm"}>${proposal.status}<//>`}
     <${Time} time=${proposal.created_at} />
   </div>
-  <p class="prose">${proposal.reason}</p>
+  <${Folded} text=${proposal.reason} />
   <${Diff} diff=${proposal.diff} />
   ${!undecidable && html`<${Decision} proposal=${proposal} />`}
 </li>`;

@@ -1,11 +1,12 @@
 // Tasks: all of them by phase, and one in full.
-import { Compose, Decide, useAction } from "../actions.js";
+import { Action, Compose, Decide } from "../actions.js";
 import { post } from "../api.js";
 import { useLive } from "../live.js";
 import { taskUrl, useTitle } from "../router.js";
+import { NoteTags } from "../story/notes.js";
 import { html } from "../ui.js";
-import { AgentLink, Card, Empty, Failure, List, Notice, Pending, Tag, Time } from "../widgets.js";
-import { counted } from "../words.js";
+import { AgentLink, Card, Empty, Failure, Folded, List, Notice, Pending, Tag, Time } from "../widgets.js";
+import { counted, opening } from "../words.js";
 import { Proposal } from "./proposals.js";
 
 const PHASES = ["init", "specify", "plan", "implement", "complete"];
@@ -15,10 +16,12 @@ const NEXT = {
   "awaiting-acceptance": ["accept", "Accept all", "Accepting applies all of the proposals below to your files."],
   failed: ["resume", "Resume", "It goes on from its last checkpoint."],
   interrupted: ["resume", "Resume", "It was stopped, and goes on from its last checkpoint."],
+  paused: ["resume", "Resume", "It stopped when turns were paused, and goes on from its last checkpoint."],
 };
 
 export const isClosed = ({ status }) => status === "accepted" || status === "rejected";
-const Status = ({ task: { status } }) => html`<${Tag} tone=${TONES[status] ?? "warm"}>${status.replace("-", " ")}<//>`;
+const statusOf = (task) => (task.paused ? "paused" : task.status);
+const Status = ({ task }) => html`<${Tag} tone=${TONES[statusOf(task)] ?? "warm"}>${statusOf(task).replace("-", " ")}<//>`;
 
 const row = (task) => html`<li key=${task.task_id}>
   <a class="prose clipped" href=${taskUrl(task.task_id)}>${task.description || task.task_id}</a>
@@ -46,21 +49,36 @@ export function Tasks({ tasks: { data, error }, usage }) {
 }
 
 function Next({ task, path }) {
-  const { run, busy, failure } = useAction();
-  const [action, label, meaning] = NEXT[task.status] ?? [];
+  const usage = useLive(task.paused && "/status").data?.usage;
+  const reject = (body) => post(`${path}/reject`, body);
   if (task.status === "running") return html`<${Empty} text="It is running. This page follows it." />`;
+  if (task.obstacle) {
+    return html`<div class="padded compose">
+      <p>${task.obstacle} Nothing can be accepted, so close this task and start another.</p>
+      <div class="buttons"><${Action} work=${reject} done="Closed. No file has changed.">Close the task<//></div>
+    </div>`;
+  }
+  const [action, label, meaning] = NEXT[statusOf(task)] ?? [];
+  // While turns are paused, the task alone would only stop again.
+  const resumesTurns = task.paused && usage?.paused;
+  async function goOn() {
+    if (resumesTurns) await post("/resume");
+    await post(`${path}/${action}`);
+  }
   return html`
+    <${Failure} text=${!task.paused && task.error} />
     ${task.status === "awaiting-answers" && html`
       <p class="prose padded">${task.questions[0]}</p>
       <${Compose} draft="answer:${task.task_id}" label="Answer" button="Answer" placeholder="Your answer"
         send=${(text) => post(`${path}/answer`, { answers: [text] })} />`}
     <div class="padded compose">
       ${meaning && html`<p>${meaning}</p>`}
-      <${Decide} id=${task.task_id} reject=${(body) => post(`${path}/reject`, body)}>
-        ${action && html`<button class="primary" aria-disabled=${busy} onClick=${() => run(() => post(`${path}/${action}`))}>${label}</button>`}
+      <${Decide} id=${task.task_id} reject=${reject}>
+        ${action && (usage || !task.paused) && html`<${Action} key=${action} tone="primary" work=${goOn}>
+          ${resumesTurns ? "Resume all turns and this task" : label}
+        <//>`}
       <//>
-    </div>
-    ${failure}`;
+    </div>`;
 }
 
 const step = (each) => html`<li key=${each.id}>
@@ -68,9 +86,9 @@ const step = (each) => html`<li key=${each.id}>
     <${AgentLink} id=${each.agent_id} fqn=${each.fqn} /><span class="muted">batch ${each.batch}</span>
     ${each.done && html`<${Tag} tone="good">done<//>`}
   </div>
-  <p class="prose">${each.instruction}</p>
-  ${each.guards.map((guard) => html`<p class="prose"><${Tag} tone="note">guard<//> ${guard}</p>`)}
-  ${each.reply && html`<p class="prose muted">${each.reply}</p>`}
+  <${Folded} text=${each.instruction} />
+  ${each.guards.map((guard) => html`<div class="quoted"><${NoteTags} kind="guard" /><${Folded} text=${guard} /></div>`)}
+  ${each.reply && html`<${Folded} text=${each.reply} tone="muted" />`}
 </li>`;
 
 function Prose({ title, content }) {
@@ -83,18 +101,19 @@ export function Task({ id }) {
   const { data: task, error } = useLive(path);
   useTitle(`Task ${id}`);
   if (!task) return error ? html`<${Notice} title="This task cannot be shown" text=${error.message} />` : html`<${Pending} />`;
+  const title = opening(task.description);
   const reached = PHASES.indexOf(task.phase);
   return html`<div class="page">
     <header class="title">
       <nav class="crumbs" aria-label="Path"><a href="/needs">Needs me</a><a href=${taskUrl(id)}>Task ${task.task_id}</a></nav>
-      <div class="heading"><h1>${task.description}</h1><${Status} task=${task} /></div>
+      <div class="heading"><h1>${title}</h1><${Status} task=${task} /></div>
       <ol class="phases">${PHASES.map((phase, index) => html`
         <li class=${index <= reached ? "reached" : ""} aria-current=${index === reached ? "step" : undefined}>${phase}</li>`)}
       </ol>
     </header>
     <div class="columns">
       <div>
-        ${!isClosed(task) && html`<${Card} title="What comes next"><${Failure} text=${task.error} /><${Next} task=${task} path=${path} /><//>`}
+        ${!isClosed(task) && html`<${Card} title="What comes next"><${Next} task=${task} path=${path} /><//>`}
         <${Card} title="Steps" count=${task.steps.length}>
           <${List} items=${task.steps} step=${50} empty="The steps appear once there is a plan.">${step}<//>
         <//>
@@ -103,6 +122,7 @@ export function Task({ id }) {
         <//>`}
       </div>
       <div>
+        ${title !== task.description && html`<${Prose} title="Request" content=${task.description} />`}
         <${Prose} title="Specification" content=${task.spec} />
         <${Prose} title="Clarifications" content=${task.clarifications} />
         <${Prose} title="Plan" content=${task.plan} />

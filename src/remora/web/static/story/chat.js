@@ -1,38 +1,61 @@
 // Talking to an agent. A message waits in its inbox until a turn answers it.
-import { Compose } from "../actions.js";
+import { Action, Compose } from "../actions.js";
 import { post } from "../api.js";
 import { useLive } from "../live.js";
-import { html, useLayoutEffect, useRef, useState } from "../ui.js";
-import { Card, Empty, Failure } from "../widgets.js";
+import { html, useLayoutEffect, useRef } from "../ui.js";
+import { Card, Empty, Failure, Folded, Pending, Sentence, Tag } from "../widgets.js";
+import { nameOf } from "../words.js";
 
 const NO_MODEL =
   "No model is set, so nothing is sent anywhere. To chat, set `REMORA_MODEL` and restart `remora serve`. " +
   "Until then a message waits in the inbox, unless a role takes it.";
+const INVITATION = "Ask what it does or who depends on it, or ask for a change. A change comes back as a proposal.";
+const STYLES = { user: "mine", self: "" };
+const SENDERS = { user: "You", task: "A task", remora: "Remora" };
+
+function Bubble({ message: { sender, from_fqn, to_fqn, text, status, error } }) {
+  const isLabelled = to_fqn || !(sender in STYLES);
+  return html`<div class="bubble ${STYLES[sender] ?? "other"} ${status ?? ""}">
+    ${isLabelled && html`<span class="path" title=${from_fqn}>
+      ${SENDERS[sender] ?? nameOf(from_fqn)}${to_fqn && `, to ${nameOf(to_fqn)}`}
+    </span>`}
+    <${Folded} text=${text} />
+    ${status === "failed" && html`<div role="alert" class="muted"><${Tag} tone="bad">failed<//> <${Sentence} text=${error ?? ""} /></div>`}
+  </div>`;
+}
 
 export function Chat({ agent, usage }) {
-  const said = useLive(`/agents/${agent.agent_id}/chat`).data?.items ?? [];
+  const path = `/agents/${agent.agent_id}`;
+  const { data, error } = useLive(`${path}/chat`);
   const turn = useLive(`/turns?limit=1&agent_id=${agent.agent_id}`).data?.items[0];
-  const [delay, setDelay] = useState(null);
   const log = useRef();
-  const waiting = agent.inbox.filter((event) => event.type === "AgentMessageEvent" && event.text && !event.from_fqn);
-  const isWorking = ["queued", "running"].includes(turn?.status) && !usage?.paused;
+  // Whoever has scrolled up is reading, and is left there.
+  const isAtEnd = useRef(true);
+  const all = data ? [...data.messages, ...data.unanswered] : [];
+  const isActive = agent.status === "active";
+  const hasFailed = all.some(({ status }) => status === "failed");
+  const isWorking = turn?.status === "running" || (turn?.status === "queued" && !data?.waiting && !usage?.paused);
   useLayoutEffect(() => {
-    log.current.scrollTop = log.current.scrollHeight;
-  }, [said.length, waiting.length, isWorking]);
-  const send = async (text) => setDelay((await post(`/agents/${agent.agent_id}/messages`, { text })).waiting);
-  let hint = waiting.length ? delay : !said.length && "Ask what it does or who depends on it, or ask for a change. A change comes back as a proposal.";
-  if (usage && !usage.model) hint = NO_MODEL;
-  return html`<${Card} title="Chat" aside=${usage?.model && html`<span class="path">${usage.model}</span>`}>
-    <div class="chat" role="log" ref=${log}>
-      ${said.map(({ role, content }) => html`<p class="prose bubble ${role === "user" ? "mine" : ""}">
-        ${role === "user" ? content.replace(/^Message from the user:\n/, "") : content}
-      </p>`)}
-      ${waiting.map(({ text }) => html`<p class="prose bubble mine waiting">${text}</p>`)}
+    if (log.current && isAtEnd.current) log.current.scrollTop = log.current.scrollHeight;
+  }, [all.length, all.at(-1)?.text, hasFailed, isWorking]);
+  if (!isActive && !all.length) return null;
+
+  const onScroll = ({ target }) => (isAtEnd.current = target.scrollHeight - target.scrollTop - target.clientHeight < 30);
+  async function send(text) {
+    isAtEnd.current = true;
+    await post(`${path}/messages`, { text });
+  }
+  const hint = isActive && usage && !usage.model ? NO_MODEL : data && (all.length ? data.waiting : INVITATION);
+  return html`<${Card} title="Chat" aside=${isActive && usage?.model && html`<span class="path">${usage.model}</span>`}>
+    <div class="chat" role="log" ref=${log} onScroll=${onScroll}>
+      ${all.map((message) => html`<${Bubble} message=${message} />`)}
       ${isWorking && html`<p class="bubble muted">Thinking…</p>`}
     </div>
-    <${Failure} text=${turn?.status === "failed" && `Its last turn failed: ${turn.error}`} />
+    ${!data && html`<${Pending} error=${error} />`}
+    ${isActive && hasFailed && html`<div class="buttons padded"><${Action} work=${() => post(`${path}/retry`)}>Retry<//></div>`}
+    <${Failure} text=${data && !hasFailed && turn?.status === "failed" && `Its last turn failed: ${turn.error}`} />
     ${hint && html`<${Empty} text=${hint} />`}
-    ${agent.status === "active" && html`<${Compose} draft="chat:${agent.agent_id}" label="Message" button="Send"
+    ${isActive && html`<${Compose} draft="chat:${agent.agent_id}" label="Message" button="Send"
       placeholder="Ask ${agent.name}…" send=${send} />`}
   <//>`;
 }
