@@ -105,8 +105,9 @@ def serve(root: Path) -> None:
         budget: _Budget = BUDGET,
         path: _Path = None,
     ) -> str:
-        """Find definitions by name or by the words of a commit message, and notes by their words, the best first. It
-        does not search inside code. Each result's `fqn` works as a `ref` in the other tools."""
+        """Find definitions by name, path or the words of a commit message, and notes by their words, the best first.
+        It does not search inside code. A `match` of `near` is a letter off, and `partial` lacks a word. Each result's
+        `fqn` works as a `ref` in the other tools."""
 
         def run(project: Project) -> str:
             return bounded(told.search(searching.search(project, query, limit + 1), limit), budget)
