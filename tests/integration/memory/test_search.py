@@ -51,7 +51,15 @@ def mixed(repo):
 def test_names_are_split_and_ranked(repo, found):
     assert found("total") == ["total", "HTTPCart.grand_total"]
     assert found("total", 1) == ["total"]
-    for query in ("grandTotal", "http tot", "GRAND_TOTAL", "shop grand", "grand nowhere", "grand totals"):
+    for query in (
+        "grandTotal",
+        "http tot",
+        "GRAND_TOTAL",
+        "shop grand",
+        "ShopCart grand",
+        "grand nowhere",
+        "grand totals",
+    ):
         assert found(query) == ["HTTPCart.grand_total"], query
     assert found("httpcart")[0] == "HTTPCart"
     assert found("größe") == found("GROSSE") == ["größe"]

@@ -136,7 +136,9 @@ class Ranking:
         """None if it does not match."""
         if path not in self._in_paths:
             bare = _bare(path)
-            in_path = tuple(map(max, self._nothing, *map(self._strengths, bare.split("/"))))
+            # Folders repeat, so each is judged once. But the parts of `JSONTag` may lie apart, as in `json/tag.py`.
+            pieces = [bare] if any(term.has_parts for term in self._terms) else bare.split("/")
+            in_path = tuple(map(max, self._nothing, *map(self._strengths, pieces)))
             self._in_paths[path] = in_path, path[len(bare) + 1 :].lower()
         key = (own, self._strengths(fqns.suffix(path, fqn)), *self._in_paths[path])
         if key not in self._weighed:

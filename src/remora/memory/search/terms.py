@@ -17,6 +17,7 @@ class Term:
         self._root = words.shared_start(self.word, re.sub("(?<=..)([ie]|(?<=b)l)$", "", self._stem))
         parts = words.parts(word)
         self._parts = [Term(part) for part in dict.fromkeys(parts)] if len(parts) > 1 else []
+        self.has_parts = bool(self._parts)
         roots = [part._root for part in self._parts if part._root in self._root] if self._parts else [self._root]
         self.needle = max(roots, key=len, default="")
         """Each text that has the term holds this, once it is folded."""
