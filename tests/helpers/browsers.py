@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import traceback
 from contextlib import contextmanager
 
 import pytest
@@ -38,6 +39,9 @@ def tab(browser, expected=()):
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         try:
             yield page
+        except Exception:
+            traceback.print_exc()  # Closing a page that is stuck may time out, which would hide this.
+            raise
         finally:
             assert [fault for fault in faults if not any(part in fault for part in expected)] == []
 

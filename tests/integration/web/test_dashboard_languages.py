@@ -49,10 +49,11 @@ def test_each_language_has_its_story_and_its_place_on_the_map(browser, repo):
     with serving(repo) as daemon, tab(browser) as page:
         sign_in(page, daemon)
 
+        app = page.locator("script[type=module]").evaluate("script => script.src")
+        router = page.evaluate_handle("app => import(new URL('router.js', app))", app)
+
         def visit(make_url, argument):
-            go = f"async (to) => {{ location.href = (await import(ROUTER)).{make_url}(to) }}"
-            app = page.locator("script[type=module]").evaluate("script => script.src")
-            page.evaluate(go.replace("ROUTER", f"new URL('router.js', '{app}')"), argument)
+            router.evaluate(f"(router, to) => router.go(router.{make_url}(to))", argument)
 
         for fqn, word, token, text in STORIES:
             visit("agentUrl", ids[fqn])
