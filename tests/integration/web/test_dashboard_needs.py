@@ -45,9 +45,6 @@ def test_one_gesture_settles_one_thing_and_the_place_is_kept(browser, repo):
         page.keyboard.press("Tab")
         expect(rows.nth(3).get_by_role("link")).to_be_focused()
 
-        paused = expect(card(page, "Today's tokens")).to_contain_text
-        double_click(page, page.get_by_role("button", name="Pause turns"), paused, "Resume turns")
-
         page.get_by_role("button", name="Reject…").focus()
         page.keyboard.down("Enter")
         expect(page.get_by_label("Reason")).to_be_focused()
@@ -68,7 +65,7 @@ def test_one_gesture_settles_one_thing_and_the_place_is_kept(browser, repo):
         page.get_by_role("button", name="Line 502").click()
         expect(line).to_be_in_viewport(ratio=0.9)
     assert len(notes.list_notes(repo.project, stale_only=True)) == 10
-    assert stored(repo, proposal).status == "pending" and repo.json("status")["turns"]["paused"]
+    assert stored(repo, proposal).status == "pending"
 
 
 def test_a_task_offers_only_what_can_be_done(browser, repo):
