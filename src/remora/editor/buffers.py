@@ -8,7 +8,7 @@ from pathlib import Path
 from remora import languages
 from remora.base.nodes import CSTNode
 from remora.base.regular_files import Unreadable, read_regular
-from remora.editor.text import Text, line_map
+from remora.editor.text import Text, line_map, near
 from remora.editor.tracker import Tracker
 from remora.registry.tables import agents, sources
 from remora.registry.tables.agents import Agent
@@ -64,9 +64,8 @@ class Overlay:
 
     def around(self, line: int) -> list[Agent]:
         """The agents that hold this line of the buffer, the innermost first."""
-        stored = {now: at for at, now in self.lines.items()}
         # A new line belongs with the known one above it.
-        at = next((stored[each] for each in range(line, 0, -1) if each in stored), 1)
+        at = near({now: at for at, now in self.lines.items()}, line)
         holding = [each for each in self.agents if each.start_line <= at <= each.end_line or each.node_type == "file"]
         return sorted(holding, key=lambda each: (-each.start_line, -len(each.fqn)))
 

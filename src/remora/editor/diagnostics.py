@@ -8,7 +8,7 @@ from lsprotocol.types import Diagnostic, DiagnosticSeverity
 from remora.base import fqns
 from remora.base.wording import printable
 from remora.editor.buffers import Buffer, Overlay
-from remora.editor.text import Text, line_map
+from remora.editor.text import Text, line_map, near
 from remora.memory import note_findings, notes
 from remora.memory.disturbed import disturbed
 from remora.memory.findings import WARNINGS, Finding
@@ -17,7 +17,7 @@ from remora.memory.findings import WARNINGS, Finding
 def on_disk(text: Text, stored: str, found: Sequence[Finding]) -> list[Diagnostic]:
     """The disk's text is ahead of the stored one while it does not parse."""
     lines = line_map(stored.split("\n"), text.lines)
-    return [_diagnostic(text, each, _near(lines, each.line)) for each in found]
+    return [_diagnostic(text, each, near(lines, each.line)) for each in found]
 
 
 def in_buffer(db: sqlite3.Connection, buffer: Buffer, found: Sequence[Finding]) -> list[Diagnostic]:
@@ -30,11 +30,7 @@ def placed(overlay: Overlay, found: Sequence[Finding]) -> Iterator[tuple[Finding
     """Each with its line in the buffer. A call whose line has been deleted is no longer shown."""
     for each in found:
         if each.line in overlay.lines or each.note_id:
-            yield each, _near(overlay.lines, each.line)
-
-
-def _near(lines: dict[int, int], line: int) -> int:
-    return next((lines[at] for at in range(line, 0, -1) if at in lines), 1)
+            yield each, near(overlay.lines, each.line)
 
 
 def _diagnostic(text: Text, finding: Finding, line: int) -> Diagnostic:
@@ -51,5 +47,5 @@ def _unsaved_guards(overlay: Overlay, failing: set[str | None]) -> Iterator[Diag
     for guard in disturbed(overlay.db, guards, buffer.path, overlay.stored, buffer.text.source):
         reason = note_findings.quoted(guard)
         message = printable(f"{fqns.label(guard.fqn)} is guarded ({reason}), and this unsaved edit changes it.")
-        span = buffer.text.span(_near(overlay.lines, guard.line))
+        span = buffer.text.span(near(overlay.lines, guard.line))
         yield Diagnostic(span, message, DiagnosticSeverity.Warning, "guard", source="remora")

@@ -111,6 +111,8 @@ def _command(session: Session, handler: Callable[..., Awaitable[object]]) -> Cal
     async def run(*arguments: Any) -> object:
         root, *rest = arguments or [None]
         tracker = session.trackers.get(Path(root)) if isinstance(root, str) else None
+        # JSON can spell half of a surrogate pair, which no database takes.
+        rest = [each.encode(errors="replace").decode() if isinstance(each, str) else each for each in rest]
         try:
             inspect.signature(handler).bind(session, None, *rest)
         except TypeError:

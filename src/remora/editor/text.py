@@ -69,6 +69,11 @@ def line_map(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
     return {at + 1: to + 1 for at, to in places.items()}
 
 
+def near(lines: dict[int, int], line: int) -> int:
+    """Where a map of lines puts this one, or else the nearest above it. `line` may lie far beyond the text's end."""
+    return next((lines[at] for at in range(min(line, max(lines, default=0)), 0, -1) if at in lines), 1)
+
+
 def _edited(left: list[int], came: list[int], before: list[str], after: list[str]) -> dict[int, int]:
     """Each line that went, with the new one that shares most of its words."""
     found = {}

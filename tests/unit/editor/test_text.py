@@ -2,7 +2,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from remora.editor.markup import quoted
-from remora.editor.text import line_map
+from remora.editor.text import line_map, near
 
 
 @pytest.mark.parametrize(
@@ -36,3 +36,7 @@ def test_text_stays_text_in_markdown(text):
     tokens = MarkdownIt("commonmark").parse(quoted(text))
     (shown,) = [each for token in tokens for each in token.children or [token] if not each.type.startswith("paragraph")]
     assert (shown.type, shown.content.rstrip("\n")) == ("text" if text.startswith("Plain") else "fence", text)
+
+
+def test_a_line_far_beyond_the_end_is_near_the_last():
+    assert [near({2: 5, 4: 9}, line) for line in (1, 3, 4, 10**18)] == [1, 5, 9, 9]
