@@ -53,7 +53,14 @@ def _lines(file: Path) -> Iterator[list[Any]]:
     with file.open("rb") as lines:
         for line in lines:
             with suppress(ValueError):  # A kill may cut the last one short.
-                yield json.loads(line)
+                yield from _storable(json.loads(line)) if rb"\ud" in line else [json.loads(line)]
+
+
+def _storable(line: list[Any]) -> Iterator[list[Any]]:
+    """A name that is not UTF-8 cannot be stored, so the tests that it bears on must run every time."""
+    yield (stored := json.loads(json.dumps(line, ensure_ascii=False).encode(errors="replace")))
+    if stored != line and line[0] != "written":
+        yield ["context", stored[1] if line[0] == "context" else "session", {"blind": True}]
 
 
 def _take(report: Report, codes: dict[int, Code], line: list[Any]) -> None:

@@ -68,10 +68,10 @@ class Versions:
     def _measure(self, sort: Sort, subject: str) -> str:
         root = self.project.root
         match sort:
-            case "setting" if "*" in subject:
+            case "setting" if "*" in subject and subject in languages.recording().ROOT_SETTINGS:
                 return digest([(each.name, _content(each)) for each in sorted(root.glob(subject))])
             case "setting" if subject.endswith("conftest.py"):
-                return str((root / subject).exists())  # What it does is recorded as code.
+                return str(os.path.exists(root / subject))  # What it does is recorded as code.
             case "file" | "setting":
                 return _content(root / subject)
             case "folder":

@@ -1,6 +1,7 @@
 """Which tests `remora test` chooses after each kind of change."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -376,3 +377,11 @@ def test_calling_a_modules_add_is_no_cache(repo):
     run(repo)
     edit(repo, "app.py", "return 1", "return 2")
     assert names(run(repo)) == ["test_a"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its file names are not bytes")
+def test_a_test_that_looks_for_a_name_that_is_not_utf_8_runs_every_time(repo):
+    reads = "import pytest\n\ndef test_odd():\n    with pytest.raises(OSError): open(b'caf\\xe9')\n"
+    repo.write("a**b/test_it.py", f"{reads}\ndef test_plain():\n    pass\n")
+    assert names(run(repo)) == ["test_odd", "test_plain"]
+    assert names(run(repo)) == ["test_odd"]
