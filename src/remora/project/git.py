@@ -178,6 +178,8 @@ def run(root: Path, *args: str, stdin: bytes = b"", offline: bool = False) -> by
         )
     except OSError as error:
         raise Failed(f"Cannot run git in {root}: {error.strerror}. Check that git is on PATH.") from error
+    except ValueError as error:
+        raise Failed("Git cannot be given a name with a NUL or half of a surrogate pair. Correct the name.") from error
     except subprocess.TimeoutExpired as error:
         raise Failed(f"`git {args[0]}` took over {_TIMEOUT} s in {root}. Run it there to see why.") from error
     if done.returncode:

@@ -26,8 +26,9 @@ def references(path: str, text: str) -> str:
             found = _pnpm_workspace(text)
         else:
             found = (_package if path.rpartition("/")[2] == "package.json" else _tsconfig)(_load(text))
-        # A lone surrogate could not be looked up as a path.
-        json.dumps(found, ensure_ascii=False).encode()
+        # Neither a lone surrogate, which fails to encode, nor a NUL could be looked up as a path.
+        if rb"\u0000" in json.dumps(found, ensure_ascii=False).encode():
+            raise ValueError("a NUL")
     except (ValueError, RecursionError):
         found = {"is_broken": True}
     return json.dumps({key: value for key, value in found.items() if value is not None}) + "\n{}"
