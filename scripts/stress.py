@@ -6,10 +6,12 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/helpers"))
 
+from fuzz_seeds import SEEDS
 from support import Repo
 
 _CHECKOUT = Path(__file__).resolve().parents[1]
@@ -20,35 +22,39 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("soak", help="save under a daemon").add_argument("--saves", type=int, default=20_000)
     commands.add_parser("writers", help="write from eight sides").add_argument("--each", type=int, default=50)
-    fuzz = commands.add_parser("fuzz", help="run atheris on one target")
-    fuzz.add_argument("target", choices=("source", "state", "note", "ref", "hook"))
-    fuzz.add_argument("--seconds", type=int, default=120)
+    fuzz = commands.add_parser("fuzz", help="run atheris on these targets, or on all")
+    fuzz.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(SEEDS))
+    fuzz.add_argument("--seconds", type=int, default=30, help="of CPU time for each")
     crashes = commands.add_parser("crashes", help="kill commands and the daemon at random")
     crashes.add_argument("--kills", type=int, default=500)
     crashes.add_argument("--seed", type=int, default=1)
     stateful = commands.add_parser("stateful", help="compare random histories with a fresh scan")
     stateful.add_argument("--histories", type=int, default=120)
     options = parser.parse_args()
+    if options.command == "fuzz" and (unknown := set(options.targets) - SEEDS.keys()):
+        fuzz.error(f"no such target: {', '.join(sorted(unknown))}")
     if options.command == "crashes":
-        sys.exit(run_test("crashes", CRASH_KILLS=options.kills, CRASH_SEED=options.seed))
+        sys.exit(run_tests(["reliability/test_crashes.py"], CRASH_KILLS=options.kills, CRASH_SEED=options.seed))
     if options.command == "stateful":
-        sys.exit(run_test("stateful", STATEFUL_HISTORIES=options.histories))
+        tests = ["reliability/test_stateful.py", "links/test_typescript_incremental.py"]
+        sys.exit(run_tests(tests, STATEFUL_HISTORIES=options.histories, LINK_SEEDS=options.histories // 2))
     if Path(sys.prefix).resolve() != (_CHECKOUT / ".venv").resolve():
         restart_in_venv(*(["--group", "fuzz"] if options.command == "fuzz" else []))
-    with tempfile.TemporaryDirectory(prefix="remora-stress-") as scratch:
-        repo = isolated_repo(Path(scratch).resolve())
+    in_memory = options.command == "fuzz" and os.access("/dev/shm", os.W_OK)
+    with tempfile.TemporaryDirectory(prefix="remora-stress-", dir="/dev/shm" if in_memory else None) as scratch:
+        new_repo = partial(isolated_repo, Path(scratch).resolve())
         if options.command == "soak":
             from soak import soak
 
-            soak(repo, options.saves, 10_000, lambda saves, sizes: print(saves, sizes, flush=True))
+            soak(new_repo("soak"), options.saves, 10_000, lambda saves, sizes: print(saves, sizes, flush=True))
         elif options.command == "writers":
             from writers import write_side_by_side
 
-            print(write_side_by_side(repo, options.each))
+            print(write_side_by_side(new_repo("writers"), options.each))
         else:
             from fuzzing import fuzz_with_atheris
 
-            sys.exit(fuzz_with_atheris(repo, options.target, options.seconds))
+            sys.exit(fuzz_with_atheris(new_repo, options.targets or SEEDS, options.seconds))
 
 
 def restart_in_venv(*setup_options: str) -> None:
@@ -58,18 +64,18 @@ def restart_in_venv(*setup_options: str) -> None:
     os.execv(python, [python, *sys.argv])
 
 
-def run_test(name: str, **variables: int) -> int:
-    test = f"tests/integration/reliability/test_{name}.py"
-    options = ["--numprocesses=0", "--timeout=0", "--quiet", "--capture=no", test]
+def run_tests(tests: list[str], **variables: int) -> int:
+    options = ["--numprocesses=0", "--timeout=0", "--quiet", "--capture=no"]
+    options += [f"tests/integration/{test}" for test in tests]
     env = os.environ | {key: str(value) for key, value in variables.items()}
     return subprocess.call([_CHECKOUT / "scripts/test", *options], cwd=_CHECKOUT, env=env)
 
 
-def isolated_repo(scratch: Path) -> Repo:
+def isolated_repo(scratch: Path, folder: str) -> Repo:
     for name in [name for name in os.environ if name.startswith(("REMORA_", "XDG_", "GIT_"))]:
         del os.environ[name]
     os.environ["HOME"] = str(scratch)
-    repo = Repo(scratch / "project")
+    repo = Repo(scratch / folder / "project")
     repo.git("init", "-q")
     repo.git("config", "user.name", "Test")
     repo.git("config", "user.email", "test@example.invalid")

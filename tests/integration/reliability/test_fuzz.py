@@ -1,16 +1,22 @@
 """The fuzzer's seeds, and all that it has found. `scripts/stress.py fuzz` looks for more."""
 
-from contextlib import closing
+import sys
+from contextlib import nullcontext, suppress
 
 import pytest
 
-import fuzzing
+from fuzz_seeds import SEEDS, inputs
+from fuzz_targets import TARGETS, Ground, TurnedAway
 
 
-@pytest.mark.parametrize("name", fuzzing.TARGETS)
-def test_no_known_input_raises(repo, name):
-    ground = fuzzing.Ground(repo)
-    with closing(ground.db):
-        for data in fuzzing.inputs(name):
-            fuzzing.TARGETS[name](ground, data)
+@pytest.mark.skipif(sys.platform == "win32", reason="the inputs are POSIX file names and shell commands")
+def test_no_known_input_raises(repo):
+    assert SEEDS.keys() == TARGETS.keys()
+    with Ground(repo) as ground:
+        for name, target in TARGETS.items():
+            for data in inputs(name):
+                print(name, data[:200])
+                # Any other input that is turned away has ceased to test what it was kept for.
+                with suppress(TurnedAway) if name in ("source", "note") else nullcontext():
+                    target(ground, data)
         assert ground.db.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
