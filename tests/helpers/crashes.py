@@ -12,9 +12,11 @@ import os
 import pkgutil
 import random
 import re
+import shlex
 import shutil
 import signal
 import sqlite3
+import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -27,11 +29,16 @@ from models import call, scripted_model
 from proposing import accept, propose
 from refactorings import Codebase
 from remora import cli
+from remora.base import fqns
 from remora.folders import state_file
 from remora.memory import note_files
 from remora.operations import notes, turns
+from remora.operations.why import why
+from remora.past import filling
+from remora.past.history import consult
 from remora.project import trust
 from remora.registry.database import read_registry
+from shop import CART, CARTS, open_shop
 from support import Repo
 
 CODE = "def f():\n    return 1\n\n\ndef g():\n    return f()\n"
@@ -180,12 +187,93 @@ def accepting(repo):
     ]
 
 
-SCENARIOS = [provisioning, reconciling, parsing, migrating, noting, asking, model_turns, command_turns, accepting]
+def _rename(repo, old, new):
+    """In each language, where it is defined and not where other files use it."""
+    for path in (fqns.path_of(place) for place in CARTS):
+        repo.write(path, (repo.root / path).read_text().replace(old, new))
+
+
+def _check(*options):
+    """It must have findings."""
+    return lambda: cli.main(["check", *options]) != 1
+
+
+def languages(repo):
+    """Each language loses a name that is in use. Pinned constants and a text file move, and a guard is rebound."""
+    open_shop(repo)
+    for ref in ("cart.py::Cart", "go/cart.go::RATE", "web/cart.ts::RATE", "rates.yaml"):
+        notes.guard(repo.project, ref, f"About {ref}.")
+    for old, new in (("tariff", "duty"), ("RATE", "LEVY"), ("def duty", "Cart = list\n\ndef duty")):
+        _rename(repo, old, new)
+    repo.git("mv", "rates.yaml", "web")
+    return [Step(command("apply")), Step(_check())]
+
+
+def dismissing(repo):
+    open_shop(repo)
+    repo.apply()
+    _rename(repo, "tariff", "duty")
+    checker = "sh -c 'grep -q duty cart.py && echo till.py:2: error: Wrong. && exit 1; exit 0'"
+    look = command("dismiss", "--list")
+    return [
+        Step(_check("--with", checker)),
+        Step(command("dismiss", "till.py::ring"), look, "Wrong."),
+        Step(command("dismiss", "go/till.go::ring"), look, "go/till.go"),
+    ]
+
+
+def pinning(repo):
+    open_shop(repo)
+    last = notes.add(repo.project, "rust/cart.rs::RATE", "Soon removed.")["note_id"]
+    return [
+        Step(command("note", "rm", last, "--yes"), command("notes"), "No notes"),
+        Step(command("note", "add", "cart.py::RATE", "A constant."), command("notes"), "A constant."),
+        Step(command("guard", "rates.yaml", "A text.", "--share"), command("notes"), "A text."),
+    ]
+
+
+def testing(repo):
+    """A real pytest, over an older record. It outlives a kill, and ends by itself."""
+    open_shop(repo)
+    pytest = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider"]
+    # A killed run leaves its temporary folder.
+    os.environ.update(
+        REMORA_TEST_COMMAND=shlex.join(pytest), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", TMPDIR=str(repo.root.parent)
+    )
+    _complete(Step(command("test")), repo.root)
+    repo.write("cart.py", CART.replace("net * RATE", "RATE * net"))
+    repo.write("test_more.py", "def test_rates():\n    assert open('rates.yaml').read()\n")
+    return [Step(command("test"))]
+
+
+def recalling(repo):
+    """`why` makes past.db, and the daemon's reader fills it. The last step's answer is among the files compared."""
+    open_shop(repo)
+    for old, new in (("tariff", "duty"), ("net *", "3 * net *")):
+        _rename(repo, old, new)
+        repo.commit(f"Write {new}")
+    repo.git("mv", "go", "src")
+    repo.commit("Move")
+    repo.apply()
+    project, refs = repo.project, ("cart.py::duty", "src/cart.go::duty", "java/Cart.java::Cart.RATE")
+
+    def answer():
+        repo.write("answers.json", json.dumps([why(project, ref) for ref in refs]))
+
+    fill = partial(consult, project, partial(filling._read_all, from_newest=True))
+    return [Step(command("why", "web/cart.ts::duty")), Step(fill), Step(answer)]
+
+
+SCENARIOS = [
+    *(provisioning, reconciling, parsing, migrating, noting, asking, model_turns, command_turns, accepting),
+    *(languages, dismissing, pinning, testing, recalling),
+]
 
 # Times and random ids are left out. So is a question to `ask` that was cut off, which is logged, and asked again.
 _CUT_OFF = "origin = 'ask' AND status = 'failed'"
 _TABLES = {
-    "agents": "SELECT agent_id, fqn, node_type, parent_id, start_line, end_line, status, hash FROM agents ORDER BY 1",
+    "agents": "SELECT agent_id, fqn, node_type, language, kind, parent_id, start_line, end_line, status, hash "
+    "FROM agents ORDER BY 1",
     "events": "SELECT type, json_remove(body, '$.chain') FROM events "
     f"WHERE seq NOT IN (SELECT chain FROM turns WHERE {_CUT_OFF}) ORDER BY seq",
     "history": "SELECT agent_id, cause, kinds, fqn, old_fqn FROM history ORDER BY 1, entry_id",
@@ -194,11 +282,23 @@ _TABLES = {
     "inbox": "SELECT agent_id, topic, event ->> 'text', old_source FROM inbox ORDER BY 1, 2, 3",
     "memories": "SELECT * FROM memories ORDER BY 1",
     "subscriptions": "SELECT agent_id, pattern FROM subscriptions ORDER BY 1, 2",
-    "notes": "SELECT agent_id, kind, shared, text, noted_digest FROM notes ORDER BY 1, 4",
+    "notes": "SELECT agent_id, kind, shared, text, noted_digest, rebindings FROM notes ORDER BY 1, 4",
     "turns": f"SELECT agent_id, role, status, reply, unwritten FROM turns WHERE NOT ({_CUT_OFF}) ORDER BY number",
     "verdicts": "SELECT agent_id, role, findings FROM verdicts ORDER BY 1, 2",
     "proposals": "SELECT agent_id, status, diff FROM proposals ORDER BY number",
     "unfinished": "SELECT agent_id FROM unfinished UNION ALL SELECT path FROM writes",
+    "unresolved": "SELECT path, calls FROM link_unresolved JOIN link_files USING (file_id) ORDER BY 1",
+    "noticed": "SELECT fqn, signature, agent_id, sort, successor, users, files FROM noticed_changes ORDER BY 1, 2",
+    "unsearched": "SELECT path FROM unsearched_files ORDER BY 1",
+    **{
+        table: f"SELECT * FROM {table} ORDER BY 1, 2"
+        for table in ("dismissals", "reported", "test_inputs", "recorded_tests", "seen_calls", "outlines")
+    },
+}
+_PAST = {
+    "commits": "SELECT id, parents, rank, stage FROM commits ORDER BY rank",
+    "changes": "SELECT id, path, side, old, new, definitions FROM changes JOIN commits USING (number) ORDER BY 1, 2, 3",
+    "messages": "SELECT count(*) FROM commit_words",
 }
 _WORKSPACE = {"calls": "SELECT name FROM tool_calls", "overlay": "SELECT data FROM fs_data"}
 
@@ -228,6 +328,8 @@ def _outcome(root):
         elif path.name == "workspace.db":
             tables = _rows(path, _WORKSPACE) if path.stat().st_size else {}
             found[name] = {key: rows for key, rows in tables.items() if rows}
+        elif path.name == "past.db":
+            found[name] = _rows(path, _PAST)
         elif path.suffix == ".bak":
             found[name] = _rows(path, {"agents": "SELECT * FROM agents"})
         # SQLite leaves a journal that holds nothing yet where it is, for its next write.

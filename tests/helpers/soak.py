@@ -8,8 +8,17 @@ from pathlib import Path
 from daemons import serving
 from remora.registry.tables.events import last_seq, read_events
 
-_FILES = 4
 _FUNCTIONS = 5
+_SAVES_PER_COMMIT, _SAVES_PER_VISIT = 100, 1000
+# In each language, a file, and a function with gaps for its name, two expressions and its parameter.
+_FORMS = {
+    "py": ("%s", "def {}({p}):\n    total = {}\n    return {}\n"),
+    "ts": ("%s", "export function {}({p}) {{\n  const total = {}\n  return {}\n}}\n"),
+    "go": ("package m\n\n%s", "func {}({p} T) int {{\n\ttotal := {}\n\treturn {}\n}}\n"),
+    "rs": ("%s", "fn {}({p}: T) -> u8 {{\n    let total = {};\n    {}\n}}\n"),
+    "java": ("class M {\n%s}\n", "int {}(T {p}) {{\n    int total = {};\n    return {};\n}}\n"),
+}
+_FILES = len(_FORMS)
 _PER_AGENT = "SELECT coalesce(max(n), 0) FROM (SELECT {} AS n FROM {} GROUP BY agent_id)"
 _QUERIES = {
     "events": "SELECT count(*) FROM events",
@@ -19,6 +28,12 @@ _QUERIES = {
     "bindings": _PER_AGENT.format("count(*)", "bindings"),
     "unused sources": "SELECT count(*) FROM sources WHERE digest NOT IN (SELECT source_digest FROM files "
     "WHERE source_digest NOT NULL UNION SELECT source_digest FROM agent_code WHERE source_digest NOT NULL)",
+    "noticed changes": "SELECT count(*) FROM noticed_changes",
+    "unsearched files": "SELECT count(*) FROM unsearched_files",
+    "unresolved bytes": "SELECT coalesce(sum(length(calls)), 0) FROM link_unresolved",
+    "dismissals": "SELECT count(*) FROM dismissals",
+    "test inputs": "SELECT count(*) FROM test_inputs",
+    "outlines": "SELECT count(*) FROM outlines",
     "orphans": "SELECT count(*) FROM agents WHERE status = 'orphaned'",
 }
 LIMITS = {
@@ -30,6 +45,12 @@ LIMITS = {
     "history": 500,
     "bindings": 257,
     "unused sources": 0,
+    "noticed changes": 250,
+    "unsearched files": _FILES,
+    "unresolved bytes": 2048,
+    "dismissals": 5,
+    "test inputs": 100,
+    "outlines": 5,
 }
 """The inbox, history, bindings and state.jsonl are those of the agent that has the most."""
 
@@ -37,8 +58,8 @@ LIMITS = {
 class _Module:
     """A file in which functions are edited, take names that were never used, and come and go."""
 
-    def __init__(self, number):
-        self.path = f"m{number}.py"
+    def __init__(self, number, suffix):
+        self.path, (self._file, self._function) = f"m{number}.{suffix}", _FORMS[suffix]
         self.functions = [[f"f{number}_{n}", f"word{number}_{n}", 0] for n in range(_FUNCTIONS)]
         self.regular, self.visitor = [f"regular{number}", f"regular{number}", 0], None
 
@@ -55,24 +76,25 @@ class _Module:
 
     def text(self):
         present = [*self.functions, *filter(None, [self.visitor])]
-        bodies = [
-            f"def {name}({word}):\n    {word}_sum = sum({word}.{word}_items) + {value}\n"
-            f"    return {word}.{word}_scale({word}_sum, '{word}')\n"
+        parts = [
+            (name, f"sum({word}.{word}_items) + {value}", f'{word}.{word}_scale(total, "{word}")', word)
             for name, word, value in present
         ]
-        # The caller keeps calling a visitor that has left, which is news for its inbox.
+        # The caller keeps calling a visitor that has left, which is a finding, and news for its inbox.
         self.called = self.visitor[0] if self.visitor else getattr(self, "called", "print")
-        return "\n".join([*bodies, f"def main(x):\n    return {self.called}(x), {self.functions[0][0]}(x)\n"])
+        parts.append(("main", f"{self.called}(x)", f"{self.functions[0][0]}(x)", "x"))
+        return self._file % "\n".join(self._function.format(*each, p=word) for *each, word in parts)
 
 
 def soak(repo, saves, retention, report=lambda saves, sizes: None):
     """Each save waits for its event. The files are saved side by side. Raises AssertionError if a bound is passed."""
-    chance, modules = random.Random(1), [_Module(number) for number in range(_FILES)]
+    chance, modules = random.Random(1), [_Module(*each) for each in enumerate(_FORMS)]
     for module in modules:
         repo.write(module.path, module.text())
     repo.write("listener.py", "x = 1\n")
+    repo.write("test_m0.py", "import m0\n\ndef test_main():\n    assert m0.main\n")
     repo.commit()
-    repo.run("subscribe", "add", "listener.py", "--path", "m*.py")
+    repo.run("subscribe", "add", "listener.py", "--path", "m*.*")
     samples = []
     with serving(repo, env={"REMORA_EVENT_RETENTION": str(retention)}) as daemon, repo.registry() as db:
         for done in range(_FILES, saves + 1, _FILES):
@@ -81,17 +103,28 @@ def soak(repo, saves, retention, report=lambda saves, sizes: None):
                 module.change(chance, save)
                 os.replace(repo.write("draft", module.text()), repo.root / module.path)
             daemon.wait_for(lambda seq=seq: sum("changes" in event for event in read_events(db, seq)) >= _FILES)
+            if done % _SAVES_PER_COMMIT == 0:
+                repo.commit(f"Save {done}")
+            if done % _SAVES_PER_VISIT == 0:
+                _visit(repo)
             if done * 10 // saves > len(samples):
                 samples.append(sizes := _sizes(repo, daemon, db))
                 report(done, sizes)
                 for name, limit in (LIMITS | {"events": retention}).items():
                     assert sizes[name] <= limit, f"{name}: {sizes[name]} after {done} saves"
-        assert not daemon.said("keeps trying")
+        assert not daemon.said("keeps trying") and not daemon.said("could not be read")
     half, last = samples[len(samples) // 2 - 1], samples[-1]
     assert last["memory KiB"] <= 1.1 * half["memory KiB"], samples
     # A sample may fall within a pass, which has a few files open.
     assert last["open files"] <= min(sizes["open files"] for sizes in samples) + 5, samples
     return samples
+
+
+def _visit(repo):
+    """The user dismisses a finding, and runs the tests."""
+    for finding in repo.json("check", status=None)[:1]:
+        repo.run("dismiss", finding["finding_id"])
+    repo.run("test", "--all")
 
 
 def _sizes(repo, daemon, db):
@@ -101,6 +134,7 @@ def _sizes(repo, daemon, db):
         "open files": len(os.listdir(process / "fd")),
         "WAL KiB": os.path.getsize(f"{registry}-wal") // 1024,
         "registry KiB": registry.stat().st_size // 1024,
+        "past.db KiB": sum(path.stat().st_size for path in registry.parent.glob("past.db")) // 1024,
         "state.jsonl bytes": max(path.stat().st_size for path in registry.parent.glob("agents/*/*/state.jsonl")),
         **{name: db.execute(query).fetchone()[0] for name, query in _QUERIES.items()},
     }

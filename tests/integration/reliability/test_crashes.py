@@ -9,7 +9,7 @@ import pytest
 
 import crashes
 
-KILLS = int(os.environ.get("CRASH_KILLS", "18"))
+KILLS = int(os.environ.get("CRASH_KILLS", "23"))
 SEED = int(os.environ.get("CRASH_SEED", "1"))
 # Windows of a few microseconds, in which a draft, a lease, a landed note, a child or a workspace's copy is at stake.
 # A pattern that matches no place fails the test.
