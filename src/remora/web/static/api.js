@@ -2,9 +2,9 @@
 const PAGE = 1000;
 
 /** Fails with the daemon's own sentence, and with `status` if it answered at all. */
-export async function request(method, path, body) {
+export async function request(method, path, body, signal) {
   const sent = body && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api${path}`, { method, ...sent }).catch(() => {
+  const response = await fetch(`/api${path}`, { method, signal, ...sent }).catch(() => {
     throw new Error("The daemon does not answer. Start it with `remora serve`.");
   });
   if (response.ok) return response.status === 204 ? null : response.json();
@@ -13,7 +13,8 @@ export async function request(method, path, body) {
   throw Object.assign(new Error(message), { status: response.status });
 }
 
-export const get = (path) => request("GET", path);
+/** @type {(path: string, signal?: AbortSignal) => Promise<any>} */
+export const get = (path, signal) => request("GET", path, undefined, signal);
 export const post = (path, body = {}) => request("POST", path, body);
 
 /** The items on all pages of a list. */

@@ -1,8 +1,9 @@
 // The frame around every view.
 import { Toast } from "./actions.js";
+import { useKeys } from "./keys.js";
 import { connect, connection, refresh, useLive } from "./live.js";
 import { Activity } from "./map/activity.js";
-import { address, route, useTitle } from "./router.js";
+import { address, isOnTop, leave, route, useTitle } from "./router.js";
 import { Search } from "./search.js";
 import { store } from "./store.js";
 import { html, render, useLayoutEffect, useRef } from "./ui.js";
@@ -30,7 +31,7 @@ function View({ view, rest, status }) {
   const { Needs, Story, Task, hasFailed } = pages.use();
   const isLive = connection.use() === "live";
   const project = status?.project.split(/[\\/]/).pop() ?? "…";
-  if (view === "map") return html`<${Activity} path=${rest} project=${project} />`;
+  if (view === "map") return html`<${Activity} path=${rest} project=${project} skipped=${status?.skipped} />`;
   if (!Story) {
     // A browser does not ask again for a module that once failed to load.
     if (!hasFailed) loadPages();
@@ -65,6 +66,11 @@ function App() {
     // The link that led here is gone with its view, and a screen reader would be left nowhere.
     if (status && document.activeElement === document.body) main.current.focus({ preventScroll: true });
   }, [view, rest]);
+  useKeys((key) => {
+    if (key !== "Escape" || !isOnTop(view)) return false;
+    leave(view === "tasks" ? "/needs" : (main.current.querySelector(".crumbs a:last-child")?.getAttribute("href") ?? "/"));
+    return true;
+  });
   const needs = status ? status.needs.findings + status.needs.proposals + status.needs.tasks : 0;
   const current = (...views) => (views.includes(view) ? "page" : undefined);
   return html`
@@ -82,7 +88,7 @@ function App() {
       <span class="state ${state}" role="status">${STATES[state]}</span>
     </header>
     ${state === "offline" && html`<p class="banner" role="alert">
-      The daemon does not answer, so this may be out of date. Run <code>remora serve</code>, and the page reconnects.
+      The daemon does not answer, so this may be out of date. Run <code>remora serve</code>, or resume it if it is suspended, and the page reconnects.
     </p>`}
     <main ref=${main} tabindex="-1">
       ${state === "signed-out" ? html`<${SignedOut} />` : html`<${View} view=${view} rest=${rest} status=${status} />`}

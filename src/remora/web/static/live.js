@@ -1,18 +1,17 @@
-// The event stream, and data that follows it. An event only says "ask again", so a missed one leaves nothing wrong.
+// The event stream, and data that follows it. To such data an event only says "ask again", so a missed one does no harm.
 import { get } from "./api.js";
+import { append, resume, skip } from "./log.js";
 import { store } from "./store.js";
 import { useLayoutEffect, useState } from "./ui.js";
 
-const EVENTS_AT_START = 60;
-const EVENTS_KEPT = 1000;
 const GATHER_MS = 60;
 const RETRY_MS = 1000;
 const REST_MS = 200;
+// The daemon's heartbeat comes every two seconds. A suspended daemon keeps its connections open, and sends nothing.
+const SILENCE_MS = 7000;
 
 /** "connecting", "live", "offline" or "signed-out". */
 export const connection = store("connecting");
-/** The latest events, newest first. Those that came by the stream have `arrived`, a `performance.now()`. */
-export const events = store([]);
 
 const revision = store(0);
 export const refresh = () => revision.set(revision.get() + 1);
@@ -22,32 +21,39 @@ let hangUp = () => {};
 export async function connect() {
   hangUp();
   // A browser allows six connections to a host, so six tabs left streaming would hang the seventh.
-  if (document.hidden) return;
-  let stream, retry, gathering, isOver;
+  if (document.hidden) {
+    if (connection.get() === "live") connection.set("connecting");
+    return;
+  }
+  const call = new AbortController();
+  let stream, retry, gathering, silence;
   let gathered = [];
   hangUp = () => {
-    isOver = true;
+    call.abort();
     stream?.close();
-    clearTimeout(retry);
-    clearTimeout(gathering);
+    for (const timer of [retry, gathering, silence]) clearTimeout(timer);
   };
   const lost = (error) => {
-    if (isOver) return;
+    if (call.signal.aborted) return;
     hangUp();
-    connection.set(error.status === 401 ? "signed-out" : "offline");
+    connection.set(error?.status === 401 ? "signed-out" : "offline");
     retry = setTimeout(connect, RETRY_MS);
   };
+  const heard = () => {
+    clearTimeout(silence);
+    silence = setTimeout(lost, SILENCE_MS);
+  };
   const publish = () => {
-    events.set([...gathered.reverse(), ...events.get()].slice(0, EVENTS_KEPT));
+    clearTimeout(gathering);
+    if (gathered.length) append(gathered);
     gathered = [];
     gathering = undefined;
     refresh();
   };
-  // Starting afresh, and not from the last event seen, also copes with a registry that was reset meanwhile.
-  const latest = await get(`/events?limit=${EVENTS_AT_START}`).catch(lost);
-  if (isOver) return;
-  events.set(latest.items.reverse());
-  stream = new EventSource(`/api/events/stream?hints=1&since=${latest.items[0]?.seq ?? latest.last_seq}`);
+  heard();
+  const since = await resume(call.signal).catch(lost);
+  if (call.signal.aborted) return;
+  stream = new EventSource(`/api/events/stream?hints=1&heartbeat=1&since=${since}`);
   stream.onerror = lost;
   stream.onopen = () => {
     connection.set("live");
@@ -58,7 +64,11 @@ export async function connect() {
     gathering ??= setTimeout(publish, GATHER_MS);
   };
   stream.addEventListener("changed", refresh);
-  stream.addEventListener("gap", connect);
+  stream.addEventListener("gap", ({ data }) => {
+    publish();
+    skip(JSON.parse(data));
+  });
+  for (const type of ["open", "message", "changed", "alive"]) stream.addEventListener(type, heard);
 }
 
 document.addEventListener("visibilitychange", connect);

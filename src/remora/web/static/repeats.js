@@ -13,7 +13,7 @@ function ignore(event) {
 /** @param {MouseEvent} event */
 function onPress(event) {
   // `detail` counts the clicks that the system takes for one gesture.
-  if (event.detail <= 1) beganOnControl = event.target instanceof Element && event.target.closest("a, button") !== null;
+  if (event.detail <= 1) beganOnControl = event.target instanceof Element && event.target.closest("a, button, .pointer") !== null;
   else if (beganOnControl) ignore(event);
 }
 

@@ -6,6 +6,8 @@ import { Empty, Pending, Tag } from "./widgets.js";
 import { nameOf, pathOf, visible } from "./words.js";
 
 const PAUSE_MS = 60;
+const RETRY_MS = 1000;
+const LOOSE = { near: "Near matches, a letter away from what you typed", partial: "Partial matches, with only some of the words" };
 const urlOf = (item) => (item.agent_id ? agentUrl(item.agent_id) : "/needs");
 
 export function Search() {
@@ -39,13 +41,14 @@ export function Search() {
   useLayoutEffect(() => {
     if (!query) return setFound({});
     let isOver;
-    const timer = setTimeout(async () => {
+    let timer = setTimeout(async function ask() {
       const answer = await get(`/search?limit=12&${new URLSearchParams({ q: query })}`).catch((error) => ({ error }));
       if (isOver) return;
       setFound({ ...answer, query });
       setChosen(0);
       if (entered.current === query && answer.items?.length) open(answer.items[0]);
       entered.current = null;
+      if (answer.error && [undefined, 503].includes(answer.error.status)) timer = setTimeout(ask, RETRY_MS);
     }, PAUSE_MS);
     return () => {
       isOver = true;
@@ -66,6 +69,7 @@ export function Search() {
       if (found.query !== query) entered.current = query;
       else if (items[chosen]) open(items[chosen]);
     } else if (event.key === "Escape") {
+      event.preventDefault();
       setText("");
       box.current.blur();
     }
@@ -73,6 +77,7 @@ export function Search() {
 
   const isShown = isOpen && query !== "";
   const result = (item, index) => html`
+    ${LOOSE[item.match] !== LOOSE[items[index - 1]?.match] && html`<li class="divider" role="presentation">${LOOSE[item.match] ?? "Matches as you typed it"}</li>`}
     <li id="result-${index}" role="option" aria-selected=${index === chosen}
       onPointerMove=${() => setChosen(index)} onClick=${() => open(item)}>
       <span class="name">${nameOf(item.fqn)}</span>

@@ -1,55 +1,88 @@
 // Events, as they happen.
-import { events } from "../live.js";
-import { mapUrl } from "../router.js";
-import { html } from "../ui.js";
-import { AgentLink, Card, Kinds, List, Tag, Time } from "../widgets.js";
-import { counted, nameOf, number } from "../words.js";
+import { connection } from "../live.js";
+import { loadOlder, log } from "../log.js";
+import { visit } from "../router.js";
+import { html, useLayoutEffect, useMemo, useRef, useState } from "../ui.js";
+import { Card, Empty, Failure, Pending } from "../widgets.js";
+import { counted } from "../words.js";
+import { entriesOf } from "./entries.js";
+import { BulkRow, EventRow } from "./rows.js";
 
-const CHANGES_SHOWN = 4;
+const FEWEST = 5;
+const STEP = 30;
+const RETENTION = "The setting `event_retention` says how many are kept.";
 
-const Change = ({ change: { agent_id, fqn, old_fqn, kinds } }) => html`<div class="change">
-  <${Kinds} kinds=${kinds.filter((kind) => kind !== "shifted")} />
-  <${AgentLink} id=${agent_id} fqn=${fqn} />
-  ${old_fqn && old_fqn !== fqn && html`<span class="path">was ${kinds.includes("moved") ? old_fqn : nameOf(old_fqn)}</span>`}
-</div>`;
+/** Where the feed was left: the key of its first entry in view, how far that was scrolled, and the last key shown. */
+let left = {};
 
-function Details({ event }) {
-  if (event.type === "ContentChangedEvent") {
-    const named = event.changes.filter(({ kinds }) => kinds.some((kind) => kind !== "shifted"));
-    return html`
-      ${named.slice(0, CHANGES_SHOWN).map((change) => html`<${Change} change=${change} />`)}
-      ${named.length > CHANGES_SHOWN && html`<p class="muted">and ${number(named.length - CHANGES_SHOWN)} more</p>`}
-      ${event.error && html`<p><${Tag} tone="bad">not parsed<//> ${event.error}</p>`}
-      ${!named.length && !event.error && html`<p class="muted">No code changed.</p>`}`;
+function Entry({ entry: { rows, missed }, urlOf }) {
+  if (missed) {
+    return html`<li class="gap"><${Empty} text="${counted(missed, "event")} left the log before this page could read ${missed > 1 ? "them" : "it"}. ${RETENTION}" /></li>`;
   }
-  if (event.type === "DependencyChangedEvent") return html`<${Change} change=${event.dependency} />`;
-  if (event.type !== "AgentMessageEvent" || !event.text) return html`<p>${event.summary}</p>`;
-  return html`
-    <div class="change">
-      ${event.from_fqn ? html`<${AgentLink} id=${event.from_agent} fqn=${event.from_fqn} />` : "You"}
-      <span class="muted">to</span>
-      ${event.to_fqn ? html`<${AgentLink} id=${event.to_agent} fqn=${event.to_fqn} />` : "you"}
+  return rows.length > 1 ? html`<${BulkRow} rows=${rows} urlOf=${urlOf} />` : html`<${EventRow} ...${rows[0]} urlOf=${urlOf} />`;
+}
+
+function End({ events, isAfresh }) {
+  if (isAfresh) return html`<${Empty} text="The daemon began a new event log here, so earlier events are gone." />`;
+  if (!events.length) return html`<${Empty} text="Nothing has happened yet. Save a source file, and it shows up here." />`;
+  return events.at(-1).seq > 1 && html`<${Empty} text="Older events have left the log. ${RETENTION}" />`;
+}
+
+/** Fetch older events until there are `wanted.count` entries. After a failure, a new `wanted` or connection tries again. */
+function useOlder(held, entries, wanted) {
+  const [error, setError] = useState(null);
+  const isShort = held.hasOlder && entries.length < wanted.count;
+  const isLive = connection.use() === "live";
+  useLayoutEffect(() => {
+    setError(null);
+    if (isShort) loadOlder().catch(setError);
+  }, [isShort, held.events?.at(-1), wanted, isLive]);
+  return { isLoading: isShort && !error, error };
+}
+
+/** Put the feed back where it was left, and keep note of where it is. Entries may have come in on top meanwhile. */
+function usePlace(box, shown, back) {
+  const items = () => [...(box.current.firstElementChild?.children ?? [])];
+  function note() {
+    const { scrollTop } = box.current;
+    const index = items().findLastIndex((item) => item.offsetTop <= scrollTop);
+    left = { last: shown.at(-1)?.key, ...(scrollTop && index >= 0 && { key: shown[index].key, offset: scrollTop - items()[index].offsetTop }) };
+  }
+  useLayoutEffect(() => {
+    const item = items()[shown.findIndex(({ key }) => key === back.key)];
+    if (item) box.current.scrollTop = item.offsetTop + back.offset;
+  }, []);
+  useLayoutEffect(note);
+  return note;
+}
+
+export function Feed({ urlOf }) {
+  const held = log.use();
+  const box = useRef();
+  const entries = useMemo(() => entriesOf(held), [held]);
+  const [back] = useState(visit.get().isReturn ? left : {});
+  // Once the reader has gone down the list, new entries no longer push old ones off its end.
+  const [last, setLast] = useState(back.last ?? Infinity);
+  const [wanted, setWanted] = useState({ count: FEWEST });
+  const shown = entries.filter(({ key }, index) => index < Math.max(STEP, wanted.count) || key >= last);
+  const { isLoading, error } = useOlder(held, entries, wanted);
+  const note = usePlace(box, shown, back);
+  function onScroll() {
+    note();
+    setLast(box.current.scrollTop ? left.last : Infinity);
+  }
+  function showOlder() {
+    // Bulk changes are large, so no more are fetched than it takes to show something new.
+    setWanted({ count: Math.max(shown.length + 1, Math.min(shown.length + STEP, entries.length)) });
+  }
+  const hasMore = held.hasOlder || shown.length < entries.length;
+  return html`<${Card} title="Live feed">
+    <div class="feed" tabindex="-1" ref=${box} onScroll=${onScroll}>
+      <ul class="rows">${shown.map((entry) => html`<${Entry} key=${entry.key} entry=${entry} urlOf=${urlOf} />`)}</ul>
+      <${Failure} text=${error?.message} />
+      ${!held.events && html`<${Pending} />`}
+      ${hasMore && html`<button class="more" aria-disabled=${isLoading} onClick=${showOlder}>${isLoading ? "Loading…" : "Show older"}</button>`}
+      ${held.events && !hasMore && html`<${End} ...${held} />`}
     </div>
-    <p class="prose clipped">${event.text}</p>`;
+  <//>`;
 }
-
-function Subject({ event }) {
-  if (event.type === "ContentChangedEvent") return html`<a class="path" href=${mapUrl(event.path)}>${event.path}</a>`;
-  if (event.type !== "DependencyChangedEvent") return html`<span class="path">Message</span>`;
-  return html`<span class="path">${event.agents ? `Told ${counted(event.agents.length, "dependent")}` : "A dependency changed"}</span>`;
-}
-
-export const EventRow = ({ event }) => html`<li class="event ${event.arrived > performance.now() - 2000 ? "fresh" : ""}">
-  <div class="heading">
-    <${Subject} event=${event} />${event.cause === "git" && html`<${Tag}>git<//>`}<${Time} time=${event.time} />
-  </div>
-  <${Details} event=${event} />
-</li>`;
-
-export const Feed = () => html`<${Card} title="Live feed">
-  <div class="feed">
-    <${List} items=${events.use()} step=${30} empty="Nothing has happened yet. Save a source file, and it shows up here.">
-      ${(event) => html`<${EventRow} key=${event.seq} event=${event} />`}
-    <//>
-  </div>
-<//>`;

@@ -2,6 +2,8 @@
 import { agentUrl, mapUrl } from "../router.js";
 import { treemapSquarify } from "../vendor/d3-hierarchy.js";
 import { baseName } from "../words.js";
+import { isNamed } from "./entries.js";
+import { fileChange } from "./places.js";
 
 export const HEADING = 19;
 const SMALLEST_OPEN = 26;
@@ -11,9 +13,9 @@ const tile = treemapSquarify.ratio(1.3);
 export const urlOf = (node) => (node.path === undefined ? agentUrl(node.id) : mapUrl(node.path));
 export const parentPath = (path) => path.slice(0, Math.max(0, path.lastIndexOf("/")));
 
-/** Every file and folder by its path, from the rows of /api/map. The root's is "". */
+/** From /api/map: every file and folder `byPath`, where the root's is "", and every file `byId`. */
 export function treeOf({ files, guards }) {
-  const nodes = new Map();
+  const [nodes, byId] = [new Map(), new Map()];
   const guarded = new Map(Object.entries(guards));
   function folder(path) {
     if (!nodes.has(path)) {
@@ -29,6 +31,7 @@ export function treeOf({ files, guards }) {
     const value = Math.max(lines, 3);
     const file = { kind: "file", path, name: baseName(path), id, value, lines, definitions, notes, guards: guarded.get(path) ?? 0, findings };
     nodes.set(path, file);
+    byId.set(id, file);
     parent.children.push(file);
     for (let above = parent; above; above = above.parent) {
       above.files += 1;
@@ -40,7 +43,7 @@ export function treeOf({ files, guards }) {
       above.findings += findings;
     }
   }
-  return nodes;
+  return { byPath: nodes, byId };
 }
 
 /** A file's outermost definitions, each with those inside it, from its agents. */
@@ -66,12 +69,12 @@ export function definitionsOf(agents) {
 
 /**
  * Tiles for what is in `root`, parents first. One that is too small is not opened, so the cost follows the number of
- * pixels and not of files. `definitions` maps a file's path to its children, where they are known.
+ * pixels and not of files. `definitions` maps a file's id to its children, where they are known.
  */
 export function layOut(root, width, height, definitions) {
   const tiles = [];
   let groups = 0;
-  const childrenOf = (node) => (node.kind === "file" ? definitions.get(node.path) : node.children) ?? [];
+  const childrenOf = (node) => (node.kind === "file" ? definitions.get(node.id) : node.children) ?? [];
   function fill(parent, nodes, left, top, right, bottom) {
     const children = nodes.map((node) => ({ node, value: node.value })).sort((a, b) => b.value - a.value);
     tile({ children, value: children.reduce((sum, each) => sum + each.value, 0) }, left, top, right, bottom);
@@ -113,15 +116,20 @@ export function neighbour(tiles, from, [dx, dy]) {
   return best;
 }
 
-/** For each tile that shows changed code, the latest such event. A change too small to see counts for its folder. */
-export function changedTiles(tiles, events) {
-  const byKey = new Map(tiles.map((each) => [each.node.path ?? each.node.id, each]));
+/**
+ * For each tile that shows changed code, the latest such event. A change too small to see counts for its file or folder,
+ * and so does a file with no tile: removed, or never parsed. `fileOf` gives an event's file, wherever that is now.
+ */
+export function changedTiles(tiles, events, fileOf) {
+  const byId = new Map(tiles.map((each) => [each.node.id, each]));
+  const byPath = new Map(tiles.map((each) => [each.node.path, each]));
   const changed = new Map();
   for (const event of events) {
-    const named = event.changes.filter((change) => change.kinds.some((kind) => kind !== "shifted"));
-    let found = named.map((change) => byKey.get(change.agent_id)).filter(Boolean);
-    for (let path = event.path; path && !found.length; path = parentPath(path)) {
-      if (byKey.has(path)) found = [byKey.get(path)];
+    const definitions = event.changes.filter((change) => isNamed(change) && change.fqn !== event.path);
+    let found = definitions.map((change) => byId.get(change.agent_id)).filter(Boolean);
+    const isForFolder = event.error || fileChange(event)?.kinds.includes("removed");
+    for (let path = fileOf(event)?.path ?? (isForFolder && parentPath(event.path)); path && !found.length; path = parentPath(path)) {
+      if (byPath.has(path)) found = [byPath.get(path)];
     }
     for (const each of found) if (!changed.has(each)) changed.set(each, event);
   }

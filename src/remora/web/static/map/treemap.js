@@ -1,18 +1,21 @@
 // The map: canvases for the eye and the pointer, under links for the keyboard and screen readers.
 import { fileAgentsPath, getAll } from "../api.js";
-import { events } from "../live.js";
-import { go, mapUrl } from "../router.js";
+import { connection } from "../live.js";
+import { log } from "../log.js";
+import { go } from "../router.js";
 import { store } from "../store.js";
 import { html, useEffect, useLayoutEffect, useMemo, useRef, useState } from "../ui.js";
+import { Pending } from "../widgets.js";
 import { tally } from "../words.js";
+import { useChoice } from "./choice.js";
+import { isSave } from "./entries.js";
 import { glow, paintLabels, paintTiles } from "./paint.js";
-import { changedTiles, definitionsOf, layOut, neighbour, parentPath, tileAt, urlOf } from "./tree.js";
+import { changedTiles, definitionsOf, layOut, tileAt, urlOf } from "./tree.js";
 
 const RECENT_MS = 3_600_000;
 const MOST_LINKS = 400;
 const MOST_FILES_OPEN = 16;
 const SMALLEST_FILE_OPEN = 16_000;
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 function media(query) {
   const list = matchMedia(query);
@@ -38,28 +41,46 @@ function useSize(element) {
   return size;
 }
 
+// By a file's id. They outlast the map, so that it is drawn at once after Back, and while the daemon is away.
+const fetched = store(new Map());
+const asked = new Map();
+
 /** The tiles. Files that are drawn large enough get their definitions fetched, and again when they change. */
-function useTiles(root, size, saves) {
-  const [definitions, setDefinitions] = useState(new Map());
-  const asked = useRef(new Map()).current;
+function useTiles(root, size, saves, gaps) {
+  const definitions = fetched.use();
+  const [error, setError] = useState(null);
+  const isLive = connection.use() === "live";
   const tiles = useMemo(() => (size.width ? layOut(root, size.width, size.height, definitions) : []), [root, size, definitions]);
   useEffect(() => {
     const large = tiles.filter(({ node, w, h }) => node.kind === "file" && w * h >= SMALLEST_FILE_OPEN);
     const files = root.kind === "file" ? [root] : large.sort((a, b) => b.w * b.h - a.w * a.h).map(({ node }) => node);
-    for (const { path, lines, notes, findings } of files.slice(0, MOST_FILES_OPEN)) {
-      const version = [lines, notes, findings, saves.find((event) => event.path === path)?.seq].join();
-      if (asked.get(path) === version) continue;
-      asked.set(path, version);
+    setError(null);
+    for (const { id, path, lines, notes, guards, findings } of files.slice(0, MOST_FILES_OPEN)) {
+      const version = [path, lines, notes, guards, findings, gaps, saves.find((event) => event.path === path)?.seq].join();
+      if (asked.get(id) === version) continue;
+      asked.set(id, version);
       getAll(fileAgentsPath(path)).then(
-        (agents) => {
-          if (asked.get(path) !== version) return;
-          setDefinitions((old) => new Map(old).set(path, definitionsOf(agents)));
+        (agents) => asked.get(id) === version && fetched.set(new Map(fetched.get()).set(id, definitionsOf(agents))),
+        (failed) => {
+          asked.delete(id);
+          setError(failed);
         },
-        () => asked.delete(path),
       );
     }
-  }, [tiles]);
-  return tiles;
+  }, [tiles, isLive]);
+  return { tiles, error, isPending: root.kind === "file" && root.definitions > 0 && !definitions.has(root.id) };
+}
+
+/** The saves of the last hour. It renders again when the oldest of them no longer counts. */
+function useRecent(saves, root) {
+  const [expiries, setExpiries] = useState(0);
+  const ageOf = (event) => Date.now() - Date.parse(event.time);
+  const recent = useMemo(() => saves.filter((event) => ageOf(event) < RECENT_MS), [saves, root, expiries]);
+  useLayoutEffect(() => {
+    const timer = recent.length && setTimeout(() => setExpiries(expiries + 1), Math.min(RECENT_MS, RECENT_MS - ageOf(recent.at(-1))));
+    return () => clearTimeout(timer);
+  }, [recent]);
+  return recent;
 }
 
 /** Grow a newly opened folder out of the tile that it had, or shrink the old one back into its own. */
@@ -78,7 +99,7 @@ function useZoom(element, root, tiles, size) {
   }, [tiles]);
 }
 
-function Pointer({ tiles, size, focused }) {
+function Pointer({ tiles, size, focused, choose }) {
   const [point, setPoint] = useState(null);
   const hovered = point && tileAt(tiles, ...point);
   const shown = hovered ?? focused;
@@ -89,8 +110,10 @@ function Pointer({ tiles, size, focused }) {
   };
   function onClick(event) {
     const clicked = tileAt(tiles, event.offsetX, event.offsetY);
-    if (clicked) (event.ctrlKey || event.metaKey ? open : go)(urlOf(clicked.node));
     setPoint(null);
+    if (!clicked) return;
+    choose(clicked);
+    (event.ctrlKey || event.metaKey ? open : go)(urlOf(clicked.node));
   }
   return html`<div class="pointer" aria-hidden="true" onClick=${onClick} onPointerLeave=${() => setPoint(null)}
     onPointerMove=${(event) => setPoint([event.offsetX, event.offsetY])}>
@@ -99,16 +122,14 @@ function Pointer({ tiles, size, focused }) {
   </div>`;
 }
 
-export function Treemap({ root }) {
+export function Treemap({ root, fileOf }) {
   const [frame, picture, base, light, labels] = [useRef(), useRef(), useRef(), useRef(), useRef()];
-  const [isDark, isStill, latest] = [dark.use(), still.use(), events.use()];
-  const saves = useMemo(() => latest.filter((event) => event.type === "ContentChangedEvent"), [latest]);
+  const [isDark, isStill, { events, gaps }] = [dark.use(), still.use(), log.use()];
+  const saves = useMemo(() => events?.filter(isSave) ?? [], [events]);
   const size = useSize(frame);
-  const tiles = useTiles(root, size, saves);
-  const changed = useMemo(
-    () => changedTiles(tiles, saves.filter((event) => Date.now() - Date.parse(event.time) < RECENT_MS)),
-    [tiles, saves],
-  );
+  const { tiles, error, isPending } = useTiles(root, size, saves, gaps);
+  const recent = useRecent(saves, root);
+  const changed = useMemo(() => changedTiles(tiles, recent, fileOf), [tiles, recent]);
   useLayoutEffect(() => paintTiles(base.current, size, tiles, isDark), [tiles, isDark]);
   useLayoutEffect(() => paintLabels(labels.current, size, tiles), [tiles, isDark]);
   useLayoutEffect(() => glow(light.current, size, changed, isStill), [changed, isStill, isDark]);
@@ -116,42 +137,20 @@ export function Treemap({ root }) {
 
   // In a file, methods are links too, since Enter on a class opens its story.
   const links = tiles.filter((each) => root.kind === "file" || !each.depth).slice(0, MOST_LINKS);
-  const [chosenUrl, choose] = useState(null);
+  const { chosen, choose } = useChoice(frame, root, links);
   const [hasFocus, setHasFocus] = useState(false);
-  const chosen = links.find(({ node }) => urlOf(node) === chosenUrl) ?? links[0];
   const lit = new Set();
   for (let each of changed.keys()) for (; each; each = each.parent) lit.add(each);
 
-  // Zooming replaces the links, so the frame holds the focus until there is one to hand it to.
-  useLayoutEffect(() => {
-    if (frame.current.contains(document.activeElement)) frame.current.querySelector("[tabindex='0']")?.focus({ preventScroll: true });
-  }, [chosen && urlOf(chosen.node)]);
-
-  function onKeyDown(event) {
-    if (event.altKey || event.ctrlKey || event.metaKey) return;
-    if (event.key in ARROWS && chosen) {
-      const head = (each) => (root.kind === "file" && each.isOpen ? { ...each, h: 1 } : each);
-      const next = neighbour(links.map(head), head(chosen), ARROWS[event.key]);
-      if (next) choose(urlOf(next.node));
-    } else if (event.key === "Enter" && chosen) {
-      frame.current.focus({ preventScroll: true });
-      go(urlOf(chosen.node));
-    } else if (["Escape", "Backspace"].includes(event.key) && root.path) {
-      frame.current.focus({ preventScroll: true });
-      choose(mapUrl(root.path));
-      go(mapUrl(parentPath(root.path)));
-    } else return;
-    event.preventDefault();
-  }
-
-  return html`<div class="treemap" ref=${frame} role="group" aria-label="Map" tabindex="-1" onKeyDown=${onKeyDown}>
+  return html`<div class="treemap" ref=${frame} role="group" aria-label="Map" tabindex="-1">
     <div class="picture" ref=${picture}>
       <canvas ref=${base} /><canvas class="glow" ref=${light} /><canvas ref=${labels} />
     </div>
-    ${links.map((each) => html`<a key=${urlOf(each.node)} href=${urlOf(each.node)} style=${box(each)}
+    ${links.map((each) => html`<a key=${each.node.id ?? each.node.path} href=${urlOf(each.node)} style=${box(each)}
       tabindex=${each === chosen ? 0 : -1} onBlur=${() => setHasFocus(false)}
       onFocus=${(event) => setHasFocus(event.target.matches(":focus-visible"))}
       aria-label="${each.node.name}, ${facts(each.node)}${lit.has(each) ? ", changed" : ""}"></a>`)}
-    <${Pointer} tiles=${tiles} size=${size} focused=${hasFocus ? chosen : null} />
+    <${Pointer} tiles=${tiles} size=${size} focused=${hasFocus ? chosen : null} choose=${choose} />
+    ${isPending && html`<div class="over"><${Pending} error=${error} /></div>`}
   </div>`;
 }

@@ -2,7 +2,7 @@
 import { fileAgentsPath, getAll } from "../api.js";
 import { Source } from "../code.js";
 import { useLive } from "../live.js";
-import { EventRow } from "../map/feed.js";
+import { EventRow } from "../map/rows.js";
 import { Finding, isAboutCode } from "../needs/findings.js";
 import { Proposal } from "../needs/proposals.js";
 import { agentUrl, useTitle } from "../router.js";
