@@ -39,4 +39,7 @@ jobs:
       - uses: rhysd/action-setup-vim@v1
         with:
           neovim: true
+      - uses: browser-actions/setup-firefox@v1
+        with:
+          firefox-version: latest-esr
       - run: ${{ matrix.command }}
