@@ -12,7 +12,7 @@ from remora.project import Project, prepare_state_dir
 from remora.registry import SCHEMA_VERSION
 
 _BUSY_SECONDS = 30
-_LARGE_CACHE_KIB = 128 * 1024
+_LARGE_CACHE_KIB = 48 * 1024
 _REMEMBERED_QUERIES = 200
 _WAL_BYTES = 4 * 1024 * 1024
 
@@ -25,6 +25,8 @@ def open_registry(project: Project) -> sqlite3.Connection:
 
 
 def connect(path: Path) -> sqlite3.Connection:
+    with explained(path):
+        _drop_stale_log(path)
     with explained(path), _closed_on_error(_connect(path, "rwc")) as db:
         if _version(db, path) < SCHEMA_VERSION:
             from remora.registry.migrate import migrate_with_backup
@@ -37,6 +39,18 @@ def connect(path: Path) -> sqlite3.Connection:
         db.execute("PRAGMA temp_store = MEMORY")
         db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
         return db
+
+
+def _drop_stale_log(path: Path) -> None:
+    """A new registry must not share the log's index with connections to a deleted one.
+
+    Closing those would drop this process's lock on it. The next process would then truncate it under our map of it,
+    which is a bus error.
+    """
+    if not path.exists():
+        with pass_lock(path.parent):
+            for suffix in () if path.exists() else ("-wal", "-shm"):
+                path.with_name(path.name + suffix).unlink(missing_ok=True)
 
 
 def read_registry(project: Project) -> sqlite3.Connection:
