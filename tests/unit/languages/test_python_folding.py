@@ -60,3 +60,8 @@ def test_a_huge_literal_takes_little_memory(monkeypatch, item, end):
         assert tracemalloc.get_traced_memory()[1] < 40 * len(text)
     finally:
         tracemalloc.stop()
+
+
+def test_a_long_file_of_functions_is_not_searched_for_literals(monkeypatch):
+    monkeypatch.setattr(folding, "_runs", lambda text: pytest.fail("searched"))
+    assert folding.tree("def f():\n    return [1, 2]\n" * 20_000) is None

@@ -10,7 +10,7 @@ from remora.languages.python.signatures import dotted_name, last_name
 
 _NAMESPACES = ("locals", "vars", "exec", "_getframe", "currentframe")
 _HARMLESS = ("print", "isinstance", "issubclass", "warn", "append", "extend", "update", "add", "pop", "sort")
-_NEW_MODULE = re.compile(r"modules(?:\[.*\] *=[^=]|\.setdefault|\.update)|meta_path|declare_namespace\(")
+_NEW_MODULE = re.compile(r"modules(?:\[.*\] *=[^=]|\.setdefault|\.update)")
 _NAMED_MODULE = re.compile(r"""modules(?:\[|\.setdefault\().*?(\w+)["'](?:\] *=[^=]|,)""")
 _PACKAGE_PATH = re.compile(r"(?:__path__|__spec__\.submodule_search_locations)\b(?!\[-?\d+\](?! *=[^=]))")
 _READS_PATH = re.compile(r"(?:\bin |\b(?:iter_modules|walk_packages|list|len|iter)\(\s*(?:path ?= ?)?)[\w.]*\Z")
@@ -22,7 +22,8 @@ _SEARCH_PATH = re.compile(
 
 def hosted_packages(source: str, names: dict[str, str]) -> set[str]:
     """The last names of the packages that the file may add submodules to. The empty name is its own."""
-    found = {""} if "__path__" in names or _NEW_MODULE.search(source) else set()
+    is_host = "__path__" in names or "meta_path" in source or "declare_namespace(" in source
+    found = {""} if is_host or _NEW_MODULE.search(source) else set()
     for match in _PACKAGE_PATH.finditer(source) if "__path__" in source or "submodule_search" in source else ():
         before = source[max(0, match.start() - 100) : match.start()]
         if not _READS_PATH.search(before):

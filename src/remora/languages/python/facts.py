@@ -84,11 +84,10 @@ def references_of(module: Scope, facts: list[Facts], source: str) -> str:
 def nodes_of(file: CSTNode, outlines: list[Outline]) -> list[CSTNode]:
     """Complete the file's node from the first outline, and return it followed by a node for each of the others."""
     file.hash, _, file.fingerprint = outlines[0][-3:]
-    path, nodes = file.file_path, [file]
+    path, nodes, places = file.file_path, [file], {"": file.fqn}
     for kind, name, scope, start, end, digest, signature, fingerprint in outlines[1:]:
-        outer = scope.rpartition(".")[0]
-        parent = f"{file.fqn}::{outer}" if outer else file.fqn
-        nodes.append(
-            CSTNode(kind, name, f"{file.fqn}::{scope}", path, start, end, parent, digest, signature, fingerprint)
-        )
+        # A parent shares its fqn's text with its children. In a damaged old version it may be missing.
+        fqn, outer = places.setdefault(scope, f"{file.fqn}::{scope}"), scope.rpartition(".")[0]
+        parent = places.get(outer) or f"{file.fqn}::{outer}"
+        nodes.append(CSTNode(kind, name, fqn, path, start, end, parent, digest, signature, fingerprint))
     return nodes

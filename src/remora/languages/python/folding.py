@@ -20,6 +20,7 @@ from remora.languages.python.tokens import Folded, code_of
 _SMALLEST_FILE = 256 * 1024
 _RUN = 4096
 """A run ends at the first comma after this many characters."""
+_FUNCTION = re.compile(r"\n[ \t]*+def ")
 _PLACEHOLDER = "_remora_folded_"
 _ARGUMENTS = re.compile(r" *\(")
 _TOKEN = re.compile(
@@ -43,6 +44,9 @@ class _Bracket:
 def tree(text: str) -> ast.Module | None:
     """None if the text is best parsed whole. A syntax error is raised as `syntax_tree` raises it."""
     if len(text) < _SMALLEST_FILE or _PLACEHOLDER in text:
+        return None
+    # A long file of ordinary functions has no room for runs, and looking for them would take as long as its save.
+    if sum(len(each) for each in _FUNCTION.split(text) if len(each) >= _RUN) < _SMALLEST_FILE // 2:
         return None
     parts: list[str] = []
     done = lines = 0

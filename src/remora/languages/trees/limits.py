@@ -28,7 +28,8 @@ MAX_SECONDS = 10.0
 MAX_MEMORY = 512 * 1024 * 1024
 """That one parse may add. Some garbage takes 2 kB a byte. Only Linux says what is used; elsewhere time bounds it."""
 
-_deadline = ContextVar("deadline", default=inf)
+_deadline = ContextVar("deadline", default=(inf, inf))
+"""By the wall clock, and by the thread's."""
 
 
 def check_size(data: bytes) -> None:
@@ -41,7 +42,7 @@ def check_size(data: bytes) -> None:
 @contextmanager
 def timed() -> Iterator[None]:
     """Start the clock for one file, unless it is running."""
-    token = _deadline.set(min(_deadline.get(), time.thread_time() + MAX_SECONDS))
+    token = _deadline.set(min(_deadline.get(), (time.monotonic() + MAX_SECONDS, time.thread_time() + MAX_SECONDS)))
     try:
         yield
     finally:
@@ -57,7 +58,9 @@ def memory_used() -> int:
 
 
 def is_late() -> bool:
-    return time.thread_time() >= _deadline.get()
+    """A parser asks this all the time. The wall clock is never behind the thread's, and takes no system call."""
+    by_wall, by_thread = _deadline.get()
+    return time.monotonic() >= by_wall and time.thread_time() >= by_thread
 
 
 def check_time() -> None:
