@@ -168,6 +168,12 @@ class Linker(Protocol):
     def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
         """`lost_names` are those that the file is known to have had before earlier changes."""
 
+    def edited_part(self, before: dict[str, Any], used: dict[str, Any]) -> tuple[set[str], dict[str, Any]] | None:
+        """The scopes whose uses differ, and those uses, for `link`. None if the file must be linked whole.
+
+        It is asked only of a file in which nothing was broken, and whose interface and inputs are as they were.
+        """
+
     def lines(self, path: str, used: dict[str, Any], target: str) -> Iterable[tuple[str, int, str]]:
         """The scope, line and kind of each use behind the file's links to `target`. Links are stored without lines."""
 

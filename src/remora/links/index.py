@@ -18,14 +18,15 @@ class LinkIndex:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._interfaces: dict[str, Interface | None] = {}
-        self._uses: dict[str, str] = {}
+        self._offered: dict[str, str | None] = {}
+        """Their texts. An interface that is stored again unchanged stays the same object."""
         self._formers: dict[str, str | None] = {}
 
     def interface(self, path: str) -> Interface | None:
         try:
             return self._interfaces[path]
         except KeyError:
-            text = link_store.interface(self._db, path)
+            text = self._offered[path] = link_store.interface(self._db, path)
             found = self._interfaces[path] = None if text is None else json.loads(text)
             return found
 
@@ -60,15 +61,15 @@ class LinkIndex:
             references = languages.linked_by(path).linking.NO_REFERENCES
         interface, _, uses = references.partition("\n")
         link_store.store_file(self._db, path, interface, uses)
-        self._interfaces[path] = json.loads(interface)
-        self._uses[path] = uses
+        if self._offered.get(path) != interface:
+            self._interfaces.pop(path, None)
 
     def remove(self, path: str) -> None:
         link_store.remove_file(self._db, path)
         self._interfaces[path] = None
 
     def uses(self, path: str) -> dict[str, Any]:
-        found: dict[str, Any] = json.loads(self._uses.pop(path, "") or link_store.uses(self._db, path))
+        found: dict[str, Any] = json.loads(link_store.uses(self._db, path))
         return found
 
 

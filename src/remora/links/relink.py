@@ -1,7 +1,8 @@
 """Bringing links, broken calls and dependents up to date with a change, within its transaction."""
 
+import json
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from remora import languages
@@ -14,6 +15,9 @@ from remora.links.index import FamilyIndex, LinkIndex
 from remora.registry.plan import Step
 from remora.registry.tables import agents, broken_call_store, link_store
 from remora.registry.tables.meta import get_meta
+
+_FILES_PER_LINKER = 1500
+"""A linker keeps all that it has read and worked out, so a large change gets fresh ones in turn."""
 
 
 def relink(
@@ -34,6 +38,7 @@ def relink(
     news = dependents.before_change(db, steps) if not is_first and (nodes or gone) else []
     had_links = link_store.has_files(db)
     before = {path: index.interface(path) if had_links else None for path in gone | nodes.keys()}
+    old_uses = {path: link_store.uses(db, path) for path in nodes if before[path] is not None}
     for path in gone:
         index.remove(path)
     for path in sorted(nodes):
@@ -46,31 +51,55 @@ def relink(
     outdated = {source for _, source, _ in link_store.incoming(db, handed_over)}
     old_code = {step.node.fqn: step.old for step in steps if step.node and step.old}
 
+    changes: dict[str, set[str]] = {}
     with _linkers(index, before, old_code) as linker_of:
-        changes: dict[str, set[str]] = {}
         for linker in {*map(linker_of, before)} if had_links else ():
             changes |= linker.changes()
-        stale = before.keys() | paths | index.readers(changes) | broken_call_store.aimed_at(db, paths)
-        broken: dict[str, list[BrokenUse]] = {path: [] for path in sorted(stale)}
-        for path in broken:
-            if (file_id := link_store.file_id(db, path)) is None:
-                continue
-            old_path = old_code[path].file_path if path in old_code else path
-            lost_names = broken_call_store.lost_names(db, old_path) if had_links else ()
-            linked = linker_of(path).link(path, index.uses(path), lost_names)
-            broken[path] = linked.broken
-            link_store.store_consulted(db, file_id, linked.consulted)
-            link_store.store_unresolved(db, file_id, linked.unresolved, is_cut_short=linked.is_cut_short)
-            scopes = link_store.store_links(db, file_id, linked.links)
-            if had_links or knew_files:
-                outdated.update(fqns.join(path, scope) for scope in scopes)
-        fresh = recorder.record(db, broken, forgives=cause != "git")
+    reached = paths | index.readers(changes) | broken_call_store.aimed_at(db, paths)
+    only_edited = {path for path in old_uses.keys() - reached if index.interface(path) == before[path]}
+    only_edited -= broken_call_store.files_among(db, only_edited)
+    stale = sorted(before.keys() | reached)
+    broken: dict[str, list[BrokenUse]] = {path: [] for path in stale}
+    for start in range(0, len(stale), _FILES_PER_LINKER):
+        index = LinkIndex(db) if start else index
+        with _linkers(index, before, old_code) as linker_of:
+            for path in stale[start : start + _FILES_PER_LINKER]:
+                old_path = old_code[path].file_path if path in old_code else path
+                lost_names = broken_call_store.lost_names(db, old_path) if had_links else ()
+                used = old_uses[path] if path in only_edited else None
+                broken[path], scopes = _link(db, linker_of(path), path, used, lost_names)
+                if had_links or knew_files:
+                    outdated.update(fqns.join(path, scope) for scope in scopes)
+    fresh = recorder.record(db, broken, forgives=cause != "git")
+    with _linkers(index, before, old_code) as linker_of:
         recorder.weigh_doubts(db, linker_of, fresh, {word for words in changes.values() for word in words})
 
     agents.mark_unfinished(db, agents.ids_at(db, outdated).values())
     if is_first:
         broken_call_store.set_baseline(db)
     return dependents.tell(db, news, steps, cause)
+
+
+def _link(
+    db: sqlite3.Connection, linker: Linker, path: str, old_uses: bytes | None, lost_names: Collection[str]
+) -> tuple[list[BrokenUse], set[str]]:
+    """Store a file's links. Returns what is broken in it, and the scopes that gained or lost a target.
+
+    With `old_uses`, only the scopes that differ from those are linked, unless something in them turns out wrong.
+    """
+    if (file_id := link_store.file_id(db, path)) is None:
+        return [], set()
+    used = json.loads(link_store.uses(db, path))
+    part = old_uses and link_store.is_linked_whole(db, file_id) and linker.edited_part(json.loads(old_uses), used)
+    only, narrowed = part or (None, used)
+    linked = linker.link(path, narrowed, lost_names)
+    if part and (linked.broken or linked.is_cut_short):
+        return _link(db, linker, path, None, lost_names)
+    link_store.store_consulted(
+        db, file_id, linked.consulted | link_store.consulted_by(db, file_id) if part else linked.consulted
+    )
+    link_store.store_unresolved(db, file_id, linked.unresolved, only, is_cut_short=linked.is_cut_short)
+    return linked.broken, link_store.store_links(db, file_id, linked.links, only)
 
 
 @contextmanager

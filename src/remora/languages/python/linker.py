@@ -11,7 +11,7 @@ from typing import Any
 from remora.base import fqns
 from remora.base.regular_files import read_or_empty
 from remora.languages.moved_imports import MovedImports
-from remora.languages.python.linking import stranded, uses
+from remora.languages.python.linking import edited, stranded, uses
 from remora.languages.python.linking.changes import HIERARCHY, changed_inputs, patch_input, place_of
 from remora.languages.python.linking.lost_locals import LostLocals
 from remora.languages.python.linking.memo import OverBudgetError
@@ -66,6 +66,10 @@ class _Linker:
             if not (namespace and self._may_be_library(path, used, namespace, failure)):
                 broken.append(self._described(path, scope, line, how, failure, namespace))
         return Linked(links, broken, consulted, unresolved, is_cut_short)
+
+    def edited_part(self, before: dict[str, Any], used: dict[str, Any]) -> tuple[set[str], dict[str, Any]] | None:
+        scopes = edited.scopes(before, used)
+        return None if scopes is None else (scopes, edited.narrowed(used, scopes))
 
     def lines(self, path: str, used: dict[str, Any], target: str) -> list[tuple[str, int, str]]:
         found: list[tuple[str, int, str]] = []

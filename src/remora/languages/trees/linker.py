@@ -15,6 +15,9 @@ class _NoLinks:
     def link(self, path: str, used: dict[str, Any], lost_names: Collection[str]) -> Linked:
         return Linked({}, [], set(), used.get("unresolved", {}))
 
+    def edited_part(self, before: dict[str, Any], used: dict[str, Any]) -> None:
+        return None
+
     def lines(self, path: str, used: dict[str, Any], target: str) -> list[tuple[str, int, str]]:
         return []
 

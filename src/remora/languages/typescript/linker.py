@@ -67,6 +67,9 @@ class _Linker:
             links, broken, self._passed_on(path) | resolver.inputs.consulted, unresolved, resolver.is_cut_short
         )
 
+    def edited_part(self, before: dict[str, Any], used: dict[str, Any]) -> None:
+        return None
+
     def lines(self, path: str, used: dict[str, Any], target: str) -> Iterator[tuple[str, int, str]]:
         self._resolver.start_file(len(used.get("chains", ())))
         repeats = _repeats(used)

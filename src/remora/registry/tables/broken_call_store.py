@@ -71,6 +71,12 @@ def aimed_at(db: sqlite3.Connection, paths: Iterable[str]) -> set[str]:
     return {path for (path,) in db.execute(query, (json.dumps(list(paths)),))}
 
 
+def files_among(db: sqlite3.Connection, paths: Iterable[str]) -> set[str]:
+    """Those of these files that have a broken call."""
+    query = f"SELECT path FROM problems WHERE path {_AMONG}"
+    return {path for (path,) in db.execute(query, (json.dumps(list(paths)),))}
+
+
 def lost_names(db: sqlite3.Connection, path: str) -> set[str]:
     """The names of its own that a file is known to have lost, and the relative imports that a move has broken."""
     query = "SELECT name FROM problems WHERE path = ?1 AND target_path = ?1 AND once_worked"

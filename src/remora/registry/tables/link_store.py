@@ -61,9 +61,13 @@ def remove_file(db: sqlite3.Connection, path: str) -> None:
             db.execute(f"DELETE FROM {table} WHERE file_id = ?", (number,))
 
 
-def store_consulted(db: sqlite3.Connection, file_id: int, consulted: set[str]) -> None:
+def consulted_by(db: sqlite3.Connection, file_id: int) -> set[str]:
     row = db.execute("SELECT consulted FROM link_reads WHERE file_id = ?", (file_id,)).fetchone()
-    before = set(row[0].split("\0")) - {""} if row else set()
+    return set(row[0].split("\0")) - {""} if row else set()
+
+
+def store_consulted(db: sqlite3.Connection, file_id: int, consulted: set[str]) -> None:
+    before = consulted_by(db, file_id)
     if before != consulted:
         old, new = _inputs(before), _inputs(consulted)
         db.execute("INSERT OR REPLACE INTO link_reads VALUES (?, ?)", (file_id, "\0".join(consulted)))
@@ -90,9 +94,16 @@ def _inputs(consulted: Iterable[str]) -> set[int]:
     return {zlib.crc32(key.encode(errors="surrogatepass")) for key in consulted if key[0] == "/"}
 
 
-def store_links(db: sqlite3.Connection, file_id: int, found: dict[str, dict[str, str]]) -> set[str]:
-    """Returns the scopes that gained or lost a target."""
+def store_links(
+    db: sqlite3.Connection, file_id: int, found: dict[str, dict[str, str]], only: Collection[str] | None = None
+) -> set[str]:
+    """Replace the links of all scopes, or `only` of some. Returns the scopes that gained or lost a target."""
     old = dict(db.execute("SELECT target, sources FROM links WHERE file_id = ?", (file_id,)).fetchall())
+    if only is not None:
+        keys = [f"{_to_json(scope)}:" for scope in only]
+        old = {target: text for target, text in old.items() if target in found or any(key in text for key in keys)}
+        rest = {target: {s: k for s, k in json.loads(text).items() if s not in only} for target, text in old.items()}
+        found = {target: both for target in rest | found if (both := rest.get(target, {}) | found.get(target, {}))}
     rows = []
     scopes: set[str] = set()
     for target, sources in found.items():
@@ -108,9 +119,19 @@ def store_links(db: sqlite3.Connection, file_id: int, found: dict[str, dict[str,
 
 
 def store_unresolved(
-    db: sqlite3.Connection, file_id: int, scopes_by_name: Mapping[str, Iterable[str]], *, is_cut_short: bool
+    db: sqlite3.Connection,
+    file_id: int,
+    scopes_by_name: Mapping[str, Iterable[str]],
+    only: Collection[str] | None = None,
+    *,
+    is_cut_short: bool,
 ) -> None:
+    """As `store_links`."""
     lines: dict[str, list[str]] = {}
+    if only is not None:
+        (calls,) = db.execute("SELECT calls FROM link_unresolved WHERE file_id = ?", (file_id,)).fetchone()
+        stored = (line.split("\t") for line in calls.split("\t\n")[:-1])
+        lines = {line[0]: line for line in stored if line[0] not in only}
     for name, scopes in scopes_by_name.items():
         for scope in scopes:
             lines.setdefault(scope, [scope]).append(name)
@@ -130,6 +151,12 @@ def unresolved(db: sqlite3.Connection, names: set[str]) -> Iterator[tuple[str, s
         for line in calls.split("\n"):
             scope, *called = line.split("\t")
             yield from ((name, path, scope) for name in names.intersection(called))
+
+
+def is_linked_whole(db: sqlite3.Connection, file_id: int) -> bool:
+    """Whether the file has been linked, and within its budget."""
+    query = "SELECT 1 FROM link_unresolved WHERE file_id = ? AND NOT is_cut_short"
+    return db.execute(query, (file_id,)).fetchone() is not None
 
 
 def cut_short(db: sqlite3.Connection) -> list[str]:
