@@ -42,6 +42,8 @@ def notice(
         for step in steps
         if (old := step.old) and old.status == "active" and old.name and not is_on_demand(old.node_type, old.language)
     ]
+    if all(node and node.fqn == old.fqn for old, node in changed):
+        changed = [(old, new) for old, new in changed if new and (old.hash, old.signature) != (new.hash, new.signature)]
     change = _Change(db, nodes, changed)
     found = [*change.of_nodes(), *change.of_other_names(old_text)] if changed else []
     found += change.of_abstract(steps) if link_store.has_files(db) else ()
@@ -106,7 +108,8 @@ class _Change:
     def of_abstract(self, steps: Sequence[Step]) -> Iterator[Noticed]:
         """The methods that are newly abstract, in classes that already had subclasses."""
         for step in steps:
-            if not (node := step.node) or node.node_type != "method":
+            node = step.node
+            if not node or node.node_type != "method" or (step.old and step.old.signature == node.signature):
                 continue
             is_abstract = languages.of(node.file_path).mentions.is_abstract
             is_new = is_abstract(node.signature) and not (step.old and is_abstract(step.old.signature))

@@ -12,6 +12,7 @@ import sys
 from contextlib import suppress
 
 import remora.links.relink
+import remora.reconcile.moved_files
 import remora.reconcile.parsing  # noqa: F401
 from remora import languages
 from remora.base import caches

@@ -28,16 +28,6 @@ def create(folder: str) -> bool:
     return True
 
 
-def fill(folder: str, state: bytes) -> None:
-    """Write a new folder's first snapshot."""
-    descriptor = os.open(f"{folder}/{STATE_FILE}", _CREATE, 0o666)
-    try:
-        if os.write(descriptor, state) < len(state):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder)
-    finally:
-        os.close(descriptor)
-
-
 def repair(folder: str) -> None:
     """Check that an agent's existing folder is usable, and make its `workspace.db` if that is missing."""
     if not stat.S_ISDIR(os.lstat(folder).st_mode):

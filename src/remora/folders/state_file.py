@@ -15,6 +15,8 @@ from remora.base.whole_files import write_whole
 
 State = dict[str, Any]
 
+_log = logging.getLogger("remora")
+
 _COMPACT_AT = 4096
 _REQUIRED = {"agent_id": str, "node_type": str, "file_path": str, "range": list}
 _MEMORY = {"connections": dict, "chat_history": list, "custom_subscriptions": list}
@@ -39,11 +41,17 @@ def _checksum(snapshot: State) -> int | None:
 
 def last(content: bytes, path: str | os.PathLike[str]) -> State | None:
     """The last well-formed snapshot in the content of `path`, with a warning if damage follows it."""
-    lines = [line for line in content.splitlines() if line.strip()]
-    good = next(((age, found) for age, line in enumerate(reversed(lines)) if (found := _decode(line))), None)
-    if good and good[0]:
-        logging.getLogger("remora").warning("%s ends in a damaged line. Using the last good snapshot before it.", path)
-    return good[1] if good else None
+    for age, line in enumerate(filter(bytes.strip, reversed(content.splitlines()))):
+        if found := _decode(line):
+            if age:
+                _log.warning("%s ends in a damaged line. Using the last good snapshot before it.", path)
+            return found
+    return None
+
+
+def ends_in_own(content: bytes) -> bool:
+    """Whether the last line is a whole snapshot from the registry, and so has no memory that must be taken in."""
+    return content.endswith(b"\n") and "format" in (_decode(content[:-1].rpartition(b"\n")[2]) or ())
 
 
 def _decode(line: bytes) -> State | None:
@@ -51,13 +59,14 @@ def _decode(line: bytes) -> State | None:
         value = json.loads(line)
     except (ValueError, RecursionError):
         return None
+    is_ascii = line.isascii() and b"\\u" not in line and b"\0" not in line
     is_sound = (
         isinstance(value, dict)
         and all(isinstance(value.get(key), kind) for key, kind in _REQUIRED.items())
         and all(isinstance(value[key], kind) for key, kind in _OPTIONAL.items() if key in value)
         and [type(line) for line in value["range"]] == [int, int]
         and all(abs(line) < 2**63 for line in value["range"])
-        and _is_text([*value, *(value[key] for key in value.keys() - _MEMORY)])
+        and (is_ascii or _is_text([*value, *(value[key] for key in value.keys() - _MEMORY)]))
         and all(isinstance(pattern, dict) for pattern in value.get("custom_subscriptions", ()))
     )
     if is_sound and value.pop("checksum", None) != _checksum(value):
@@ -93,3 +102,14 @@ def append(path: str | os.PathLike[str], content: bytes, line: bytes, writer: st
     else:
         with open(path, "ab") as file:
             file.write(line if content[-1:] in (b"", b"\n") else b"\n" + line)
+
+
+def append_at(path: str, size: int, line: bytes) -> bool:
+    """As `append`, for a file that was empty or `ends_in_own`. False if its size has changed since, or it is full."""
+    if size and size + len(line) > _COMPACT_AT:
+        return False
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o666)
+    try:
+        return os.lseek(descriptor, 0, os.SEEK_END) == size and os.write(descriptor, line) == len(line)
+    finally:
+        os.close(descriptor)

@@ -73,7 +73,7 @@ def link_bound(old: Sequence[Old], new: Sequence[New], lookup: Lookup, *, by_git
         if node.children:
             # What is nested in it is better evidence than its own few lines.
             return not any(child in bound for child in node.children)
-        return node.is_stub and agent.hash != node.hash and not is_active
+        return agent.hash != node.hash and not is_active and node.is_stub
 
     for node in sorted(bound, key=lambda each: (bound[each].agent.fqn != each.fqn, -bound[each].left_at)):
         agent = bound[node].agent

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, cached_property
-from heapq import nsmallest
 from itertools import chain
 from math import log2
 
@@ -27,6 +26,7 @@ class Similarity:
     def __init__(self, old: Sequence[Old], new: Sequence[New]) -> None:
         self._old, self._new = old, new
         self._masses: dict[Old | New, int] = {}
+        self._candidates: dict[New, list[Old]] = {}
         self._scores: dict[tuple[Old, New], float] = {}
 
     @cached_property
@@ -61,13 +61,18 @@ class Similarity:
 
     def candidates(self, new: New) -> list[Old]:
         """The few agents that share most of the node's rare features."""
+        if new not in self._candidates:
+            self._candidates[new] = self._most_alike(new)
+        return self._candidates[new]
+
+    def _most_alike(self, new: New) -> list[Old]:
         postings = self._postings
-        rarest = nsmallest(_PROBES, [(len(postings[each]), each) for each in new.features & postings.keys()])
+        rarest = sorted([(len(postings[each]), each) for each in new.features if each in postings])[:_PROBES]
         votes: dict[int, int] = {}
         for count, each in rarest:
             for number in postings[each]:
                 votes[number] = votes.get(number, 0) - _COMMON * 4 // count
-        return [self._old[number] for _, number in nsmallest(_CANDIDATES, zip(votes.values(), votes, strict=True))]
+        return [self._old[number] for _, number in sorted(zip(votes.values(), votes, strict=True))[:_CANDIDATES]]
 
     def _mass(self, unit: Old | New) -> int:
         if unit not in self._masses:

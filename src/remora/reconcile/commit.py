@@ -2,11 +2,11 @@
 
 import sqlite3
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 
 from remora.base.events import ContentChangedEvent, Event
 from remora.reconcile.scan import Scan
-from remora.registry.plan import Step
+from remora.registry.plan import Step, is_current
 from remora.registry.tables import agents, bindings, events, files, history, inbox, lookup, sources
 
 
@@ -20,7 +20,7 @@ def commit(
 ) -> list[Event]:
     before = {step.old.agent_id: step.old for step in steps if step.old}
 
-    @cache
+    @lru_cache(maxsize=32)  # The steps come file by file.
     def old_lines(path: str) -> list[str]:
         return sources.get(db, scan.before[path].source_digest if path in scan.before else None).split("\n")
 
@@ -66,10 +66,13 @@ def orphan(db: sqlite3.Connection, last_sources: dict[str, str]) -> None:
 
 def _store_agents(db: sqlite3.Connection, steps: Sequence[Step]) -> list[str | None]:
     """Returns the sources that restored agents no longer need."""
-    rows, code, restored = [], [], []
+    rows, shifts, code, restored = [], [], [], []
     for step in steps:
         node, old, agent_id = step.node, step.old, step.action.agent_id
         if node is None:
+            continue
+        if old and step.action.kinds == ["shifted"] and old.fqn == node.fqn and is_current(old, node, step.parent_id):
+            shifts.append((node.start_line, node.end_line, agent_id))
             continue
         rows.append(agents.row_of(agent_id, step.parent_id, node))
         is_back = old is not None and old.status != "active"
@@ -79,6 +82,7 @@ def _store_agents(db: sqlite3.Connection, steps: Sequence[Step]) -> list[str | N
             code.append((agent_id, node.signature, node.fingerprint))
     released = sources.own_copies(db, restored)
     agents.store(db, rows)
+    agents.shift(db, shifts)
     sources.store_code(db, code)
     return released
 

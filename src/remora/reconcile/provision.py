@@ -3,7 +3,7 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from remora.registry.tables.agents import Agent
 _FORMAT = 1
 """Marks a snapshot as written from the registry. Any other may hold memory that the registry lacks."""
 _AGENTS_PER_REPORT = 512
+_AGENTS_AT_ONCE = 4096
 
 
 def missing_folders(db: sqlite3.Connection, state_dir: Path) -> list[str]:
@@ -38,15 +39,16 @@ def provision(
     state_dir: Path,
     agent_ids: Iterable[str],
     progress: Progress | None = None,
-    blank: Container[str] = (),
+    ready: Mapping[str, int] | None = None,
 ) -> dict[str, str]:
     """Write these agents' folders, and record and return the failures. The caller holds the pass lock.
 
-    The folders of those in `blank` have just been made, with both files empty.
+    `ready` is what `folders_ahead` found.
     """
     root = os.fspath(state_dir)
     wanted = list(agent_ids)
-    todo = agents.with_ids(db, wanted)
+    batches = (wanted[start : start + _AGENTS_AT_ONCE] for start in range(0, len(wanted), _AGENTS_AT_ONCE))
+    todo = (agent for batch in batches for agent in agents.with_ids(db, batch))
     holders = memories.holders_among(db, wanted)
     errors = {}
     foreign = 0
@@ -58,21 +60,22 @@ def provision(
             if agent.status == "active" or os.path.isdir(folder):
                 linked = connections(agent.file_path).get(agent.fqn, {}) if agent.status == "active" else {}
                 line = state_file.encode(_snapshot(db, agent, linked, agent.agent_id in holders))
-                if agent.agent_id in blank or creation.create(folder):
-                    creation.fill(folder, line)
-                else:
+                size = ready.get(agent.agent_id) if ready else None
+                if size is None and creation.create(folder):
+                    size = 0
+                if size is None or not state_file.append_at(f"{folder}/{STATE_FILE}", size, line):
                     foreign += _update_folder(db, folder, line, agent, linked)
         except OSError as error:
             errors[agent.agent_id] = f"{error.strerror}: {error.filename or folder}"
         except RemoraError as error:
             errors[agent.agent_id] = str(error)
-        if progress and (done % _AGENTS_PER_REPORT == 0 or done == len(todo)):
-            progress("creating agents", done, len(todo))
+        if progress and (done % _AGENTS_PER_REPORT == 0 or done == len(wanted)):
+            progress("creating agents", done, len(wanted))
     if foreign:
         logging.getLogger("remora").warning(
             "Migrated the memory in %s into the registry.", counted(foreign, "state.jsonl file")
         )
-    if todo:
+    if wanted:
         with transaction(db):
             agents.mark_finished(db, wanted, errors)
     return errors

@@ -25,7 +25,7 @@ from remora.registry.tables import agents, events, files, proposal_store
 from remora.registry.tables.lookup import StoredLookup, record_births
 from remora.registry.tables.meta import get_meta, set_meta
 
-_WORTH_A_PROCESS = 1000  # New agents.
+_WORTH_A_PROCESS = 1000  # Steps.
 
 
 @uncollected()
@@ -185,12 +185,12 @@ def _repairs(project: Project, db: sqlite3.Connection, planned: set[str], check_
     ]
 
 
-def _folders_ahead(project: Project, steps: list[Step], report: Report) -> AbstractContextManager[set[str]]:
-    if not report.first_scan or len(steps) < _WORTH_A_PROCESS:
-        return nullcontext(set())
+def _folders_ahead(project: Project, steps: list[Step], report: Report) -> AbstractContextManager[dict[str, int]]:
+    if len(steps) < _WORTH_A_PROCESS:
+        return nullcontext({})
     from remora.folders.ahead import folders_ahead
 
-    return folders_ahead(project.state_dir, [step.action.agent_id for step in steps if step.old is None])
+    return folders_ahead(project.state_dir, [step.action.agent_id for step in steps], make=report.first_scan)
 
 
 def _apply(
@@ -205,7 +205,7 @@ def _apply(
     on_demand = agents.on_demand(db)
     steps, report = _plan(project, db, scan, scope, by_git=cause == "git", check_folders=check_folders)
     root = os.fsencode(project.root).hex()
-    blank: set[str] = set()
+    ready: dict[str, int] = {}
     is_new_coverage = scope is None and coverage.differs(project, db)
     if (
         scan.records
@@ -223,7 +223,7 @@ def _apply(
         for event in news:
             event.depth = proposal_store.write_depth(db, cause)
         head = _head(project)
-        with _folders_ahead(project, steps, report) as blank, large_cache(db), transaction(db):
+        with _folders_ahead(project, steps, report) as ready, large_cache(db), transaction(db):
             report.events = commit(db, scan, steps, news, cause, head)
             if not report.first_scan:
                 born = [(step.action.agent_id, step.node) for step in told if step.node and not step.old]
@@ -239,8 +239,8 @@ def _apply(
             events.trim(db, project.settings.event_retention)
             files.store_skipped(db, report.skipped)
             set_meta(db, "root", root)
-    behind = agents.unfinished(db).keys() | {action.agent_id for action in report.actions}
-    errors = provision.provision(db, project.state_dir, behind, progress, blank)
+    behind = dict.fromkeys(action.agent_id for action in report.actions) | agents.unfinished(db)
+    errors = provision.provision(db, project.state_dir, behind, progress, ready)
     for action in report.actions:
         action.error = errors.get(action.agent_id)
     return report

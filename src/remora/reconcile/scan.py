@@ -77,16 +77,7 @@ def scan_disk(
             elif data is not None:
                 unparsed.append((path, data))
     if unparsed:
-        from remora.reconcile.parsing import CRASHED, parse_many
-
-        apart = any(path in scan.before and scan.before[path].error == CRASHED for path, _ in unparsed)
-        for done, nodes in enumerate(parse_many(unparsed, apart=apart), 1):
-            path = nodes[0].file_path
-            _take(scan, path, nodes)
-            if nodes[0].error == CRASHED:  # The parser's process died, so the file itself may be fine.
-                scan.records[path] = scan.records[path]._replace(parser=0)
-            if progress:
-                progress("parsing", done, len(unparsed))
+        _parse(db, scan, unparsed, progress)
         _follow_broken_files(db, scan)
     _drop_non_text(scan, pinned)
     for path in scan.nodes.keys() & scan.before.keys():
@@ -188,6 +179,24 @@ def _read(project: Project, scan: Scan, path: str, hold: Container[str] | None) 
     if digest != old.digest and (old.digest or path not in scan.before):
         scan.changed.add(path)
     return data if (digest, version) != (old.digest, old.parser) else None
+
+
+def _parse(db: sqlite3.Connection, scan: Scan, unparsed: list[tuple[str, bytes]], progress: Progress | None) -> None:
+    from remora.reconcile import moved_files
+    from remora.reconcile.parsing import CRASHED, parse_many
+
+    gone, new = (scan.before[path] for path in scan.gone), (scan.records[path] for path, _ in unparsed)
+    for path, nodes in moved_files.recall(db, gone, new).items():
+        _take(scan, path, nodes)
+    unparsed = [each for each in unparsed if each[0] not in scan.nodes]
+    apart = any(path in scan.before and scan.before[path].error == CRASHED for path, _ in unparsed)
+    for done, nodes in enumerate(parse_many(unparsed, apart=apart), 1):
+        path = nodes[0].file_path
+        _take(scan, path, nodes)
+        if nodes[0].error == CRASHED:  # The parser's process died, so the file itself may be fine.
+            scan.records[path] = scan.records[path]._replace(parser=0)
+        if progress:
+            progress("parsing", done, len(unparsed))
 
 
 def _take(scan: Scan, path: str, nodes: list[CSTNode]) -> None:

@@ -154,7 +154,7 @@ def _update(match: Match, node: CSTNode, parent_id: str | None) -> Action | None
     if not kinds and old.name:
         if (old.start_line, old.end_line, old.fqn) != (node.start_line, node.end_line, node.fqn):
             kinds = ["shifted"]
-        elif _is_current(old, node, parent_id):
+        elif is_current(old, node, parent_id):
             return None
     return Action(
         "create" if is_back else "update",
@@ -168,7 +168,8 @@ def _update(match: Match, node: CSTNode, parent_id: str | None) -> Action | None
     )
 
 
-def _is_current(old: Known, node: CSTNode, parent_id: str | None) -> bool:
+def is_current(old: Known, node: CSTNode, parent_id: str | None) -> bool:
+    """Whether the agent's record has the node's values, apart from its place, name and hash."""
     stored = (old.parent_id, old.node_type, old.file_path, old.signature, old.fingerprint, old.language, old.kind)
     return stored == (
         parent_id,

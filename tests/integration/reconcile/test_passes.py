@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from remora.core import AgentState, RemoraError, get_agent_dir, get_agent_state_path
-from remora.reconcile import forget
+from remora.reconcile import forget, provision
 from remora.registry.tables import agents, sources
 from support import Repo
 
@@ -192,3 +192,27 @@ def test_folders_made_ahead_of_a_first_scan_end_up_whole(repo, ids, tmp_path, mo
     assert other.apply().failed == 0
     assert {AgentState.load(path).agent_id for path in state_dir.glob("agents/*/*/state.jsonl")} == set(ids.values())
     assert len(list(state_dir.glob("agents/*/*/workspace.db"))) == len(ids)
+
+
+def test_folders_read_ahead_of_a_large_change_lose_no_memory(repo, ids, monkeypatch):
+    monkeypatch.setattr("remora.reconcile.reconciler._WORTH_A_PROCESS", 1)
+    early, late, *rest = (get_agent_dir(repo.project.state_dir, each) / "state.jsonl" for each in ids.values())
+    unhindered = provision.provision
+
+    def remember(path):
+        state = AgentState.load(path)
+        state.chat_history.append({"role": "user", "content": "Mind this."})
+        state.save(path)
+
+    def interrupted(db, state_dir, behind, progress, ready):
+        assert ready.keys() == set(ids.values()) - {early.parent.name}
+        remember(late)
+        return unhindered(db, state_dir, behind, progress, ready)
+
+    remember(early)
+    monkeypatch.setattr(provision, "provision", interrupted)
+    (repo.root / "a.py").rename(repo.root / "b.py")
+    assert repo.apply().failed == 0
+    states = [AgentState.load(path) for path in (early, late, *rest)]
+    assert [len(state.chat_history) for state in states] == [1, 1] + [0] * len(rest)
+    assert {state.file_path for state in states} == {"b.py"}

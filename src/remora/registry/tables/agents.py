@@ -345,6 +345,14 @@ def store(db: sqlite3.Connection, rows: Sequence[Row]) -> None:
     mark_unfinished(db, (row[0] for row in rows))
 
 
+def shift(db: sqlite3.Connection, rows: Sequence[tuple[int, int, str]]) -> None:
+    """Store each first line, last line and id. Unlike `store`, this rewrites no index."""
+    db.executemany(
+        f"UPDATE agents SET start_line = ?, end_line = ?, updated_at = {time.time()} WHERE agent_id = ?", rows
+    )
+    mark_unfinished(db, (row[2] for row in rows))
+
+
 def orphan(db: sqlite3.Connection, agent_ids: Sequence[str]) -> None:
     now = time.time()
     db.executemany(

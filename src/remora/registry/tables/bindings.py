@@ -1,5 +1,6 @@
 """Where each agent once was and with what code, and the places that a user has said are not its own."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
@@ -28,10 +29,14 @@ def remember(db: sqlite3.Connection, left: Sequence[Known], head: str | None, *,
         ((old.fqn, old.hash, old.agent_id, now, by_git, head) for old in left),
     )
     for column, kept in (("fqn", _EDITS_REMEMBERED), ("agent_id", _VERSIONS_PER_AGENT)):
+        crowded = db.execute(
+            f"SELECT value FROM json_each(?) WHERE (SELECT count(*) FROM bindings WHERE {column} = value) > ?",
+            (json.dumps([getattr(old, column) for old in left]), kept),
+        ).fetchall()
         db.executemany(
             f"DELETE FROM bindings WHERE (fqn, hash) IN (SELECT fqn, hash FROM bindings WHERE {column} = ? "
             f"AND NOT by_git AND first_after IS NULL ORDER BY left_at DESC LIMIT -1 OFFSET {kept})",
-            ((getattr(old, column),) for old in left),
+            crowded,
         )
 
 

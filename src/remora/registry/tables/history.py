@@ -77,11 +77,15 @@ def record(db: sqlite3.Connection, steps: Sequence[Step], cause: str, old_source
         place = (action.fqn, action.old_fqn, action.confidence)
         rows.append((action.agent_id, now, cause, " ".join(action.kinds), *place, before and json.dumps(before)))
     db.executemany("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    long_lives = db.execute(
+        "SELECT value FROM json_each(?) WHERE (SELECT count(*) FROM history WHERE agent_id = value) > ?",
+        (json.dumps([row[0] for row in rows]), _EDITS_KEPT),
+    ).fetchall()
     for which, kept in (("kinds = 'edited'", _EDITS_KEPT), ("1", _ENTRIES_KEPT)):
         db.executemany(
             "DELETE FROM history WHERE entry_id IN "
             f"(SELECT entry_id FROM history WHERE agent_id = ? AND {which} ORDER BY 1 DESC LIMIT -1 OFFSET {kept})",
-            (row[:1] for row in rows),
+            long_lives,
         )
 
 

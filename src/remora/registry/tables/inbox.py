@@ -7,7 +7,7 @@ Messages have no topic, and are never merged or dropped.
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from remora.base.events import Change, ContentEvent, DependencyEvent, Event, MessageEvent
@@ -96,36 +96,37 @@ def deliver_change(db: sqlite3.Connection, event: ContentEvent, old_source: Call
     """An agent that the event names gets its own change, and a subscriber gets them all."""
     named = {change["agent_id"]: change for change in event["changes"] if change["kinds"] != ["shifted"]}
     listeners = subscriptions.subscribers(db, event, named)
+    rows = []
+    waiting = _waiting(db, named, OWN_CODE)
     for agent_id, change in named.items():
         if "removed" in change["kinds"]:
             continue
-        earlier = _waiting(db, agent_id, OWN_CODE)
+        earlier = waiting.get(agent_id)
         others = [each for each in event["changes"] if each["agent_id"] != agent_id] if agent_id in listeners else []
         merged = _merged(earlier, {**event, "changes": [change, *others]})
-        _put(db, agent_id, OWN_CODE, merged, None if earlier else old_source(agent_id))
-    topic = f"file:{event['path']}"
-    for agent_id in listeners - named.keys():
-        _put(db, agent_id, topic, _merged(_waiting(db, agent_id, topic), event))
+        rows.append((agent_id, merged, None if earlier else old_source(agent_id)))
+    _put(db, OWN_CODE, rows)
+    if rest := listeners - named.keys():
+        waiting = _waiting(db, rest, topic := f"file:{event['path']}")
+        _put(db, topic, [(agent_id, _merged(waiting.get(agent_id), event), None) for agent_id in rest])
 
 
 def deliver_dependency(db: sqlite3.Connection, event: DependencyEvent) -> None:
     """A dependent's copy of the event names only that dependent, since there may be thousands."""
     dependency, named = event["dependency"], set(event["agents"])
     topic = f"dependency:{dependency['agent_id']}"
-    for agent_id in sorted(named | subscriptions.subscribers(db, event, named)):
-        copy = event.copy()
-        if agent_id in named:
-            copy["agents"] = [agent_id]
-        if earlier := _waiting(db, agent_id, topic):
-            copy["dependency"] = _merged_changes([earlier["dependency"]], [dependency])[0]
-        _put(db, agent_id, topic, copy)
+    copies = {agent_id: event.copy() for agent_id in sorted(named | subscriptions.subscribers(db, event, named))}
+    for agent_id in named:
+        copies[agent_id]["agents"] = [agent_id]
+    for agent_id, earlier in _waiting(db, copies, topic).items():
+        copies[agent_id]["dependency"] = _merged_changes([earlier["dependency"]], [dependency])[0]
+    _put(db, topic, [(agent_id, copy, None) for agent_id, copy in copies.items()])
 
 
 def deliver_message(db: sqlite3.Connection, event: MessageEvent) -> None:
     """The sender gets no copy, even if one of its subscriptions matches."""
     listeners = subscriptions.subscribers(db, event, [event["to_agent"]]) - {event.get("from_agent"), event["to_agent"]}
-    for agent_id in (event["to_agent"], *sorted(listeners)):
-        _put(db, agent_id, None, event)
+    _put(db, None, [(agent_id, event, None) for agent_id in (event["to_agent"], *sorted(listeners))])
 
 
 def close_backlog(db: sqlite3.Connection, seq: int) -> None:
@@ -151,27 +152,27 @@ def _merged_changes(earlier: list[Change], later: list[Change]) -> list[Change]:
     return list(changes.values())[: len(later) + _CHANGES_KEPT]
 
 
-def _waiting(db: sqlite3.Connection, agent_id: str, topic: str) -> Any:
-    """The unclaimed event on this topic, or None. Its type follows from the topic."""
+def _waiting(db: sqlite3.Connection, agent_ids: Iterable[str], topic: str) -> dict[str, Any]:
+    """The unclaimed event on this topic of each agent that has one. Its type follows from the topic."""
     query = (
-        "SELECT event FROM inbox WHERE agent_id = ? AND topic = ? AND claimed_by IS NULL "
+        "SELECT agent_id, event FROM json_each(?) CROSS JOIN inbox ON agent_id = value WHERE topic = ? "
+        "AND claimed_by IS NULL "
         "AND +seq > coalesce((SELECT CAST(value AS INTEGER) FROM meta WHERE key = 'backlog'), -1)"
     )
-    row = db.execute(query, (agent_id, topic)).fetchone()
-    return json.loads(row[0]) if row else None
+    return {agent_id: json.loads(text) for agent_id, text in db.execute(query, (json.dumps([*agent_ids]), topic))}
 
 
-def _put(db: sqlite3.Connection, agent_id: str, topic: str | None, event: Event, old_source: str | None = None) -> None:
-    """A row that is coalesced keeps its `old_source`: the code before the first change that the agent has not seen."""
-    db.execute(
+def _put(db: sqlite3.Connection, topic: str | None, rows: Sequence[tuple[str, Event, str | None]]) -> None:
+    """Each row is an agent's id, its event and its `old_source`, which a row that is coalesced keeps."""
+    db.executemany(
         "INSERT INTO inbox (agent_id, topic, seq, event, old_source) VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (agent_id, topic) WHERE topic IS NOT NULL AND claimed_by IS NULL "
         "DO UPDATE SET seq = ?3, event = ?4, old_source = coalesce(?5, old_source)",
-        (agent_id, topic, event["seq"], json.dumps(event), old_source),
+        ((agent_id, topic, event["seq"], json.dumps(event), old_source) for agent_id, event, old_source in rows),
     )
     if topic not in (None, OWN_CODE):
-        db.execute(
+        db.executemany(
             "DELETE FROM inbox WHERE inbox_id IN (SELECT inbox_id FROM inbox WHERE agent_id = ? AND topic != ? "
             f"AND claimed_by IS NULL ORDER BY seq DESC LIMIT -1 OFFSET {_TOPICS_KEPT})",
-            (agent_id, OWN_CODE),
+            ((row[0], OWN_CODE) for row in rows),
         )
