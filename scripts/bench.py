@@ -78,25 +78,26 @@ def _shown(figure: dict) -> str:
 
 
 def _table(result: dict) -> str:
-    ours, theirs = ({each["name"]: each for each in result["figures"] if each["is_peer"] == side} for side in (0, 1))
+    tools = [
+        {each["name"]: each for each in result["figures"] if each["peer"] == name}
+        for name in ("", codegraph.NAME, peer.NAME)
+    ]
     size = ": {files:,} files, {agents:,} agents".format(**result) if "agents" in result else ""
     lines = [
         f"{result['corpus']}{size}. {result['machine']}. Load average at the start: {result['load']}.",
         "",
-        f"The peer is {peer.NAME} {peer.VERSION} on Django, and {codegraph.NAME} {codegraph.VERSION} on TypeScript.",
-        "",
-        "| Measure | Remora | Peer | Ratio | Samples |",
-        "|---|--:|--:|---|--:|",
+        f"| Measure | Remora | {codegraph.NAME} {codegraph.VERSION} | {peer.NAME} {peer.VERSION} | Ratio | Samples |",
+        "|---|--:|--:|--:|---|--:|",
     ]
-    for name in ours | theirs:
-        pair = own, other = ours.get(name), theirs.get(name)
+    for name in {name: None for tool in tools for name in tool}:
+        row = own, *others = [tool.get(name) for tool in tools]
         ratio = ""
-        if own and other:
-            ratio = f"{other['value'] / own['value']:.1f} times as fast"
-        elif own and (base := ours.get(own["base"])):
+        if own and any(others):
+            ratio = f"{min(each['value'] for each in others if each) / own['value']:.1f} times as fast"
+        elif own and (base := tools[0].get(own["base"])):
             ratio = f"{own['value'] / base['value']:.1f} times {'a first `apply`' if own['unit'] == 's' else 'a save'}"
-        samples = ", ".join(str(len(each["samples"])) for each in pair if each)
-        lines.append(f"| {' | '.join([name, *(_shown(each) if each else '' for each in pair), ratio, samples])} |")
+        samples = ", ".join(str(len(each["samples"])) for each in row if each)
+        lines.append(f"| {' | '.join([name, *(_shown(each) if each else '' for each in row), ratio, samples])} |")
     return "\n".join(lines)
 
 

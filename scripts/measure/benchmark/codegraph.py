@@ -1,4 +1,4 @@
-"""The peer for TypeScript, codegraph, from npm and with its default settings."""
+"""The peer codegraph, from npm and with its default settings."""
 
 import sqlite3
 import subprocess

@@ -48,6 +48,11 @@ def usage(daemon: subprocess.Popen) -> tuple[float, int]:
     return ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE")
 
 
+def peak_memory(daemon: subprocess.Popen) -> int:
+    """The most bytes that the daemon's own process has had resident."""
+    return 1024 * int(Path(f"/proc/{daemon.pid}/status").read_text().partition("VmHWM:")[2].split()[0])
+
+
 def save_to_event(project: Project, edits: Sequence[Edit]) -> list[float]:
     """Seconds from each save but the first, which shows that the follower has started, to its line."""
     arrivals: queue.Queue[tuple[float, dict]] = queue.Queue()

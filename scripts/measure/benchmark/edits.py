@@ -4,7 +4,7 @@ import ast
 import random
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -18,6 +18,7 @@ class Edit:
     site: int
     number: int
     is_signature: bool = False
+    statement: bytes = b"_edit = %d\n"
 
     def applied_to(self, data: bytes) -> bytes:
         lines = data.splitlines(keepends=True)
@@ -29,7 +30,7 @@ class Edit:
             lines.insert(line, b"void %d;\n" % self.number)
         else:
             line = _return_lines(data)[self.site]
-            lines.insert(line, lines[line].partition(b"return")[0] + b"_edit = %d\n" % self.number)
+            lines.insert(line, lines[line].partition(b"return")[0] + self.statement % self.number)
         return b"".join(lines)
 
 
@@ -47,6 +48,11 @@ def by_line(source: Path) -> Iterator[Edit]:
     for number in count():
         [path] = chance.choices(list(sites), list(sites.values()))
         yield Edit(path, chance.randrange(sites[path]), number)
+
+
+def of_calls(source: Path) -> Iterator[Edit]:
+    """As `by_line`, but the statement is a call, so its function is linked again."""
+    return (replace(edit, statement=b"_edit%d()\n") for edit in by_line(source))
 
 
 def of_signatures(source: Path) -> Iterator[Edit]:

@@ -1,4 +1,4 @@
-"""The peer, code-review-graph, in an environment of its own and with its default settings."""
+"""The peer code-review-graph, in an environment of its own and with its default settings."""
 
 import sqlite3
 import subprocess

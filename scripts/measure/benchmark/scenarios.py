@@ -35,7 +35,8 @@ class Figure:
     samples: list[float]
     base: str | None = None
     """The figure of which this one is shown as a multiple."""
-    is_peer: bool = False
+    peer: str = ""
+    """Whose figure it is, if not Remora's."""
 
 
 @dataclass
@@ -57,9 +58,9 @@ class Run:
         return min(self.runs, 3)
 
 
-def _timed(name: str, unit: str, seconds: Iterable[float], base: str | None = None, *, is_peer: bool = False) -> Figure:
+def _timed(name: str, unit: str, seconds: Iterable[float], base: str | None = None, *, of: str = "") -> Figure:
     samples = [each * _PER_SECOND[unit] for each in seconds]
-    return Figure(name, statistics.median(samples), unit, samples, base, is_peer)
+    return Figure(name, statistics.median(samples), unit, samples, base, of)
 
 
 def _single(name: str, value: float, unit: str) -> Figure:
@@ -110,16 +111,19 @@ def _first_apply(project: Project) -> float:
     return seconds
 
 
-def the_peer(run: Run) -> Iterator[Figure]:
-    project = Project(run.source, run.scratch, run.peer)
-    yield _timed(FIRST, "s", peer.first_builds(project, min(run.runs, 2)), is_peer=True)
-    yield _timed(UNCHANGED, "ms", peer.unchanged_updates(project, run.runs), is_peer=True)
-    updates = peer.updates_after(project, islice(edits.by_line(run.source), run.runs))
-    yield _timed(EDITED, "ms", updates, is_peer=True)
-    yield _timed(SAVE_BY_LINE, "ms", updates, is_peer=True)
-    updates = peer.updates_after(project, islice(edits.by_file(run.source), run.slow_runs))
-    yield _timed(SAVE_BY_FILE, "ms", updates, is_peer=True)
-    yield _timed(HELP, "ms", (project.time("--help") for _ in range(run.runs)), is_peer=True)
+def peers(run: Run) -> Iterator[Figure]:
+    for tool, project in (
+        (codegraph, Project(run.source, run.scratch, codegraph.install(), env=codegraph.ENVIRONMENT)),
+        (peer, Project(run.source, run.scratch, run.peer)),
+    ):
+        yield _timed(FIRST, "s", tool.first_builds(project, min(run.runs, 2)), of=tool.NAME)
+        yield _timed(UNCHANGED, "ms", tool.unchanged_updates(project, run.runs), of=tool.NAME)
+        updates = tool.updates_after(project, islice(edits.by_line(run.source), run.runs))
+        yield _timed(EDITED, "ms", updates, of=tool.NAME)
+        yield _timed(SAVE_BY_LINE, "ms", updates, of=tool.NAME)
+        updates = tool.updates_after(project, islice(edits.by_file(run.source), run.slow_runs))
+        yield _timed(SAVE_BY_FILE, "ms", updates, of=tool.NAME)
+        yield _timed(HELP, "ms", (project.time("--help") for _ in range(run.runs)), of=tool.NAME)
 
 
 def _saves(project: Project, sample: Iterator[edits.Edit], number: int) -> list[float]:
@@ -148,6 +152,8 @@ def saves(run: Run) -> Iterator[Figure]:
         yield (by_line := _timed(SAVE_BY_LINE, "ms", _saves(project, edits.by_line(run.source), run.saves)))
         p99 = sorted(by_line.samples)[math.ceil(0.99 * run.saves) - 1]
         yield Figure(f"{SAVE_BY_LINE}, p99", p99, "ms", by_line.samples)
+        calls = _saves(project, edits.of_calls(run.source), math.ceil(run.saves / 4))
+        yield _timed("Save to event, a new call", "ms", calls)
         signatures = _saves(project, edits.of_signatures(run.source), math.ceil(run.saves / 4))
         yield _timed("Save to event, a new parameter", "ms", signatures)
 
@@ -156,7 +162,8 @@ def saves(run: Run) -> Iterator[Figure]:
         (large / "large.py").write_text(_lines_of_django(run.source, 10_000))
         shutil.copy(large / "large.py", project.root)
         project.run("apply")
-        yield _timed("Save to event, a 10,000-line file", "ms", _saves(project, edits.by_line(large), run.runs))
+        samples = _saves(project, edits.by_line(large), 2 * run.runs)
+        yield _timed("Save to event, a 10,000-line file", "ms", samples, SAVE_BY_LINE)
 
 
 def _lines_of_django(source: Path, wanted: int) -> str:
@@ -206,7 +213,11 @@ def ten_copies(run: Run) -> Iterator[Figure]:
     with daemon.serving(project) as process:
         samples = _saves(project, edits.by_line(run.source), run.saves)
         yield _timed("Ten copies: save to event, a random line", "ms", samples, SAVE_BY_LINE)
+        yield _timed("Ten copies: first `search`", "ms", [project.time("search", "get", "queryset")])
+        if "get_queryset" not in project.run("search", "get", "queryset"):
+            raise BenchmarkError("The search did not find get_queryset.")
         if sys.platform == "linux":
+            yield _single("Ten copies: daemon, peak memory", daemon.peak_memory(process) / 1e6, "MB")
             yield _single("Ten copies: daemon, resident memory", daemon.usage(process)[1] / 1e6, "MB")
 
 
@@ -233,16 +244,16 @@ def typescript(run: Run) -> Iterator[Figure]:
         yield _timed(save, "ms", _saves(ours, sample, run.saves // 2))
 
     theirs = Project(source, run.scratch, codegraph.install(), env=codegraph.ENVIRONMENT)
-    yield _timed(first, "s", codegraph.first_builds(theirs, min(run.runs, 2)), is_peer=True)
-    yield _timed(unchanged, "ms", codegraph.unchanged_updates(theirs, run.runs), is_peer=True)
+    yield _timed(first, "s", codegraph.first_builds(theirs, min(run.runs, 2)), of=codegraph.NAME)
+    yield _timed(unchanged, "ms", codegraph.unchanged_updates(theirs, run.runs), of=codegraph.NAME)
     updates = codegraph.updates_after(theirs, islice(edits.in_typescript(source), run.runs))
-    yield _timed(edited, "ms", updates, is_peer=True)
-    yield _timed(save, "ms", updates, is_peer=True)
+    yield _timed(edited, "ms", updates, of=codegraph.NAME)
+    yield _timed(save, "ms", updates, of=codegraph.NAME)
 
 
 SECTIONS = {
     "commands": commands,
-    "peer": the_peer,
+    "peer": peers,
     "saves": saves,
     "changes": large_changes,
     "scale": ten_copies,
