@@ -46,7 +46,7 @@ def notice(
         changed = [(old, new) for old, new in changed if new and (old.hash, old.signature) != (new.hash, new.signature)]
     change = _Change(db, nodes, changed)
     found = [*change.of_nodes(), *change.of_other_names(old_text)] if changed else []
-    found += change.of_abstract(steps) if link_store.has_files(db) else ()
+    found += change.of_abstract(steps) if link_store.has_linked(db) else ()
     if not found:
         return
     users = change.users_of([each.fqn for each in found if not each.signature])

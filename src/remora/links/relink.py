@@ -1,5 +1,6 @@
 """Bringing links, broken calls and dependents up to date with a change, within its transaction."""
 
+import gc
 import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -36,7 +37,7 @@ def relink(
     is_first = not get_meta(db, "root")
     index = LinkIndex(db)
     news = dependents.before_change(db, steps) if not is_first and (nodes or gone) else []
-    had_links = link_store.has_files(db)
+    had_links = link_store.has_linked(db)
     before = {path: index.interface(path) if had_links else None for path in gone | nodes.keys()}
     old_uses = {path: link_store.uses(db, path) for path in nodes if before[path] is not None}
     for path in gone:
@@ -58,10 +59,12 @@ def relink(
     reached = paths | index.readers(changes) | broken_call_store.aimed_at(db, paths)
     only_edited = {path for path in old_uses.keys() - reached if index.interface(path) == before[path]}
     only_edited -= broken_call_store.files_among(db, only_edited)
-    stale = sorted(before.keys() | reached)
+    stale = sorted(before.keys() | (reached if had_links else set(index.below(""))))
     broken: dict[str, list[BrokenUse]] = {path: [] for path in stale}
     for start in range(0, len(stale), _FILES_PER_LINKER):
-        index = LinkIndex(db) if start else index
+        if start:
+            index = LinkIndex(db)
+            gc.collect(0)  # A pass pauses the collector, and a linker is full of cycles.
         with _linkers(index, before, old_code) as linker_of:
             for path in stale[start : start + _FILES_PER_LINKER]:
                 old_path = old_code[path].file_path if path in old_code else path

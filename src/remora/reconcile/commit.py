@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from remora.base.events import ContentChangedEvent, Event
 from remora.reconcile.scan import Scan
-from remora.registry.plan import Step, is_current
-from remora.registry.tables import agents, bindings, events, files, history, inbox, lookup, sources
+from remora.registry.plan import Action, Step, diff, is_current
+from remora.registry.tables import agents, bindings, events, files, history, inbox, link_store, lookup, sources
 
 
 def commit(
@@ -46,7 +46,7 @@ def commit(
     for event in changed:
         inbox.deliver_change(db, event, old_source)
     logged: list[Event] = [*changed]
-    if steps or scan.nodes or scan.gone:
+    if steps or scan.nodes or scan.gone or link_store.awaits_first_links(db):
         from remora.breaks.noticing import CHECKOUT, notice
         from remora.links.relink import relink
 
@@ -55,6 +55,19 @@ def commit(
         logged += relink(db, scan.nodes, scan.gone, steps, cause, knew_files=bool(scan.before))
     sources.release(db, released)
     return logged
+
+
+def store_slice(db: sqlite3.Connection, scan: Scan) -> list[Action]:
+    """Make agents of some of a first scan's files. The pass that ends the scan links them, and writes their folders."""
+    from remora.links.index import LinkIndex
+
+    new = [node for nodes in scan.nodes.values() for node in nodes if node.language != "text"]
+    steps = diff([], new, {}, lookup.StoredLookup(db).new_id)
+    _store_agents(db, steps)
+    _store_files(db, scan)
+    for path, nodes in scan.nodes.items():
+        LinkIndex(db).store(path, nodes[0].references)
+    return [step.action for step in steps]
 
 
 def orphan(db: sqlite3.Connection, last_sources: dict[str, str]) -> None:

@@ -3,8 +3,9 @@
 import logging
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache, partial
+from itertools import filterfalse
 from pathlib import Path
 
 from remora.base.errors import RemoraError
@@ -24,8 +25,8 @@ _AGENTS_PER_REPORT = 512
 _AGENTS_AT_ONCE = 4096
 
 
-def missing_folders(db: sqlite3.Connection, state_dir: Path) -> list[str]:
-    return creation.incomplete(state_dir, agents.ids_with_status(db, "active"))
+def missing_folders(db: sqlite3.Connection, state_dir: Path, but: Container[str] = ()) -> list[str]:
+    return creation.incomplete(state_dir, filterfalse(but.__contains__, agents.ids_with_status(db, "active")))
 
 
 def refresh(db: sqlite3.Connection, state_dir: Path, agent_ids: Iterable[str]) -> None:

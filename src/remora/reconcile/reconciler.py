@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Collection, Container, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from remora import identity, languages
@@ -16,7 +17,7 @@ from remora.base.sqlite import reading, transaction
 from remora.languages import uncollected
 from remora.project import Project, causes, git, private_notes
 from remora.reconcile import coverage, provision, writes
-from remora.reconcile.commit import commit
+from remora.reconcile.commit import commit, store_slice
 from remora.reconcile.scan import Progress, Scan, scan_disk, scan_nodes
 from remora.registry import plan
 from remora.registry.database import explained, large_cache
@@ -25,7 +26,7 @@ from remora.registry.tables import agents, events, files, proposal_store
 from remora.registry.tables.lookup import StoredLookup, record_births
 from remora.registry.tables.meta import get_meta, set_meta
 
-_WORTH_A_PROCESS = 1000  # Steps.
+_WORTH_A_PROCESS = 1000  # Actions.
 
 
 @uncollected()
@@ -69,7 +70,8 @@ def reconcile(
             if paths is None or "" in paths or not get_meta(db, "root") or coverage.has_grown(project, db)
             else set(paths)
         )
-        scan = scan_disk(project, db, scope, hold, progress)
+        is_blank = scope is None and not get_meta(db, "root") and StoredLookup(db).is_empty
+        scan = scan_disk(project, db, scope, hold, progress, partial(_store_slice, db) if is_blank else None)
         if cause in ("save", "start-up") and causes.is_by_git(project.root, scan.changed | scan.gone):
             cause = "git"
         report = _apply(project, db, scan, scope, cause, check_folders, progress)
@@ -77,6 +79,11 @@ def reconcile(
         if is_restored:
             set_meta(db, "restoring", "")
         return report
+
+
+def _store_slice(db: sqlite3.Connection, scan: Scan) -> list[Action]:
+    with large_cache(db), transaction(db):
+        return store_slice(db, scan)
 
 
 def _follow_private_notes(project: Project, db: sqlite3.Connection) -> None:
@@ -156,10 +163,10 @@ def _plan(
         from remora.reconcile import pins
 
         steps += pins.steps(db, scan, on_demand, steps)
-    actions = [step.action for step in steps]
+    actions = scan.stored + [step.action for step in steps]
     actions += _repairs(project, db, {action.agent_id for action in actions}, check_folders)
     # Counting every agent would make a save slower in a larger project, so a partial pass counts its own files' only.
-    active = len(old) if scope else agents.count_active(db)
+    active = len(old) if scope else agents.count_active(db) - len(scan.stored)
     noop = max(0, active - sum(action.action != "create" for action in actions))
     elsewhere = {path: why for path, why in files.skipped(db).items() if scope and not files.is_within(path, scope)}
     return steps, Report(actions, noop, elsewhere | scan.skipped, not get_meta(db, "root"), scan.held, scan.folders)
@@ -174,7 +181,7 @@ def _head(project: Project) -> str | None:
 
 
 def _repairs(project: Project, db: sqlite3.Connection, planned: set[str], check_folders: bool) -> list[Action]:
-    missing = provision.missing_folders(db, project.state_dir) if check_folders else []
+    missing = provision.missing_folders(db, project.state_dir, planned) if check_folders else []
     reasons = dict.fromkeys(missing, "its folder is missing")
     for agent_id, error in agents.unfinished(db).items():
         reasons[agent_id] = "retrying after a failure" if error else "its folder is behind"
@@ -185,12 +192,12 @@ def _repairs(project: Project, db: sqlite3.Connection, planned: set[str], check_
     ]
 
 
-def _folders_ahead(project: Project, steps: list[Step], report: Report) -> AbstractContextManager[dict[str, int]]:
-    if len(steps) < _WORTH_A_PROCESS:
+def _folders_ahead(project: Project, report: Report) -> AbstractContextManager[dict[str, int]]:
+    if len(report.actions) < _WORTH_A_PROCESS:
         return nullcontext({})
     from remora.folders.ahead import folders_ahead
 
-    return folders_ahead(project.state_dir, [step.action.agent_id for step in steps], make=report.first_scan)
+    return folders_ahead(project.state_dir, [action.agent_id for action in report.actions], make=report.first_scan)
 
 
 def _apply(
@@ -223,7 +230,7 @@ def _apply(
         for event in news:
             event.depth = proposal_store.write_depth(db, cause)
         head = _head(project)
-        with _folders_ahead(project, steps, report) as ready, large_cache(db), transaction(db):
+        with _folders_ahead(project, report) as ready, large_cache(db), transaction(db):
             report.events = commit(db, scan, steps, news, cause, head)
             if not report.first_scan:
                 born = [(step.action.agent_id, step.node) for step in told if step.node and not step.old]

@@ -14,12 +14,15 @@ from remora.base.regular_files import too_large
 from remora.base.wording import printable
 from remora.project import Project, foreign_code, git, worktree
 from remora.project.sparse import NOT_CHECKED_OUT
+from remora.registry.plan import Action
 from remora.registry.tables import agents, files, note_store, sources
 from remora.registry.tables.files import FileRecord
 
 Progress = Callable[[str, int, int], None]
 
 _COARSEST_CLOCK_NS = 2_100_000_000
+_BYTES_PER_SLICE = 16 * 1024 * 1024
+"""The nodes of so much source take about 100 MB."""
 
 
 @dataclass
@@ -38,6 +41,8 @@ class Scan:
     folders: list[str] = field(default_factory=list)
     moved_text: dict[str, str] = field(default_factory=dict)
     """Where pinned text files that are gone now lie."""
+    stored: list[Action] = field(default_factory=list)
+    """The agents that were made of earlier slices, whose nodes are no longer here."""
 
 
 def scan_disk(
@@ -46,8 +51,12 @@ def scan_disk(
     paths: Collection[str] | None = None,
     hold: Container[str] | None = None,
     progress: Progress | None = None,
+    store: Callable[[Scan], list[Action]] | None = None,
 ) -> Scan:
-    """`paths` are where to look. A pinned text file that has left them is followed wherever it has gone."""
+    """`paths` are where to look. A pinned text file that has left them is followed wherever it has gone.
+
+    With `store`, the nodes of a large project are handed over a slice at a time, and only the last are returned.
+    """
     before = files.load(db, paths)
     # A registry that is rebuilt from the agents' folders has these agents before it has their notes.
     active = [agent for agent in agents.on_demand(db) if agent.status == "active"]
@@ -65,8 +74,13 @@ def scan_disk(
 
         scan.moved_text = follow(project, db, vanished)
         listing.files |= worktree.list_files(project, scan.moved_text.values(), scan.moved_text.values()).files
-    unparsed = []
-    for path, status in listing.files.items():
+    unparsed: list[tuple[str, bytes]] = []
+    size = done = 0
+    for number, (path, status) in enumerate(listing.files.items()):
+        if store and size > _BYTES_PER_SLICE:
+            _parse(db, scan, unparsed, progress, done, len(listing.files) - number)
+            scan.stored += store(scan)
+            scan.nodes, unparsed, size, done = {}, [], 0, done + len(unparsed)
         record = scan.before.get(path)
         is_hinted = paths is not None and path in paths
         if not record or record.parser != _version(project, path) or record.stamp != _stamp(status) or is_hinted:
@@ -76,8 +90,9 @@ def scan_disk(
                 scan.changed.discard(path)
             elif data is not None:
                 unparsed.append((path, data))
+                size += len(data)
     if unparsed:
-        _parse(db, scan, unparsed, progress)
+        _parse(db, scan, unparsed, progress, done, 0)
         _follow_broken_files(db, scan)
     _drop_non_text(scan, pinned)
     for path in scan.nodes.keys() & scan.before.keys():
@@ -181,7 +196,15 @@ def _read(project: Project, scan: Scan, path: str, hold: Container[str] | None) 
     return data if (digest, version) != (old.digest, old.parser) else None
 
 
-def _parse(db: sqlite3.Connection, scan: Scan, unparsed: list[tuple[str, bytes]], progress: Progress | None) -> None:
+def _parse(
+    db: sqlite3.Connection,
+    scan: Scan,
+    unparsed: list[tuple[str, bytes]],
+    progress: Progress | None,
+    earlier: int,
+    later: int,
+) -> None:
+    """`earlier` and `later` count the files of other slices."""
     from remora.reconcile import moved_files
     from remora.reconcile.parsing import CRASHED, parse_many
 
@@ -196,7 +219,7 @@ def _parse(db: sqlite3.Connection, scan: Scan, unparsed: list[tuple[str, bytes]]
         if nodes[0].error == CRASHED:  # The parser's process died, so the file itself may be fine.
             scan.records[path] = scan.records[path]._replace(parser=0)
         if progress:
-            progress("parsing", done, len(unparsed))
+            progress("parsing", earlier + done, earlier + len(unparsed) + later)
 
 
 def _take(scan: Scan, path: str, nodes: list[CSTNode]) -> None:

@@ -19,8 +19,13 @@ TABLES = tuple(
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def has_files(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM link_files").fetchone() is not None
+def has_linked(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM link_unresolved UNION ALL SELECT 1 FROM link_reads").fetchone() is not None
+
+
+def awaits_first_links(db: sqlite3.Connection) -> bool:
+    """Whether slices of a first scan are stored."""
+    return not has_linked(db) and db.execute("SELECT 1 FROM link_files").fetchone() is not None
 
 
 def file_id(db: sqlite3.Connection, path: str) -> int | None:

@@ -37,7 +37,7 @@ class StoredLookup(Lookup):
 
     def __init__(self, db: sqlite3.Connection, head: str | None = None) -> None:
         self._db, self._head = db, head or ""
-        self._is_empty = not db.execute("SELECT 1 FROM agents UNION ALL SELECT 1 FROM retired_ids").fetchone()
+        self.is_empty = not db.execute("SELECT 1 FROM agents UNION ALL SELECT 1 FROM retired_ids").fetchone()
         self._kept_apart: dict[str, Collection[str]] = {}
 
     def by_id(self, agent_id: str) -> Known:
@@ -45,14 +45,14 @@ class StoredLookup(Lookup):
 
     def active_in(self, paths: Iterable[str]) -> list[Known]:
         where = f"file_path = ? AND status = 'active' AND NOT {ON_DEMAND} ORDER BY start_line, length(fqn), agent_id"
-        return [] if self._is_empty else [agent for path in sorted(paths) for agent in _select(self._db, where, path)]
+        return [] if self.is_empty else [agent for path in sorted(paths) for agent in _select(self._db, where, path)]
 
     def binding(self, fqn: str, code_hash: str) -> Binding | None:
         query = (
             f"SELECT {_COLUMNS}, left_at, by_git FROM {_AGENTS} JOIN bindings USING (agent_id) "
             f"WHERE bindings.fqn = ? AND bindings.hash = ? AND NOT {ON_DEMAND}"
         )
-        row = None if self._is_empty else self._db.execute(query, (fqn, code_hash)).fetchone()
+        row = None if self.is_empty else self._db.execute(query, (fqn, code_hash)).fetchone()
         return Binding(Known(*row[:-2]), row[-2], bool(row[-1])) if row else None
 
     def has_orphans(self) -> bool:
@@ -113,7 +113,7 @@ class StoredLookup(Lookup):
     def new_id(self, fqn: str) -> str:
         """An id depends only on the first fqn, so that fresh clones agree, and on how often that id was used before."""
         used = "SELECT 1 FROM agents WHERE agent_id = ?1 UNION ALL SELECT 1 FROM retired_ids WHERE agent_id = ?1"
-        return next(each for each in ids_for(fqn) if self._is_empty or not self._db.execute(used, (each,)).fetchone())
+        return next(each for each in ids_for(fqn) if self.is_empty or not self._db.execute(used, (each,)).fetchone())
 
 
 def ids_for(fqn: str) -> Iterator[str]:
