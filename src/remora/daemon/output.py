@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import groupby
 
 from remora.base.wording import counted, describe, describe_event, printable
 from remora.memory import findings
@@ -19,6 +20,7 @@ from remora.registry.tables.events import oldest_seq, read_events
 _log = logging.getLogger("remora")
 
 _WARNINGS_AT_ONCE = 10
+_DEPENDENCIES_AT_ONCE = 3
 _BAR_WIDTH = 24
 _COLOURS = {logging.WARNING: "33", logging.ERROR: "31"}
 
@@ -89,6 +91,7 @@ class Output:
     def __init__(self, stderr: _Stderr) -> None:
         self.progress = stderr.progress
         self.seq = 0
+        self._is_terminal = stderr.terminal
         self._skipped: set[str] = set()
         self._failures: set[tuple[str, str | None]] = set()
         self._findings: dict[str, Finding] = {}
@@ -99,8 +102,13 @@ class Output:
         while events := read_events(db, self.seq):
             if (missed := oldest_seq(db) - self.seq - 1) > 0:
                 _log.warning("%s left the log before they could be shown.", counted(missed, "event"))
-            for event in events:
-                _log.info("%s", describe_event(event), extra={"detail": event})
+            for is_to_dependents, group in groupby(events, lambda event: event["type"] == "DependencyChangedEvent"):
+                run = list(group)
+                if is_to_dependents and self._is_terminal and len(run) > _DEPENDENCIES_AT_ONCE:
+                    _log.info("told the dependents of %s. See `remora events`.", counted(len(run), "change"))
+                    continue
+                for event in run:
+                    _log.info("%s", describe_event(event), extra={"detail": event})
             self.seq = events[-1]["seq"]
 
     def show_findings(self, project: Project, db: sqlite3.Connection) -> None:

@@ -9,7 +9,7 @@ from remora import languages
 from remora.base import fqns
 from remora.base.wording import counted
 from remora.links import possible
-from remora.project import Project, unread_code
+from remora.project import Project, foreign_code, unread_code
 from remora.registry.tables import files, link_store, sources
 from remora.registry.tables.agents import Agent
 
@@ -28,8 +28,9 @@ def around(db: sqlite3.Connection, subjects: Collection[Agent]) -> list[str]:
     # A folder that cannot be read is skipped too, and may hold any language.
     skipped = [
         path
-        for path in (files.skipped(db) if families else ())
-        if not languages.is_source(path) or languages.of(path).family in families
+        for path, reason in (files.skipped(db).items() if families else ())
+        if not foreign_code.is_reason(reason)
+        and (not languages.is_source(path) or languages.of(path).family in families)
     ]
     if skipped:
         found.append(f"Uses in skipped files are missing or out of date: {some(skipped)}.")

@@ -14,7 +14,7 @@ from remora.breaks import likely
 from remora.links import broken_calls, gaps, possible, unchecked
 from remora.memory.findings import FindingJson
 from remora.operations import branch
-from remora.project import Project, git, has_shared_notes, unread_code
+from remora.project import Project, foreign_code, git, has_shared_notes, unread_code
 from remora.registry.plan import Action
 from remora.registry.tables import agents, files
 from remora.registry.tables.agents import Agent
@@ -186,8 +186,7 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
         rest = len(every) - len(every[:most])
         return "; ".join(every[:most]) + (f"; and {rest:,} more" if rest else "")
 
-    # What is left out on purpose is no gap, and is listed only on request.
-    skipped = [each for each in coverage["skipped"] if most is None or "`track_anyway`" not in each["reason"]]
+    skipped = [each for each in coverage["skipped"] if most is None or not foreign_code.is_reason(each["reason"])]
     said = [
         " ".join([_checked(coverage, len(coverage["skipped"]) - len(skipped)), *_hidden(coverage), *_limits(coverage)])
     ]

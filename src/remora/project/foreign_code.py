@@ -25,6 +25,11 @@ def is_wanted(settings: Settings, path: str) -> bool:
     return bool(settings.track_anyway) and bool(globs.covering(settings.track_anyway)(path))
 
 
+def is_reason(reason: str) -> bool:
+    """Whether a file that is skipped for this reason is left out on purpose, and so is no gap."""
+    return reason.endswith(_ADVICE)
+
+
 def by_path(settings: Settings, path: str) -> tuple[str, str] | None:
     """If its path shows that a source file is foreign: the file or its folder, and the reason."""
     folder = _VENDORED.search(path)

@@ -17,7 +17,7 @@ _USERS = {
 _OTHERS = (
     *(".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".m", ".mm", ".swift", ".zig", ".nim", ".cs", ".fs", ".vb"),
     *(".rb", ".php", ".pl", ".pm", ".lua", ".r", ".R", ".jl", ".dart", ".ex", ".exs", ".erl", ".hs", ".ml", ".elm"),
-    *(".sol", ".f90"),
+    *(".sol", ".f90", ".pyi"),
 )
 
 

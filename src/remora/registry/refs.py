@@ -105,6 +105,10 @@ def _readings(db: sqlite3.Connection, project: Project, ref: str) -> Iterator[li
     yield _in_file(db, longer, names)
     yield by_tail
     yield by_name
+    if not languages.is_source(path):
+        yield _qualified(db, ref)
+    elif names and "::" in names:
+        yield from _readings(db, project, fqns.join(path, names.replace("::", ".")))
     # Last, because words such as `facade` are hex too.
     if re.fullmatch("[0-9a-f]{6,}", ref):
         yield agents.with_id_prefix(db, ref)
@@ -151,6 +155,23 @@ def _named(db: sqlite3.Connection, ref: str) -> list[Agent]:
     return found
 
 
+def _qualified(db: sqlite3.Connection, ref: str) -> list[Agent]:
+    """As code spells it: `Cart::total` or `shop.cart.total`. With one dot alone it may be a file, as `config.json`."""
+    if "::" not in ref and ref.count(".") < 2:
+        return []
+
+    def is_meant(agent: Agent) -> bool:
+        path, scope = fqns.split(agent.fqn)
+        module = re.sub("/(?:__init__|index|mod)$", "", languages.without_suffix(path))
+        return _dotted(f"{module}.{scope}").endswith(_dotted(ref))
+
+    return list(filter(is_meant, _with_status(agents.with_name(db, fqns.last_name(ref)), "active")))
+
+
+def _dotted(text: str) -> str:
+    return "." + text.replace("::", ".").replace("/", ".")
+
+
 def without_line(ref: str) -> str:
     return re.sub(r":[0-9]{1,18}(:[0-9]{0,18})?$", "", ref)
 
@@ -164,11 +185,16 @@ def _near_misses(db: sqlite3.Connection, ref: str) -> list[Agent]:
     spellings: dict[str, list[str]] = {}
     for known in agents.names_of_about(db, len(name)):
         spellings.setdefault(known.lower(), []).append(known)
+
+    def likeness(agent: Agent) -> float:
+        forms = (agent.fqn, fqns.label(agent.fqn))
+        return max(difflib.SequenceMatcher(None, ref, each).quick_ratio() for each in forms)
+
     near = []
     for close in difflib.get_close_matches(name.lower(), spellings, _MAX_NEAR_NAMES, cutoff=0.7):
         for known in spellings[close]:
             found = agents.with_name(db, known)
-            near += sorted(found, key=lambda agent: -difflib.SequenceMatcher(None, ref, agent.fqn).quick_ratio())
+            near += sorted(found, key=likeness, reverse=True)
     return near
 
 

@@ -22,6 +22,11 @@ def test_one_line_when_all_is_well(repo):
     assert done.stdout == "[]\n"
     (line,) = done.stderr.splitlines()
     assert line.endswith("Checked 3 files (not 1 vendored or built path). Remora itself checks no calls in Go.")
+    repo.write("vendor/lib.js", "")
+    reach = repo.run("impact", "a.py")
+    assert "vendor" not in reach.stdout + reach.stderr
+    repo.write("a.pyi", "")
+    assert "(not 1 .pyi file, 2 vendored or built paths)" in repo.run("check").stderr
 
 
 @pytest.mark.parametrize("options", [{}, {"base": "HEAD"}, {"staged": True}])

@@ -154,3 +154,13 @@ def test_a_path_may_lack_its_first_folders(repo, monkeypatch):
 
 def test_a_path_that_names_a_file_is_not_taken_for_the_end_of_another(shop):
     assert "No agent matches" in refusal(shop, "util.py::save")
+
+
+@pytest.mark.parametrize("ref", ["Cart::save", "cart.py::Cart::save", "pkg.cart.Cart.save", "cart::Cart::save"])
+def test_a_name_as_code_qualifies_it(shop, ref):
+    assert found(shop, ref).fqn == "pkg/cart.py::Cart.save"
+
+
+def test_the_nearest_miss_comes_first(shop):
+    assert refusal(shop, "Crat.save").splitlines()[1].endswith("pkg/cart.py::Cart.save")
+    assert "No agent matches" in refusal(shop, "other.cart.Cart.save")
