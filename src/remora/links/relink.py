@@ -3,7 +3,7 @@
 import gc
 import json
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from remora import languages
@@ -29,17 +29,19 @@ def relink(
     cause: str,
     *,
     knew_files: bool,
+    edited: Container[str],
 ) -> list[Event]:
     """Call this once the agents and their bindings are stored. Returns the events that it logged.
 
-    `nodes` are those of the files that were parsed. `knew_files` is false if all the scanned files are new.
+    `nodes` are those of the files that were parsed. `knew_files` is false if all the scanned files are new. `edited`
+    are those that were last linked by this version of their language, so that some of their links may be kept.
     """
     is_first = not get_meta(db, "root")
     index = LinkIndex(db)
     news = dependents.before_change(db, steps) if not is_first and (nodes or gone) else []
     had_links = link_store.has_linked(db)
     before = {path: index.interface(path) if had_links else None for path in gone | nodes.keys()}
-    old_uses = {path: link_store.uses(db, path) for path in nodes if before[path] is not None}
+    old_uses = {path: link_store.uses(db, path) for path in nodes if path in edited and before[path] is not None}
     for path in gone:
         index.remove(path)
     for path in sorted(nodes):
@@ -59,6 +61,7 @@ def relink(
     reached = paths | index.readers(changes) | broken_call_store.aimed_at(db, paths)
     only_edited = {path for path in old_uses.keys() - reached if index.interface(path) == before[path]}
     only_edited -= broken_call_store.files_among(db, only_edited)
+    old_uses = {path: old_uses[path] for path in only_edited}
     stale = sorted(before.keys() | (reached if had_links else set(index.below(""))))
     broken: dict[str, list[BrokenUse]] = {path: [] for path in stale}
     for start in range(0, len(stale), _FILES_PER_LINKER):
@@ -69,8 +72,7 @@ def relink(
             for path in stale[start : start + _FILES_PER_LINKER]:
                 old_path = old_code[path].file_path if path in old_code else path
                 lost_names = broken_call_store.lost_names(db, old_path) if had_links else ()
-                used = old_uses[path] if path in only_edited else None
-                broken[path], scopes = _link(db, linker_of(path), path, used, lost_names)
+                broken[path], scopes = _link(db, linker_of(path), path, old_uses.get(path), lost_names)
                 if had_links or knew_files:
                     outdated.update(fqns.join(path, scope) for scope in scopes)
     fresh = recorder.record(db, broken, forgives=cause != "git")

@@ -52,7 +52,10 @@ def commit(
 
         origin = CHECKOUT if cause == "git" and head else head or ""
         notice(db, scan.nodes, steps, lambda path: "\n".join(old_lines(path)), origin)
-        logged += relink(db, scan.nodes, scan.gone, steps, cause, knew_files=bool(scan.before))
+        edited = {
+            path for path in scan.nodes.keys() & scan.before if scan.before[path].parser == scan.records[path].parser
+        }
+        logged += relink(db, scan.nodes, scan.gone, steps, cause, knew_files=bool(scan.before), edited=edited)
     sources.release(db, released)
     return logged
 
@@ -67,6 +70,7 @@ def store_slice(db: sqlite3.Connection, scan: Scan) -> list[Action]:
     _store_files(db, scan)
     for path, nodes in scan.nodes.items():
         LinkIndex(db).store(path, nodes[0].references)
+    files.store_skipped(db, {".": "the first scan has not finished, so files and all links are missing"})
     return [step.action for step in steps]
 
 

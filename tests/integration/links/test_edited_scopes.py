@@ -75,3 +75,30 @@ def test_the_other_functions_still_hear_of_their_targets(repo):
     observe(repo.project)
     repo.write("prices.py", LIBRARY.replace("tax(amount)", "tax(amount, rate)"))
     assert observe(repo.project)[2] == {("cart.py::größe", 7)}
+
+
+def test_a_use_is_judged_with_all_the_imports_of_its_file(repo):
+    source = "import shop\nfrom shop.core import Cart\ndef total():\n    import shop.core as core\n    print()\n"
+    repo.write("acme/shop/__init__.py", "")
+    repo.write("acme/shop/core.py", "class Cart: pass\n")
+    repo.write("acme/main.py", source)
+    observe(repo.project)
+    repo.write("acme/main.py", source.replace("print()", "shop.missing()"))
+    assert observe(repo.project)[2] == {("acme/main.py::total", 5)}
+
+
+def test_a_new_version_of_the_language_links_every_function_again(repo):
+    repo.write("prices.py", LIBRARY)
+    repo.write("cart.py", CART)
+    expected = observe(repo.project)
+    with repo.registry() as db:
+        db.execute("UPDATE files SET parser = 1")
+        db.execute("DELETE FROM links")
+    assert observe(repo.project) == expected
+
+
+def test_a_bare_name_is_not_taken_for_a_lost_method_of_its_class(repo):
+    source = "class Cart:\n    def total(self): return 1\n    def show(self): total()\n"
+    for version in (source, source.replace("1", "2"), source.replace("1", "2") + "def other(): pass\n"):
+        repo.write("cart.py", version)
+        assert observe(repo.project)[2] == set()

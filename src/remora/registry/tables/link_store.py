@@ -20,6 +20,7 @@ _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def has_linked(db: sqlite3.Connection) -> bool:
+    """Whether any file has been linked. Format 1 stored only what a file consulted."""
     return db.execute("SELECT 1 FROM link_unresolved UNION ALL SELECT 1 FROM link_reads").fetchone() is not None
 
 

@@ -12,8 +12,12 @@ def scopes(before: dict[str, Any], used: dict[str, Any]) -> set[str] | None:
     """None if the difference may bear on other scopes too, as an import or a patch does."""
     if "scopes" not in used or any(before.get(key) != used[key] for key in ("scopes", "patched")):
         return None
-    changed = _sites(before) ^ _sites(used)
-    return None if any(site[1][:1] == "@" for site in changed) else {used["scopes"][site[0]] for site in changed}
+    old, new = _sites(before), _sites(used)
+    changed = {site[0] for site in old ^ new}
+    # Whether a use of an import is broken depends on the file's other imports.
+    if any(number in changed and chain[:1] == "@" for number, chain, *_ in old | new):
+        return None
+    return {used["scopes"][number] for number in changed}
 
 
 def narrowed(used: dict[str, Any], names: Collection[str]) -> dict[str, Any]:

@@ -191,11 +191,14 @@ def is_excused(references: dict[str, Any], failure: Failure, how: str, line: int
 
 
 def _lost_local(resolver: Resolver, path: str, scope: str, name: str) -> Failure | None:
-    """The failure for a name that was once a definition nested in this scope, or in one around it."""
+    """The failure for a name that was once a definition nested in this scope, or in a function around it."""
+    classes = (resolver.workspace.interface(path) or {}).get("classes", ())
     while scope:
         if agent_id := resolver.workspace.former(fqn := f"{path}::{scope}.{name}"):
             return Failure("name", fqn, name, former_id=agent_id)
         scope = scope.rpartition(".")[0]
+        while scope in classes:  # A method does not see the names of its class.
+            scope = scope.rpartition(".")[0]
     return None
 
 
