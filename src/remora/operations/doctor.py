@@ -16,7 +16,7 @@ from remora.project.settings_files import settings_files
 from remora.reconcile import provision
 from remora.registry import SCHEMA_VERSION, database
 from remora.registry.database import is_copy
-from remora.registry.tables import agents
+from remora.registry.tables import agents, link_store
 from remora.turns import roles
 
 _AGAIN = "Correct that, and run `remora doctor` again."
@@ -120,6 +120,10 @@ def _registry(project: Project) -> _Verdict:
 
 def _folders(project: Project) -> _Verdict:
     with stored(project) as db:
+        if link_store.awaits_first_links(db):
+            return _Verdict(
+                "The first scan has not finished.", "Wait for it, or if it was stopped, run `remora apply`."
+            )
         failed = [entry for entry in agents.export_entries(db) if entry["status"] == "failed"]
         missing = provision.missing_folders(db, project.state_dir)
     if failed:

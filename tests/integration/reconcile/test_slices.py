@@ -3,6 +3,8 @@
 import pytest
 
 from remora.core import AgentState, get_agent_state_path
+from remora.operations.doctor import doctor
+from remora.operations.status import status
 from remora.reconcile import scan
 from support import Repo
 
@@ -47,6 +49,8 @@ def test_it_ends_like_one_that_is_held_whole(repo, tmp_path, monkeypatch, killed
         with pytest.raises(KilledError):
             repo.apply(progress=progress)
         assert repo.ids()
+        assert "first scan has not finished" in status(repo.project)["skipped"][0]["reason"]
+        assert "The first scan has not finished." in [each["message"] for each in doctor(repo.project.root)]
         assert not repo.apply().failed
     else:
         assert repo.apply(progress=progress).to_json()["summary"] == expected
