@@ -26,6 +26,10 @@ def named(db: sqlite3.Connection, among: Collection[str], needles: Sequence[str]
 
 def holding(db: sqlite3.Connection, needles: Sequence[str], *, needs_all: bool) -> Iterator[Row]:
     """The active agents whose fqn may hold all the `needles`, or any."""
+    if not needs_all:
+        # Each needle costs a LIKE for every agent. To look for it in all the fqns at once is far quicker.
+        (every,) = db.execute("SELECT lower(group_concat(fqn)) FROM agents INDEXED BY agents_by_fqn").fetchone()
+        needles = [needle for needle in needles if needle in (every or "")]
     return _active(db, "agents_by_fqn", _holding(needles, "AND" if needs_all else "OR"), _patterns(needles))
 
 
@@ -41,7 +45,7 @@ def _active(db: sqlite3.Connection, index: str, where: str, params: Sequence[str
 
 def _holding(needles: Sequence[str], joiner: str) -> str:
     """LIKE knows the case of ASCII alone, so every other fqn passes."""
-    likes = f" {joiner} ".join(["fqn LIKE ?"] * len(needles)) or "1"
+    likes = f" {joiner} ".join(["fqn LIKE ?"] * len(needles)) or ("1" if joiner == "AND" else "0")
     return f"({likes} OR length(fqn) < length(CAST(fqn AS BLOB)))"
 
 

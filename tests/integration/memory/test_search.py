@@ -86,7 +86,7 @@ def test_a_place_that_is_spelled_out_comes_first(repo, mixed):
         "store/db.go::DB.Close": ["DB.Close"],
         "walk.rs::visit": ["crate::walk::visit"],
         "walk.rs::deep.er.scan": ["scan"],
-        "org/Gson.java::Gson.toJson": ["org.Gson#toJson"],
+        "org/Gson.java::Gson.toJson": ["org.Gson#toJson", "Gson.toJson()", "Gson.toJson(Object, Type)"],
     }
     for first, queries in cases.items():
         for query in queries:
@@ -109,6 +109,9 @@ def test_a_slip_of_one_letter_finds_the_name_and_says_so(repo, mixed):
         for query in queries:
             assert mixed(query)[0] == f"near {first}", query
     assert all("sessions.py" in each for each in mixed("sesions.py"))
+    assert mixed("jsonfy " * 8)[0] == "near __init__.py::jsonify"
+    assert mixed("jsonfy " * 9) == []
+    assert mixed("zebra BLUEPRINT")[-1] == "partial app.py::Blueprint.url_for"
     assert mixed("round") == ["words sessions.py::round_up"]
     assert mixed("url_fr") == ["words app.py::url_from_app", "near app.py::Blueprint.url_for"]
     assert repo.run("search", "jsonfy").stdout.startswith("Near matches, a letter away from what you typed:\nsrc/")

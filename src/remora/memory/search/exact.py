@@ -8,11 +8,14 @@ from remora.registry.refs import without_line
 
 _PACKAGE_FILES = ("__init__", "index", "mod")
 _SEPARATORS = re.compile(r"[./\\:#]+")
+_CALL = re.compile(r"([^\s(]*[\w$])\(.*\)")
 
 
 def trimmed(query: str) -> str:
-    """Without what comes along when a place is copied: quotes, a line, a call's brackets or Rust's `crate::`."""
-    return without_line(query.strip().strip("`'\"")).removesuffix("()").removeprefix("crate::")
+    """Without what comes along when a place is copied: quotes, a line, a call's arguments or Rust's `crate::`."""
+    place = without_line(query.strip().strip("`'\"")).removeprefix("crate::")
+    call = _CALL.fullmatch(place)
+    return call[1] if call else place
 
 
 class Spelled:

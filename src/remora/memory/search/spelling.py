@@ -10,12 +10,16 @@ from remora.memory.search.terms import tokens_of
 
 _MOST = 6
 _SHORTEST = 3
+_LONGEST_PHRASE = 8
+"""In words between spaces. No name has all the words of a sentence, so correcting one would only take time."""
 _CUTS = (r"(\s+|[/\\]|::)", r"([^\w$]+)", r"(_+)")
 """A piece that is like no name is cut smaller: into files and scopes, then names, then words."""
 
 
 def corrections(query: str, names: Collection[str]) -> list[str]:
     """The likeliest first. `names` are those of definitions, files and folders."""
+    if len(query.split()) > _LONGEST_PHRASE:
+        return []
     known = {name: words.fold(name) for name in names}
     tries = words.MAX_WORDS
 
