@@ -42,6 +42,7 @@ def notice(
         for step in steps
         if (old := step.old) and old.status == "active" and old.name and not is_on_demand(old.node_type, old.language)
     ]
+    # If nothing has moved or gone, code that only shifted says nothing.
     if all(node and node.fqn == old.fqn for old, node in changed):
         changed = [(old, new) for old, new in changed if new and (old.hash, old.signature) != (new.hash, new.signature)]
     change = _Change(db, nodes, changed)

@@ -59,6 +59,7 @@ def _decode(line: bytes) -> State | None:
         value = json.loads(line)
     except (ValueError, RecursionError):
         return None
+    # Such a line cannot spell a lone surrogate. A NUL would mean UTF-16 or UTF-32, which `loads` also reads.
     is_ascii = line.isascii() and b"\\u" not in line and b"\0" not in line
     is_sound = (
         isinstance(value, dict)

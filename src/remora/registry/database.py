@@ -49,8 +49,9 @@ def _drop_stale_log(path: Path) -> None:
     """
     if not path.exists():
         with pass_lock(path.parent):
-            for suffix in () if path.exists() else ("-wal", "-shm"):
-                path.with_name(path.name + suffix).unlink(missing_ok=True)
+            if not path.exists():  # Another process may have made it while this one waited.
+                for suffix in ("-wal", "-shm"):
+                    path.with_name(path.name + suffix).unlink(missing_ok=True)
 
 
 def read_registry(project: Project) -> sqlite3.Connection:
