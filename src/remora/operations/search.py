@@ -19,7 +19,7 @@ _SUBJECT_LENGTH = 200
 class Results(TypedDict):
     items: list[Hit | NoteHit | CommitHit]
     not_followed: NotRequired[list[str]]
-    """A sentence for each part of the history that was not searched, and for words too common to count."""
+    """A sentence for each part of the history that was not searched, and for why there may be no full match."""
 
 
 def search(project: Project, query: str, limit: int = 20) -> Results:
@@ -38,6 +38,8 @@ def search(project: Project, query: str, limit: int = 20) -> Results:
         gaps.append(f"The words are in {counted(found.idle, 'commit')} of no present code, or of too much to tell.")
     if is_too_common and not items:
         gaps.append("Most paths have these words, so they find nothing by themselves. Add another.")
+    elif not named and not found.hits:
+        gaps.append("Constants, fields and text files are searched only once something is pinned to them.")
     return {"items": items[:limit], "not_followed": gaps} if gaps else {"items": items[:limit]}
 
 

@@ -124,6 +124,7 @@ def test_a_word_that_is_nearly_everywhere_finds_nothing_by_itself(repo, mixed):
         assert mixed(query) == [], query
     assert mixed("py") == ["words config.py::Config.from_pyfile"]
     assert "Most paths have" in search(repo.project, "src")["not_followed"][0]
+    assert "pinned" in search(repo.project, "MAX_RETRIES")["not_followed"][0]
     assert mixed("src visit rs") == ["words walk.rs::visit"]
 
 
