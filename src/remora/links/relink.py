@@ -1,24 +1,17 @@
 """Bringing links, broken calls and dependents up to date with a change, within its transaction."""
 
-import gc
-import json
 import sqlite3
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Container, Mapping, Sequence
 
-from remora import languages
 from remora.base import fqns
 from remora.base.events import Event
 from remora.base.nodes import CSTNode
-from remora.languages.seam import BrokenUse, Interface, Linker, Parsed
-from remora.links import dependents, recorder
-from remora.links.index import FamilyIndex, LinkIndex
+from remora.languages.seam import BrokenUse
+from remora.links import dependents, linking, recorder
+from remora.links.index import LinkIndex
 from remora.registry.plan import Step
 from remora.registry.tables import agents, broken_call_store, link_store
 from remora.registry.tables.meta import get_meta
-
-_FILES_PER_LINKER = 1500
-"""A linker keeps all that it has read and worked out, so a large change gets fresh ones in turn."""
 
 
 def relink(
@@ -55,7 +48,7 @@ def relink(
     old_code = {step.node.fqn: step.old for step in steps if step.node and step.old}
 
     changes: dict[str, set[str]] = {}
-    with _linkers(index, before, old_code) as linker_of:
+    with linking.linkers(index, before, old_code) as linker_of:
         for linker in {*map(linker_of, before)} if had_links else ():
             changes |= linker.changes()
     reached = paths | index.readers(changes) | broken_call_store.aimed_at(db, paths)
@@ -64,67 +57,20 @@ def relink(
     old_uses = {path: old_uses[path] for path in only_edited}
     stale = sorted(before.keys() | (reached if had_links else set(index.below(""))))
     broken: dict[str, list[BrokenUse]] = {path: [] for path in stale}
-    for start in range(0, len(stale), _FILES_PER_LINKER):
-        if start:
-            index = LinkIndex(db)
-            gc.collect(0)  # A pass pauses the collector, and a linker is full of cycles.
-        with _linkers(index, before, old_code) as linker_of:
-            for path in stale[start : start + _FILES_PER_LINKER]:
-                old_path = old_code[path].file_path if path in old_code else path
-                lost_names = broken_call_store.lost_names(db, old_path) if had_links else ()
-                broken[path], scopes = _link(db, linker_of(path), path, old_uses.get(path), lost_names)
-                if had_links or knew_files:
-                    outdated.update(fqns.join(path, scope) for scope in scopes)
+    for path, linker in linking.in_turns(db, index, stale, before, old_code):
+        old_path = old_code[path].file_path if path in old_code else path
+        lost_names = broken_call_store.lost_names(db, old_path) if had_links else ()
+        broken[path], scopes = linking.link(db, linker, path, old_uses.get(path), lost_names)
+        if had_links or knew_files:
+            outdated.update(fqns.join(path, scope) for scope in scopes)
     fresh = recorder.record(db, broken, forgives=cause != "git")
-    with _linkers(index, before, old_code) as linker_of:
+    with linking.linkers(index, before, old_code) as linker_of:
         recorder.weigh_doubts(db, linker_of, fresh, {word for words in changes.values() for word in words})
 
     agents.mark_unfinished(db, agents.ids_at(db, outdated).values())
     if is_first:
         broken_call_store.set_baseline(db)
     return dependents.tell(db, news, steps, cause)
-
-
-def _link(
-    db: sqlite3.Connection, linker: Linker, path: str, old_uses: bytes | None, lost_names: Collection[str]
-) -> tuple[list[BrokenUse], set[str]]:
-    """Store a file's links. Returns what is broken in it, and the scopes that gained or lost a target.
-
-    With `old_uses`, only the scopes that differ from those are linked, unless something in them turns out wrong.
-    """
-    if (file_id := link_store.file_id(db, path)) is None:
-        return [], set()
-    used = json.loads(link_store.uses(db, path))
-    part = old_uses and link_store.is_linked_whole(db, file_id) and linker.edited_part(json.loads(old_uses), used)
-    only, narrowed = part or (None, used)
-    linked = linker.link(path, narrowed, lost_names)
-    if part and (linked.broken or linked.is_cut_short):
-        return _link(db, linker, path, None, lost_names)
-    link_store.store_consulted(
-        db, file_id, linked.consulted | link_store.consulted_by(db, file_id) if part else linked.consulted
-    )
-    link_store.store_unresolved(db, file_id, linked.unresolved, only, is_cut_short=linked.is_cut_short)
-    return linked.broken, link_store.store_links(db, file_id, linked.links, only)
-
-
-@contextmanager
-def _linkers(
-    index: LinkIndex, before: Mapping[str, Interface | None], old_code: Mapping[str, Parsed]
-) -> Iterator[Callable[[str], Linker]]:
-    """Yields a function that gives the linker of a file's family of languages, and starts it if need be."""
-    started: dict[str, Linker] = {}
-
-    def linker_of(path: str) -> Linker:
-        language = languages.linked_by(path)
-        if language.family not in started:
-            workspace = FamilyIndex(index, language.family)
-            own = {each: old for each, old in before.items() if workspace.has(each)}
-            started[language.family] = language.linking.start(workspace, own, old_code)
-        return started[language.family]
-
-    yield linker_of
-    for linker in started.values():
-        linker.close()
 
 
 def _changed_hands(step: Step) -> list[str]:

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from remora import languages
-from remora.links import relink
+from remora.links import linking
 from remora.reconcile import parsing
 from remora.reconcile.scan import scan_disk
 from remora.registry.database import open_registry
@@ -46,7 +46,7 @@ def test_a_moved_file_has_the_nodes_that_parsing_gives(repo, parsed):
 
 
 def test_linkers_that_take_turns_find_the_same(repo, monkeypatch):
-    monkeypatch.setattr(relink, "_FILES_PER_LINKER", 1)
+    monkeypatch.setattr(linking, "_FILES_PER_LINKER", 1)
     repo.write("b.py", "def net(amount): pass\n")
     for name in "ac":
         repo.write(f"{name}.py", "from b import net\ndef total(): net(1)\n")
