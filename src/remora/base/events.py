@@ -52,6 +52,8 @@ class MessageBody(TypedDict):
     from_agent: NotRequired[str | None]
     """None or absent for a user's message, as is `from_fqn`."""
     from_fqn: NotRequired[str | None]
+    from_task: NotRequired[str]
+    """The id of the task whose step this is."""
     to_agent: str
     to_fqn: NotRequired[str]
     text: str

@@ -81,7 +81,8 @@ def describe_event(event: "Event") -> str:
         reworded: Change = {**dependency, "kinds": kinds}
         return f"told {counted(len(event['agents']), 'dependent')}: {describe(reworded)}"
     if event["type"] == "AgentMessageEvent" and "text" in event:
-        ends = f"{event.get('from_fqn') or 'you'} to {event.get('to_fqn') or event.get('to_agent')}"
+        sender = f"task {event['from_task']}" if "from_task" in event else event.get("from_fqn") or "you"
+        ends = f"{sender} to {event.get('to_fqn') or event.get('to_agent')}"
         return printable(f"message from {ends}: {shortened(event['text'], 200)}")
     if event["type"] != "ContentChangedEvent":
         details = (f"{key}={value}" for key, value in event.items() if key not in ("seq", "type", "time", "depth"))

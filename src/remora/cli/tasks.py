@@ -153,7 +153,7 @@ def _say_what_is_next(args: Args, task: ShownTask) -> None:
 
 def _heading(task: TaskJson) -> Line:
     progress = f"{task['steps_done']}/{task['steps_total']}  " if task["steps_total"] else ""
-    status = "paused" if task["paused"] else task["status"]
+    status = "paused" if task["paused"] else "out-of-budget" if task["out_of_budget"] else task["status"]
     return [
         ("bold", task["task_id"]),
         "  ",

@@ -72,7 +72,7 @@ def _by_sender(said: Said) -> list[Message]:
         return [_message("self", content)]
     if content == _UNPROMPTED:
         return [_message("remora", content)]
-    if content.startswith(_STEP):
+    if content.startswith(_STEP) and _AFTER_STEP in content:
         return [_message("task", content.removeprefix(_STEP).partition(_AFTER_STEP)[0])]
     if _FENCED.match(content):
         return [

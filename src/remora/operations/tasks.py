@@ -21,6 +21,7 @@ from remora.tasks import checkpoints, constitution
 from remora.tasks.phases import Run, awaited, require_model
 from remora.tasks.state import Result, TaskState
 from remora.tasks.validation import new_state, transition_state
+from remora.turns import budget
 
 Report: TypeAlias = Callable[[str], None]
 """Is told of progress, a sentence at a time."""
@@ -40,6 +41,7 @@ class TaskJson(TypedDict):
     steps_total: int
     error: str | None
     paused: Annotated[bool, "Whether it is `failed` only because turns were paused."]
+    out_of_budget: Annotated[bool, "Whether it is `failed` only for want of tokens."]
     created_at: str | None
     checkpoint: str
 
@@ -222,6 +224,7 @@ def _checked(project: Project, text: str, what: str) -> str:
 def _summary(path: Path, state: TaskState, is_running: bool) -> TaskJson:
     idle = f"awaiting-{need}" if (need := awaited(state)) else "failed" if state["error"] else "interrupted"
     status = state["outcome"] or ("running" if is_running else idle)
+    failure = (state["error"] or "") if status == "failed" else ""
     return {
         "task_id": checkpoints.id_of(path),
         "description": state["feature_description"],
@@ -230,7 +233,8 @@ def _summary(path: Path, state: TaskState, is_running: bool) -> TaskJson:
         "steps_done": len(state["completed_tasks"]),
         "steps_total": len(state["tasks"]),
         "error": state["error"],
-        "paused": status == "failed" and (state["error"] or "").endswith(turn_queue.PAUSED),
+        "paused": failure.endswith(turn_queue.PAUSED),
+        "out_of_budget": budget.is_cause_of(failure),
         "created_at": iso_time(state["created_at"].timestamp()) if state["created_at"] else None,
         "checkpoint": str(path),
     }

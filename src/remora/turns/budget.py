@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from remora.base.sqlite import transaction
 from remora.project import Project
 from remora.registry.tables import turn_queue
-from remora.turns.effects import Effects
+from remora.turns.effects import OUT_OF_BUDGET, Effects
 
 _LARGEST_GRANT = 100_000
 _SMALLEST_GRANT = 20_000
+_ADVICE = "Wait until tomorrow, or raise `daily_tokens` (REMORA_DAILY_TOKENS)."
 
 
 def spent(db: sqlite3.Connection) -> int:
@@ -47,10 +48,12 @@ def grant(project: Project, db: sqlite3.Connection) -> int:
 
 
 def refusal(project: Project) -> str:
-    return (
-        f"Today's budget of {project.settings.daily_tokens:,} tokens is spent. "
-        "Wait until tomorrow, or raise `daily_tokens` (REMORA_DAILY_TOKENS)."
-    )
+    return f"Today's budget of {project.settings.daily_tokens:,} tokens is spent. {_ADVICE}"
+
+
+def is_cause_of(error: str) -> bool:
+    """Whether this error says that the budget kept a turn from starting, or cut it short."""
+    return error.endswith((_ADVICE, OUT_OF_BUDGET))
 
 
 def _today() -> str:

@@ -84,7 +84,7 @@ def _begin(
         agent_id = agent.agent_id if (agent := agents.get_agent(db, agent_id)) else agent_id
         if not leases.is_free(db, agent_id) or not (tokens := budget.grant(project, db)):
             return None
-        message = messages.from_user(db, agent_id, text)
+        message = messages.from_user(db, agent_id, text, task_id)
         origin = "task" if task_id else "ask"
         turn_id = turn_queue.add(
             db, agent_id, None, message, origin=origin, chain=message["seq"], task_id=task_id, key=key

@@ -18,13 +18,13 @@ MAX_TEXT = 20_000
 MAX_RECIPIENTS = 8
 
 
-def from_user(db: sqlite3.Connection, agent_id: str, text: str) -> MessageEvent:
-    """Log a user's message, without delivering it."""
+def from_user(db: sqlite3.Connection, agent_id: str, text: str, task_id: str | None = None) -> MessageEvent:
+    """Log a user's message, or a step of a user's task, without delivering it."""
     agent = agents.get_agent(db, agent_id)
     if agent is None or agent.status != "active":
         name = agent.fqn if agent else agent_id
         raise RemoraError(f"The code of {name} is removed, so its agent cannot answer. Name code that exists.")
-    return _logged(db, None, agent, text, 0, None)
+    return _logged(db, None, agent, text, 0, None, task_id)
 
 
 def check(text: str) -> None:
@@ -70,7 +70,13 @@ def _recipients(project: Project, db: sqlite3.Connection, sender: Agent, to: str
 
 
 def _logged(
-    db: sqlite3.Connection, sender: Agent | None, to: Agent, text: str, depth: int, chain: int | None
+    db: sqlite3.Connection,
+    sender: Agent | None,
+    to: Agent,
+    text: str,
+    depth: int,
+    chain: int | None,
+    task_id: str | None = None,
 ) -> MessageEvent:
     from_agent, from_fqn = (sender.agent_id, sender.fqn) if sender else (None, None)
     body: MessageBody = {
@@ -85,5 +91,7 @@ def _logged(
     }
     if chain is not None:
         body["chain"] = chain
+    if task_id:
+        body["from_task"] = task_id
     # The log omits a sender of None, but an inbox shows it.
     return {**events.append(db, "AgentMessageEvent", body), "from_agent": from_agent, "from_fqn": from_fqn}

@@ -180,7 +180,7 @@ def test_a_spent_budget_stops_every_phase(repo, model, monkeypatch):
     model.queue(SPEC, plan())
     monkeypatch.setenv("REMORA_DAILY_TOKENS", "110")
     task = tasks.new(repo.project, "currency")
-    assert (task["phase"], task["status"]) == ("plan", "failed") and "budget" in task["error"]
+    assert (task["phase"], task["status"]) == ("plan", "failed") and task["out_of_budget"]
     monkeypatch.setenv("REMORA_DAILY_TOKENS", "220")
     tasks.resume(repo.project, "1")
     assert "budget" in tasks.approve(repo.project, "1")["error"] and len(model.requests) == 2
