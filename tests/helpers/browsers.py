@@ -55,6 +55,11 @@ def card(page, title):
     return page.get_by_role("region", name=title, exact=True)
 
 
+def scroll(box, top):
+    """The page has heard of it by the time this returns."""
+    box.evaluate("(box, top) => { box.scrollTop = top; box.dispatchEvent(new Event('scroll')) }", top)
+
+
 def double_click(page, control, wait, *until):
     """The second click comes once `wait(*until)` has seen the page answer the first. Returns `scrollY` before both."""
     control.hover()

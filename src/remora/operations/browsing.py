@@ -56,12 +56,14 @@ class Map(TypedDict):
         "Each file's path and agent id, and its numbers of lines, definitions, notes and findings.",
     ]
     guards: Annotated[dict[str, int], "How many of a file's notes are guards, for each file that has any."]
+    stale_notes: Annotated[dict[str, int], "How many of a file's findings are stale notes, likewise."]
 
 
 class ListedAgent(AgentJson):
     notes: int
     guards: Annotated[int, "How many of its notes are guards."]
     findings: int
+    stale_notes: Annotated[int, "How many of its findings are stale notes."]
 
 
 class Source(TypedDict):
@@ -140,12 +142,19 @@ def file_map(project: Project) -> Map:
     """Each file's path and agent, and its numbers of lines, definitions, notes and findings."""
     with caught_up(project) as db:
         seq = events.last_seq(db)
-        flagged = Counter(finding.file_path for finding in findings.current(project, db))
+        current = findings.current(project, db)
         pinned = [note for note in notes.select(db) if not note.removed]
         rows = agents.file_sizes(db)
     noted = Counter(note.file_path for note in pinned)
     guarded = Counter(note.file_path for note in pinned if note.kind == "guard")
-    return {"seq": seq, "files": [[*row, noted[row[0]], flagged[row[0]]] for row in rows], "guards": dict(guarded)}
+    flagged = Counter(finding.file_path for finding in current)
+    stale = Counter(finding.file_path for finding in current if finding.kind == "stale-note")
+    return {
+        "seq": seq,
+        "files": [[*row, noted[row[0]], flagged[row[0]]] for row in rows],
+        "guards": dict(guarded),
+        "stale_notes": dict(stale),
+    }
 
 
 def agent_page(
@@ -155,17 +164,20 @@ def agent_page(
     below = posixpath.normpath(path or ".").strip("/")
     below, wanted = "" if below == "." else below, None if status == "all" else status
     with caught_up(project) as db:
-        flagged = Counter(finding.agent_id for finding in findings.current(project, db))
+        current = findings.current(project, db)
         found, total = agents.page(db, wanted, node_types, below, *window)
         pinned = notes.select(db, agent_ids=[each.agent_id for each in found])
     noted = Counter(note.agent_id for note in pinned)
     guarded = Counter(note.agent_id for note in pinned if note.kind == "guard")
+    flagged = Counter(finding.agent_id for finding in current)
+    stale = Counter(finding.agent_id for finding in current if finding.kind == "stale-note")
     items: list[ListedAgent] = [
         {
             **each.to_json(),
             "notes": noted[each.agent_id],
             "guards": guarded[each.agent_id],
             "findings": flagged[each.agent_id],
+            "stale_notes": stale[each.agent_id],
         }
         for each in found
     ]

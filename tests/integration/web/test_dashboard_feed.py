@@ -8,7 +8,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from browsers import card, sign_in, tab
+from browsers import card, scroll, sign_in, tab
 from daemons import serving
 from remora.base.sqlite import transaction
 from remora.registry.tables import events
@@ -16,6 +16,15 @@ from remora.registry.tables import events
 PRICES = "class Prices:\n    def net(self, amount):\n        return amount * 0.9\n\n\ndef tax(amount):\n    return 2\n"
 CART = "from prices import tax\n\n\ndef total(amount):\n    return amount + tax(amount)\n"
 OUTAGE = ["status of 503", "net::ERR_"]
+# "Ca" is a change to the file a, and "Da" tells of one. An entry is given as its files, each with how much it told.
+GROUPED = """async (logged) => {
+  const { entriesOf } = await import("/static/map/entries.js");
+  const types = { C: "ContentChangedEvent", D: "DependencyChangedEvent" };
+  const shared = { cause: "git", time: "2020" };
+  const events = logged.split(" ").map(([type, path], seq) => ({ seq, type: types[type], path, ...shared }));
+  const named = ({ event, told }) => event.path + (told.length ? `+${told.length}` : "");
+  return entriesOf({ events: events.reverse() }).map(({ rows }) => rows.map(named).join(" "));
+}"""
 
 
 @pytest.fixture
@@ -94,24 +103,29 @@ def test_a_checkout_is_one_entry_and_older_ones_can_be_loaded(browser, shop):
     shop.commit()
     shop.git("checkout", "-q", "main")
     shop.apply()
-    log(shop, [f"Old {number}." for number in range(10)], keep=8)
+    for source in (PRICES.replace("tax(amount)", "tax(amount, rate=0)"), PRICES):
+        shop.write("prices.py", source)
+        shop.apply()
+    # Of the last change, the log keeps only what it told.
+    log(shop, [f"Old {number}." for number in range(7)], keep=8)
     # More than the page fetches at first.
     for number in range(210):
         shop.write(f"z/m{number}.py", f"NUMBER = {number}\n")
     shop.apply()
     log(shop, [f"Late {number}." for number in range(5)])
+    # A daemon that saw the checkout half done would take it for a save.
+    shop.git("checkout", "-q", "other")
     with serving(shop) as daemon, tab(browser) as page:
         sign_in(page, daemon)
-        expect(entries(page)).to_have_count(5)
+        expect(entries(page)).to_have_count(6)
         page.get_by_role("button", name="Show older").click()
-        expect(entries(page)).to_have_count(14)
-        expect(entries(page).nth(5)).to_contain_text("210 files changed together")
+        expect(entries(page)).to_have_count(15)
+        expect(entries(page).nth(6)).to_contain_text("210 files changed together")
+        expect(entries(page).last).to_contain_text(re.compile("in prices.py.*signaturetaxTold 2 dependents"))
         expect(card(page, "Live feed")).to_contain_text("Older events have left the log")
 
-        shop.git("checkout", "-q", "other")
         switch = entries(page).first
         expect(switch).to_contain_text("told 2 dependents")
-        expect(entries(page)).to_have_count(15)
         switch.get_by_role("button", name="Git changed 2 files").click()
         prices = switch.get_by_role("listitem").first
         expect(prices).to_contain_text(re.compile("^prices.pyeditedsignaturetaxTold 2 dependents"))
@@ -123,14 +137,23 @@ def test_a_checkout_is_one_entry_and_older_ones_can_be_loaded(browser, shop):
 
         # Back finds the feed as it was left, though an entry has come in on top.
         link = page.locator(".told").get_by_role("link", name="total")
-        page.locator(".feed").evaluate("feed => new Promise((done) => { feed.onscroll = done; feed.scrollTop = 90; })")
+        scroll(page.locator(".feed"), 90)
         place = link.bounding_box()["y"]
-        link.click()
+        link.press("Enter")
         expect(page).to_have_title("total · Remora")
         log(shop, ["Meanwhile."])
         page.go_back()
         expect(entries(page).first).to_contain_text("Meanwhile.")
         assert link.bounding_box()["y"] == pytest.approx(place, abs=2)
+        expect(link).to_be_focused()
+
+        # What a pass tells stays with its change, wherever an entry ends. Without the change, it makes one entry.
+        for logged, expected in [
+            ("Ca Cb Cc Cd Ce Cf Ca Df Da", ["a+1", "a b c d e f+1"]),
+            ("Da Db Da Dc", ["a+2 b+1 c+1"]),
+            ("Ca Cb Dz Da", ["a+1 b z+1"]),
+        ]:
+            assert page.evaluate(GROUPED, logged) == expected
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="A process cannot be suspended by a signal there.")
@@ -141,9 +164,11 @@ def test_a_suspended_daemon_is_not_live_and_a_files_map_says_so_offline(browser,
             page.goto(f"{daemon.announced['url']}/login?token=wrong")
             expect(page.get_by_role("heading")).to_have_text("This link does not work")
             expect(page.locator("code")).to_have_text("remora open")
+            page.clock.install()
             sign_in(page, daemon)
             expect(page.get_by_role("link", name="cart.py, ")).to_be_attached()
             daemon.process.send_signal(signal.SIGSTOP)
+            page.clock.fast_forward(7000)
             expect(page.locator(".state")).to_have_text("Offline")
             daemon.process.send_signal(signal.SIGCONT)
             expect(page.locator(".state")).to_have_text("Live")

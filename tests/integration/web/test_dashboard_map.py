@@ -69,6 +69,12 @@ def test_the_keys_work_after_every_way_of_arriving(browser, shop):
         expect(page).to_have_title("tax · Remora")
         press("Escape", "tax")
 
+        # The chosen tile stays chosen when another outgrows it.
+        page.goto(daemon.announced["url"])
+        expect(tile(page, "shop")).to_have_attribute("tabindex", "0")
+        shop.write("setup.py", "NAME = 'shop'\n" * 50)
+        expect(tile(page, "setup.py, 50 lines")).to_have_attribute("tabindex", "-1")
+
         page.get_by_role("combobox").fill("totl")
         expect(page.get_by_role("listbox").locator("li")).to_contain_text(["Near matches", "total"])
         page.get_by_role("combobox").fill("total banana")

@@ -8,7 +8,9 @@ from browsers import card, double_click, sign_in, tab
 from daemons import serving
 from models import call, scripted_model
 from proposing import propose, stored
+from remora.base.sqlite import transaction
 from remora.operations import notes, tasks
+from remora.turns import budget
 
 TAX = "def tax(amount):\n    return amount / 5\n"
 FEE = "def fee(order):\n    return max(3, len(order.lines))\n"
@@ -28,7 +30,9 @@ def test_one_gesture_settles_one_thing_and_the_place_is_kept(browser, repo):
     )
     with serving(repo) as daemon, tab(browser) as page:
         sign_in(page, daemon)
-        expect(page.get_by_role("link", name=re.compile("^tax.py, .*10 notes · 1 guard"))).to_be_attached()
+        expect(
+            page.get_by_role("link", name=re.compile("^tax.py, .*10 notes · 1 guard · 1 finding · 9 stale notes"))
+        ).to_be_attached()
         page.get_by_role("link", name="Needs me").click()
         expect(page.locator(".figure b")).to_have_text(["2", "9", "1", "0"])
         expect(page.locator(".urgent")).to_have_text("12")
@@ -38,6 +42,14 @@ def test_one_gesture_settles_one_thing_and_the_place_is_kept(browser, repo):
         rows = card(page, "Stale notes").get_by_role("listitem")
         card(page, "Stale notes").get_by_role("button", name="Show more").press("Enter")
         expect(rows.nth(7)).to_be_focused()
+        link = rows.nth(8).get_by_role("link")
+        link.focus()
+        scrolled = page.evaluate("scrollY")
+        page.keyboard.press("Enter")
+        expect(page).to_have_title("tax · Remora")
+        page.keyboard.press("Escape")
+        expect(link).to_be_in_viewport()
+        assert page.evaluate("scrollY") == scrolled > 0
         button = rows.nth(3).get_by_role("button", name="Still true")
         scrolled = double_click(page, button, expect(rows).to_have_count, 8)
         expect(rows.nth(3)).to_be_focused()
@@ -111,4 +123,16 @@ def test_a_task_offers_only_what_can_be_done(browser, repo):
         card(page, "Steps").get_by_role("link").click()
         expect(page.get_by_role("log").locator(".other")).to_contain_text([re.compile(r"^A task\s*Halve it\.$")] * 2)
         expect(page.get_by_role("log").locator(".mine")).to_have_count(0)
-    assert [each["status"] for each in tasks.list_tasks(repo.project)] == ["awaiting-acceptance", "rejected"]
+        page.get_by_role("link", name="Map", exact=True).click()
+        expect(page.locator(".feed .change").first).to_have_text(re.compile(r"^Task 002\s*to\s*tax$"))
+        assert "message from task 002 to" in repo.run("events").stdout
+
+        with repo.registry() as db, transaction(db):
+            budget.spend(db, repo.project.settings.daily_tokens, 0)
+        page.get_by_role("link", name="Needs me").click()
+        start("Raise the tax")
+        expect(page.locator(".title .tag")).to_have_text("out of budget")
+        expect(coming).to_contain_text("Wait until tomorrow")
+        expect(coming.get_by_role("alert")).to_have_count(0)
+        assert "003  out-of-budget" in repo.run("task", "list").stdout
+    assert [each["status"] for each in tasks.list_tasks(repo.project)] == ["awaiting-acceptance", "rejected", "failed"]

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from browsers import MARKUP, card, double_click, sign_in, tab
+from browsers import MARKUP, card, double_click, scroll, sign_in, tab
 from daemons import serving
 from models import call, failure, scripted_model
 from remora.operations import notes, turns
@@ -12,6 +12,8 @@ from remora.operations import notes, turns
 TAX = "def tax(amount):\n    return amount / 5\n"
 FEE = "def fee(order):\n    return max(3, len(order.lines))\n"
 LONG = f"{MARKUP} {'🐟 and chips. ' * 120}The end."
+# The user's own, though it begins as a task's message does.
+ASKED = "Your step in a task: Ask fee."
 
 
 def visit(page, daemon, agent_id):
@@ -82,14 +84,17 @@ def test_a_chat_names_its_senders_and_retries_what_failed(browser, repo):
         sign_in(page, daemon)
         visit(page, daemon, repo.ids()["tax.py::tax"])
         log = page.get_by_role("log")
-        page.get_by_label("Message").fill("Ask fee.")
+        page.get_by_label("Message").fill(ASKED)
         page.keyboard.press("Enter")
         expect(log.locator(".failed")).to_contain_text(re.compile("Ask fee.*failed.*bad key"))
         expect(log.locator(".waiting")).to_have_count(0)
         expect(card(page, "Inbox")).not_to_contain_text("Ask fee.")
 
+        turns.pause(repo.project)
         page.get_by_role("button", name="Retry").press("Enter")
-        expect(log.locator(".bubble")).to_have_text(["Ask fee.", re.compile("chips.*…Show all$")])
+        expect(log.locator(".waiting")).to_contain_text(re.compile("to be tried again.*bad key"))
+        turns.resume(repo.project)
+        expect(log.locator(".bubble")).to_have_text([ASKED, re.compile("chips.*…Show all$")])
         expect(card(page, "Chat")).to_be_focused()
 
         visit(page, daemon, repo.ids()["tax.py::fee"])
@@ -98,11 +103,10 @@ def test_a_chat_names_its_senders_and_retries_what_failed(browser, repo):
 
         page.go_back()
         log.get_by_role("button", name="Show all").click()
-        log.evaluate(
-            "log => new Promise((done) => { log.onscroll = () => done(); log.scrollTop = log.scrollTop ? 0 : 1 })"
-        )
+        expect(log).to_contain_text("The end.")
+        scroll(log, 0)
         turns.pause(repo.project)
         turns.send(repo.project, "tax.py::tax", "Sure?")
         expect(log.locator(".mine.waiting")).to_have_text("Sure?")
         expect(card(page, "Chat")).to_contain_text("Turns are paused")
-        assert log.evaluate("log => log.scrollTop") <= 1
+        assert log.evaluate("log => log.scrollTop") == 0

@@ -40,7 +40,7 @@ def test_agents_are_paged_as_the_terminal_lists_them(api):
             page = api.get(f"/api/agents?{query}&limit=3&offset={offset}")
             found, offset = found + page["items"], page["next_offset"]
         expected = agents.list_agents(api.repo.project, **options)
-        assert found == [each | {"notes": 0, "guards": 0, "findings": 0} for each in expected]
+        assert found == [each | {"notes": 0, "guards": 0, "findings": 0, "stale_notes": 0} for each in expected]
         assert page["total"] == len(found)
     assert api.get("/api/agents?offset=99") == {"items": [], "total": 36, "next_offset": None}
     assert api.get("/api/agents?status=orphaned")["total"] == 0
@@ -76,7 +76,7 @@ def test_notes_and_findings(api):
     assert api.get("/api/status")["needs"] == {"findings": 2, "stale_notes": 2, "proposals": 0, "tasks": 0}
     assert ["noted.py", repo.ids()["noted.py"], 7, 3, 2, 2] in api.get("/api/map")["files"]
     (listed,) = api.get("/api/agents?type=function&path=noted.py")["items"]
-    assert (listed["notes"], listed["findings"]) == (2, 2)
+    assert (listed["notes"], listed["findings"], listed["stale_notes"]) == (2, 2, 1)
     assert "+    return amount / 4" in api.post(f"/api/notes/{note['note_id']}/confirm")["diff"]
     assert [each["text"] for each in api.get(f"/api/notes?stale=false&agent_id={tax}")["items"]] == [text]
     assert "/ 4" in api.get("/api/notes?stale=true")["items"][0]["diff"]

@@ -47,7 +47,7 @@ export function Source({ agent, source, start, marked, sought }) {
   const grammar = grammarOf(agent);
   const box = useRef();
   const needed = sought ? sought.line - start + LINES_AFTER_SOUGHT : 0;
-  const [shown, more] = useFirst(useMemo(() => linesOf(source), [source]), LINES_AT_FIRST, needed);
+  const [shown, more] = useFirst(useMemo(() => linesOf(source), [source]), LINES_AT_FIRST, { least: needed });
   const code = useMemo(
     () => html`<code>${highlighted(shown.join("\n"), grammar).map(
       (line, index) => html`<span class="line ${marked.includes(start + index) ? "marked" : ""}"

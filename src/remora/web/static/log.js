@@ -15,12 +15,13 @@ import { store } from "./store.js";
  * @property {string} path
  * @property {string} [old_path]
  * @property {string} [error]
- * @property {Change[]} changes
+ * @property {Change[]} [changes]
  * @property {Change} dependency
  * @property {string[]} agents
  * @property {string} [text]
  * @property {string} [from_agent]
  * @property {string} [from_fqn]
+ * @property {string} [from_task]
  * @property {string} [to_agent]
  * @property {string} [to_fqn]
  * @typedef {object} Log

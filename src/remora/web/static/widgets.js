@@ -1,5 +1,5 @@
 // The small parts that all views are made of.
-import { agentUrl, mapUrl } from "./router.js";
+import { agentUrl, mapUrl, visit } from "./router.js";
 import { store } from "./store.js";
 import { html, useState } from "./ui.js";
 import { ago, nameOf, number, opening, pathOf } from "./words.js";
@@ -69,9 +69,12 @@ export function Crumbs({ project, path }) {
   </nav>`;
 }
 
-/** The first `step` of a list, or `least` if that is more, and a button that shows more. */
-export function useFirst(items, step, least = 0) {
-  const [asked, setLimit] = useState(step);
+const limits = new Map();
+
+/** The first `step` of a list, or `least` if that is more, and a button that shows more. One with a `name` is as long after Back. */
+export function useFirst(items, step, { least = 0, name } = {}) {
+  const [asked, setLimit] = useState((visit.get().isReturn && limits.get(name)) || step);
+  if (name) limits.set(name, asked);
   const limit = Math.max(asked, least);
   const left = items.length - limit;
   const more = html`<button class="more" onClick=${() => setLimit(limit * 4)}>Show more (${number(left)} left)</button>`;
@@ -79,8 +82,8 @@ export function useFirst(items, step, least = 0) {
 }
 
 /** `items` is undefined while it loads. */
-export function List({ items, error, empty, step = 20, children: row }) {
-  const [shown, more] = useFirst(items ?? [], step);
+export function List({ items, error, empty, step = 20, name, children: row }) {
+  const [shown, more] = useFirst(items ?? [], step, { name });
   if (!items) return html`<${Pending} error=${error} />`;
   if (!items.length) return html`<${Empty} text=${empty} />`;
   return html`<ul class="rows">${shown.map(row)}</ul>${more}`;

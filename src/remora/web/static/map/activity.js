@@ -83,7 +83,7 @@ export function Activity({ path, project, skipped }) {
         <span class="key sized">Area: number of lines</span>
         <span class="key changed">Changed in the last hour</span>
         <span class="key noted">Notes and guards</span>
-        <span class="key found">Findings</span>
+        <span class="key found">Findings and stale notes</span>
         <span class="hint"><kbd>←</kbd><kbd>→</kbd> move <kbd>Enter</kbd> zoom in <kbd>Esc</kbd> zoom out</span>
       </footer>
     </section>

@@ -38,6 +38,8 @@ export function useChoice(frame, root, links) {
     isFocusOwed.current = present.from !== undefined;
   }
   const chosen = links.find(({ node }) => keyOf(node) === choices.get(keyOf(root))) ?? links[0];
+  // The largest tile may be another after the next change, and the focus would stay behind.
+  if (chosen && !choices.has(keyOf(root))) choices.set(keyOf(root), keyOf(chosen.node));
 
   /** @param {Tile} tile */
   function choose(tile) {
@@ -51,7 +53,7 @@ export function useChoice(frame, root, links) {
     const link = frame.current.querySelector("[tabindex='0']");
     if (!isFocusOwed.current || !(link instanceof HTMLElement)) return;
     isFocusOwed.current = false;
-    if (!isTextBox(document.activeElement)) link.focus({ preventScroll: true });
+    if (!isTextBox(document.activeElement) && !document.activeElement?.closest(".feed")) link.focus({ preventScroll: true });
   });
 
   useKeys((key, target) => {

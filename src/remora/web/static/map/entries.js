@@ -18,6 +18,9 @@ export const isNamed = ({ kinds }) => kinds.some((kind) => kind !== "shifted");
 /** @param {Event} event */
 export const isSave = (event) => event.type === "ContentChangedEvent";
 
+/** @param {Event} event */
+export const isTelling = (event) => event.type === "DependencyChangedEvent";
+
 /**
  * The entries, newest first. While there are older events, the oldest entry may be incomplete, and is left out.
  * @param {import("../log.js").Log} log
@@ -25,35 +28,41 @@ export const isSave = (event) => event.type === "ContentChangedEvent";
 export function entriesOf({ events = [], hasOlder }) {
   /** @type {Entry[]} */
   const bursts = [];
-  /** @type {Map<string, Row>} The rows of the latest burst, by path. */
+  /** @type {Set<string>} The paths in the latest burst. One that comes again begins the next. */
+  let paths = new Set();
+  /** @type {Map<string, Row>} The latest row of each path since the last pause, in whichever burst. */
   let rows = new Map();
   /** @type {Event | undefined} */
   let last;
   for (const event of events.toReversed()) {
     if (last && event.seq > last.seq + 1) {
       bursts.push({ key: last.seq + 1, rows: [], missed: event.seq - last.seq - 1 });
-      rows = new Map();
+      [last, rows] = [undefined, new Map()];
     }
-    const same = rows.get(event.path);
-    if (event.type === "DependencyChangedEvent" && same) {
-      same.told.push(event);
+    const owner = isTelling(event) && rows.get(event.path);
+    if (owner) {
+      owner.told.push(event);
     } else {
-      const isNext = last?.cause === event.cause && Date.parse(event.time) - Date.parse(last.time) < PAUSE_MS;
-      if (!(isSave(event) && rows.size && isNext && same?.event.path !== event.path)) {
+      const isOfFile = isSave(event) || isTelling(event);
+      const isNext = isOfFile && last?.cause === event.cause && Date.parse(event.time) - Date.parse(last.time) < PAUSE_MS;
+      if (!isNext && !isTelling(event)) rows = new Map();
+      if (!isNext || paths.has(event.path)) {
         bursts.push({ key: event.seq, rows: [] });
-        rows = new Map();
+        paths = new Set();
       }
-      const row = { event, told: [] };
+      // If a change has left the log, what it told stands in for it.
+      const row = { event, told: isTelling(event) ? [event] : [] };
       bursts[bursts.length - 1].rows.push(row);
-      if (isSave(event)) rows.set(event.path, row);
+      paths.add(event.path);
+      rows.set(event.path, row);
       // What was removed from a file that moved is told under the old path.
-      if (event.old_path && !rows.has(event.old_path)) rows.set(event.old_path, row);
+      if (event.old_path && !paths.has(event.old_path)) rows.set(event.old_path, row);
     }
     last = event;
   }
   // Dependents whose change is not loaded yet belong to the incomplete entry too.
   let first = hasOlder ? 1 : 0;
-  while (first && bursts[first]?.rows[0]?.event.type === "DependencyChangedEvent") first += 1;
+  while (first && bursts[first]?.rows[0] && isTelling(bursts[first].rows[0].event)) first += 1;
   return bursts.slice(first).flatMap(unlessSmall).reverse();
 }
 

@@ -14,6 +14,8 @@ const RETENTION = "The setting `event_retention` says how many are kept.";
 
 /** Where the feed was left: the key of its first entry in view, how far that was scrolled, and the last key shown. */
 let left = {};
+/** The link in the feed that a key has followed: its entry's key, and its address. */
+let followed;
 
 function Entry({ entry: { rows, missed }, urlOf }) {
   if (missed) {
@@ -51,9 +53,16 @@ function usePlace(box, shown, back) {
   useLayoutEffect(() => {
     const item = items()[shown.findIndex(({ key }) => key === back.key)];
     if (item) box.current.scrollTop = item.offsetTop + back.offset;
+    const entry = visit.get().isReturn && items()[shown.findIndex(({ key }) => key === followed?.key)];
+    if (entry) [...entry.querySelectorAll("a")].find(({ href }) => href === followed.href)?.focus({ preventScroll: true });
+    followed = undefined;
   }, []);
   useLayoutEffect(note);
-  return note;
+  // After a click with the pointer, Back leaves the keys to the map.
+  function onClick({ target, detail }) {
+    followed = !detail && target.href ? { key: shown[items().findIndex((item) => item.contains(target))].key, href: target.href } : undefined;
+  }
+  return { note, onClick };
 }
 
 export function Feed({ urlOf }) {
@@ -66,7 +75,7 @@ export function Feed({ urlOf }) {
   const [wanted, setWanted] = useState({ count: FEWEST });
   const shown = entries.filter(({ key }, index) => index < Math.max(STEP, wanted.count) || key >= last);
   const { isLoading, error } = useOlder(held, entries, wanted);
-  const note = usePlace(box, shown, back);
+  const { note, onClick } = usePlace(box, shown, back);
   function onScroll() {
     note();
     setLast(box.current.scrollTop ? left.last : Infinity);
@@ -77,7 +86,7 @@ export function Feed({ urlOf }) {
   }
   const hasMore = held.hasOlder || shown.length < entries.length;
   return html`<${Card} title="Live feed">
-    <div class="feed" tabindex="-1" ref=${box} onScroll=${onScroll}>
+    <div class="feed" tabindex="-1" ref=${box} onScroll=${onScroll} onClick=${onClick}>
       <ul class="rows">${shown.map((entry) => html`<${Entry} key=${entry.key} entry=${entry} urlOf=${urlOf} />`)}</ul>
       <${Failure} text=${error?.message} />
       ${!held.events && html`<${Pending} />`}

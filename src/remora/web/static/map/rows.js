@@ -2,12 +2,12 @@
 // What the feed says of one event, or of a bulk change.
 import { getAll } from "../api.js";
 import { useLive } from "../live.js";
-import { agentUrl } from "../router.js";
+import { agentUrl, taskUrl } from "../router.js";
 import { store } from "../store.js";
 import { html, useMemo } from "../ui.js";
 import { AgentLink, Kinds, List, Tag, Time } from "../widgets.js";
 import { counted, nameOf, number, pathOf } from "../words.js";
-import { isNamed, isSave } from "./entries.js";
+import { isNamed, isSave, isTelling } from "./entries.js";
 import { fileChange } from "./places.js";
 
 /**
@@ -72,6 +72,9 @@ const Change = ({ change: { agent_id, fqn, old_fqn, kinds }, told }) => html`
   </div>
   ${told && html`<${Dependents} key=${told.seq} event=${told} />`}`;
 
+/** @param {Event} event */
+const namedIn = ({ changes = [] }) => changes.filter(isNamed);
+
 /**
  * Those that reached other code come first.
  * @param {Row} props
@@ -80,7 +83,7 @@ function Changes({ event, told }) {
   const { isOpen, button } = useFold(event, "changes");
   /** @type {Map<string, {change: import("../log.js").Change, told?: Event}>} */
   const changes = new Map(told.map((each) => [each.dependency.agent_id, { change: each.dependency, told: each }]));
-  for (const change of event.changes.filter(isNamed)) {
+  for (const change of namedIn(event)) {
     const known = changes.get(change.agent_id);
     const kinds = [...new Set([...change.kinds, ...(known?.change.kinds ?? [])])];
     changes.set(change.agent_id, { ...known, change: { ...change, kinds } });
@@ -93,14 +96,20 @@ function Changes({ event, told }) {
     ${!changes.size && !event.error && html`<p class="muted">No code changed.</p>`}`;
 }
 
+/** @param {{event: Event}} props */
+function Sender({ event: { from_agent, from_fqn, from_task } }) {
+  if (from_task) return html`<a href=${taskUrl(from_task)}>Task ${from_task}</a>`;
+  return from_fqn ? html`<${AgentLink} id=${from_agent} fqn=${from_fqn} />` : "You";
+}
+
 /** @param {Row} props */
 function Details({ event, told }) {
-  if (isSave(event)) return html`<${Changes} event=${event} told=${told} />`;
-  if (event.type === "DependencyChangedEvent") return html`<${Change} change=${event.dependency} />`;
+  if (isSave(event) || told.length) return html`<${Changes} event=${event} told=${told} />`;
+  if (isTelling(event)) return html`<${Change} change=${event.dependency} />`;
   if (event.type !== "AgentMessageEvent" || !event.text) return html`<p>${event.summary}</p>`;
   return html`
     <div class="change">
-      ${event.from_fqn ? html`<${AgentLink} id=${event.from_agent} fqn=${event.from_fqn} />` : "You"}
+      <${Sender} event=${event} />
       <span class="muted">to</span>
       ${event.to_fqn ? html`<${AgentLink} id=${event.to_agent} fqn=${event.to_fqn} />` : "you"}
     </div>
@@ -110,7 +119,7 @@ function Details({ event, told }) {
 /** @param {{event: Event, url?: string}} props */
 function Subject({ event, url }) {
   if (isSave(event)) return url ? html`<a class="path" href=${url}>${event.path}</a>` : html`<span class="path">${event.path}</span>`;
-  if (event.type !== "DependencyChangedEvent") return html`<span class="path">Message</span>`;
+  if (!isTelling(event)) return html`<span class="path">Message</span>`;
   return html`<span class="path">A dependency changed${event.path && ` in ${event.path}`}</span>`;
 }
 
@@ -135,7 +144,7 @@ export const EventRow = ({ event, told = [], urlOf = storyUrl, isInBulk }) => ht
  */
 function summary(rows) {
   const kinds = new Map();
-  for (const kind of rows.flatMap(({ event }) => event.changes.flatMap((change) => change.kinds))) {
+  for (const kind of rows.flatMap(({ event }) => namedIn(event).flatMap((change) => change.kinds))) {
     if (kind !== "shifted") kinds.set(kind, (kinds.get(kind) ?? 0) + 1);
   }
   const parts = [...kinds].sort((a, b) => b[1] - a[1]).map(([kind, count]) => `${number(count)}\u00a0${kind}`);
@@ -147,7 +156,7 @@ function summary(rows) {
 }
 
 /** @param {Row} row */
-const weight = ({ event, told }) => (told.length || event.error ? 2 : Number(event.changes.some(isNamed)));
+const weight = ({ event, told }) => (told.length || event.error ? 2 : Number(namedIn(event).length > 0));
 
 /** @param {{rows: Row[], urlOf: UrlOf}} props */
 export function BulkRow({ rows, urlOf }) {
@@ -160,7 +169,7 @@ export function BulkRow({ rows, urlOf }) {
       <button ...${button}>${BULK_TITLES[first.cause]?.(files) ?? `${files} changed together`}</button><${Time} time=${last.time} />
     </div>
     <p class="muted">${counts}</p>
-    ${isOpen && html`<${List} items=${rows.toSorted((a, b) => weight(b) - weight(a))} step=${FILES_SHOWN}>
+    ${isOpen && html`<${List} items=${rows.toSorted((a, b) => weight(b) - weight(a))} step=${FILES_SHOWN} name="bulk ${first.seq}">
       ${(/** @type {Row} */ row) => html`<${EventRow} key=${row.event.seq} ...${row} urlOf=${urlOf} isInBulk />`}
     <//>`}
   </li>`;

@@ -8,19 +8,21 @@ import { fileChange } from "./places.js";
 export const HEADING = 19;
 const SMALLEST_OPEN = 26;
 const SMALLEST_AREA = 110;
+// What a tile counts of all that lies in it. Its `notes` include its `guards`, and its `findings` its `stale` notes.
+const MARKS = ["notes", "guards", "findings", "stale"];
 const tile = treemapSquarify.ratio(1.3);
 
 export const urlOf = (node) => (node.path === undefined ? agentUrl(node.id) : mapUrl(node.path));
 export const parentPath = (path) => path.slice(0, Math.max(0, path.lastIndexOf("/")));
 
 /** From /api/map: every file and folder `byPath`, where the root's is "", and every file `byId`. */
-export function treeOf({ files, guards }) {
+export function treeOf({ files, guards, stale_notes }) {
   const [nodes, byId] = [new Map(), new Map()];
-  const guarded = new Map(Object.entries(guards));
+  const [guarded, stale] = [guards, stale_notes].map((counts) => new Map(Object.entries(counts)));
   function folder(path) {
     if (!nodes.has(path)) {
       const node = { kind: "folder", path, name: baseName(path), children: [], parent: path ? folder(parentPath(path)) : null };
-      nodes.set(path, Object.assign(node, { value: 0, files: 0, lines: 0, definitions: 0, notes: 0, guards: 0, findings: 0 }));
+      nodes.set(path, Object.assign(node, { value: 0, files: 0, lines: 0, definitions: 0, notes: 0, guards: 0, findings: 0, stale: 0 }));
       node.parent?.children.push(node);
     }
     return nodes.get(path);
@@ -29,7 +31,8 @@ export function treeOf({ files, guards }) {
   for (const [path, id, lines, definitions, notes, findings] of files) {
     const parent = folder(parentPath(path));
     const value = Math.max(lines, 3);
-    const file = { kind: "file", path, name: baseName(path), id, value, lines, definitions, notes, guards: guarded.get(path) ?? 0, findings };
+    const marks = { notes, guards: guarded.get(path) ?? 0, findings, stale: stale.get(path) ?? 0 };
+    const file = { kind: "file", path, name: baseName(path), id, value, lines, definitions, ...marks };
     nodes.set(path, file);
     byId.set(id, file);
     parent.children.push(file);
@@ -38,9 +41,7 @@ export function treeOf({ files, guards }) {
       above.value += value;
       above.lines += lines;
       above.definitions += definitions;
-      above.notes += notes;
-      above.guards += file.guards;
-      above.findings += findings;
+      for (const mark of MARKS) above[mark] += file[mark];
     }
   }
   return { byPath: nodes, byId };
@@ -49,16 +50,14 @@ export function treeOf({ files, guards }) {
 /** A file's outermost definitions, each with those inside it, from its agents. */
 export function definitionsOf(agents) {
   const nodes = new Map();
-  for (const { agent_id: id, node_type: kind, name, fqn, notes, guards, findings, start_line, end_line } of agents) {
+  for (const { agent_id: id, node_type: kind, name, fqn, notes, guards, findings, stale_notes: stale, start_line, end_line } of agents) {
     const lines = end_line - start_line + 1;
-    nodes.set(id, { id, kind, name, fqn, notes, guards, findings, lines, value: Math.max(lines, 2), children: [] });
+    nodes.set(id, { id, kind, name, fqn, notes, guards, findings, stale, lines, value: Math.max(lines, 2), children: [] });
   }
   for (const agent of agents) nodes.get(agent.parent_id)?.children.push(nodes.get(agent.agent_id));
   function total(node) {
     for (const child of node.children.map(total)) {
-      node.notes += child.notes;
-      node.guards += child.guards;
-      node.findings += child.findings;
+      for (const mark of MARKS) node[mark] += child[mark];
     }
     // In Go and Rust, a type's methods lie outside its lines.
     node.value = Math.max(node.value, node.children.reduce((sum, child) => sum + child.value, 0));

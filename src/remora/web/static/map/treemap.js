@@ -28,8 +28,8 @@ const still = media("(prefers-reduced-motion: reduce)");
 
 const box = ({ x, y, w, h }) => ({ left: `${x}px`, top: `${y}px`, width: `${w}px`, height: `${h}px` });
 
-export const facts = ({ files, definitions, lines, notes, guards, findings }) =>
-  tally({ file: files, definition: definitions, line: lines, note: notes - guards, guard: guards, finding: findings });
+export const facts = ({ files, definitions, lines, notes, guards, findings, stale }) =>
+  tally({ file: files, definition: definitions, line: lines, note: notes - guards, guard: guards, finding: findings - stale, "stale note": stale });
 
 function useSize(element) {
   const [size, setSize] = useState({ width: 0, height: 0 });
@@ -55,8 +55,8 @@ function useTiles(root, size, saves, gaps) {
     const large = tiles.filter(({ node, w, h }) => node.kind === "file" && w * h >= SMALLEST_FILE_OPEN);
     const files = root.kind === "file" ? [root] : large.sort((a, b) => b.w * b.h - a.w * a.h).map(({ node }) => node);
     setError(null);
-    for (const { id, path, lines, notes, guards, findings } of files.slice(0, MOST_FILES_OPEN)) {
-      const version = [path, lines, notes, guards, findings, gaps, saves.find((event) => event.path === path)?.seq].join();
+    for (const { id, path, lines, notes, guards, findings, stale } of files.slice(0, MOST_FILES_OPEN)) {
+      const version = [path, lines, notes, guards, findings, stale, gaps, saves.find((event) => event.path === path)?.seq].join();
       if (asked.get(id) === version) continue;
       asked.set(id, version);
       getAll(fileAgentsPath(path)).then(

@@ -2,7 +2,7 @@
 import { Action } from "../actions.js";
 import { getAll, post } from "../api.js";
 import { useLive } from "../live.js";
-import { useTitle } from "../router.js";
+import { useTitle, visit } from "../router.js";
 import { Note } from "../story/notes.js";
 import { html } from "../ui.js";
 import { Card, Empty, List, Place, Tag } from "../widgets.js";
@@ -38,10 +38,18 @@ const Skipped = ({ files }) => html`<${Card} title="Skipped files" count=${files
   <//>
 <//>`;
 
+const lists = new Map();
+
+/** After Back, a list is drawn at once as it was, or the browser could not scroll to where the page was left. */
+function useList(path) {
+  const { data = visit.get().isReturn ? lists.get(path) : undefined, error } = useLive(path, getAll);
+  lists.set(path, data);
+  return { data, error };
+}
+
 export function Needs({ status }) {
   useTitle("Needs me");
-  const [findings, notes] = [useLive("/findings", getAll), useLive("/notes", getAll)];
-  const [proposals, tasks] = [useLive("/proposals?status=open", getAll), useLive("/tasks", getAll)];
+  const [findings, notes, proposals, tasks] = ["/findings", "/notes", "/proposals?status=open", "/tasks"].map(useList);
   const found = findings.data?.filter(isAboutCode);
   // A stale note whose finding is dismissed needs nobody, and is not in the count beside "Needs me".
   const flagged = new Set(findings.data?.map(({ note_id }) => note_id));
@@ -58,17 +66,17 @@ export function Needs({ status }) {
     <div class="columns">
       <div>
         <${Card} title="Findings" count=${found?.length}>
-          <${List} items=${found} error=${findings.error} step=${8} empty="Nothing is broken. If an edit breaks a call or touches guarded code, it shows up here.">
+          <${List} name="findings" items=${found} error=${findings.error} step=${8} empty="Nothing is broken. If an edit breaks a call or touches guarded code, it shows up here.">
             ${(each) => html`<${Finding} key=${each.finding_id} finding=${each} notes=${notes.data} />`}
           <//>
         <//>
         <${Card} title="Proposals" count=${open?.length}>
-          <${List} items=${open} error=${proposals.error} step=${8} empty="None waits. Ask a function for a change in its chat, or add a role with \`remora roles add\`.">
+          <${List} name="proposals" items=${open} error=${proposals.error} step=${8} empty="None waits. Ask a function for a change in its chat, or add a role with \`remora roles add\`.">
             ${(each) => html`<${Proposal} key=${each.proposal_id} proposal=${each} />`}
           <//>
         <//>
         <${Card} title="Stale notes" count=${stale?.length}>
-          <${List} items=${stale} error=${notes.error ?? findings.error} step=${8} empty="No note is behind its code. To add one, press \`/\` and find a function.">
+          <${List} name="stale notes" items=${stale} error=${notes.error ?? findings.error} step=${8} empty="No note is behind its code. To add one, press \`/\` and find a function.">
             ${(each) => html`<${Note} key=${each.note_id} note=${each} heading=${html`<${Place} of=${each} />`} />`}
           <//>
         <//>

@@ -17,11 +17,12 @@ const NEXT = {
   failed: ["resume", "Resume", "It goes on from its last checkpoint."],
   interrupted: ["resume", "Resume", "It was stopped, and goes on from its last checkpoint."],
   paused: ["resume", "Resume", "It stopped when turns were paused, and goes on from its last checkpoint."],
+  "out-of-budget": ["resume", "Resume", "Once there are tokens again, it can go on from its last checkpoint."],
 };
 
 export const isClosed = ({ status }) => status === "accepted" || status === "rejected";
-const statusOf = (task) => (task.paused ? "paused" : task.status);
-const Status = ({ task }) => html`<${Tag} tone=${TONES[statusOf(task)] ?? "warm"}>${statusOf(task).replace("-", " ")}<//>`;
+const statusOf = (task) => (task.paused ? "paused" : task.out_of_budget ? "out-of-budget" : task.status);
+const Status = ({ task }) => html`<${Tag} tone=${TONES[statusOf(task)] ?? "warm"}>${statusOf(task).replaceAll("-", " ")}<//>`;
 
 const row = (task) => html`<li key=${task.task_id}>
   <a class="prose clipped" href=${taskUrl(task.task_id)}>${task.description || task.task_id}</a>
@@ -41,7 +42,7 @@ export function Tasks({ tasks: { data, error }, usage }) {
     ${!data && html`<${Pending} error=${error} />`}
     ${data?.length === 0 && html`<${Empty} text="A task makes one change over many agents. ${first}" />`}
     ${groups.map(([phase, tasks]) => html`<div key=${phase}>
-      <h3 class="phase">${phase}</h3><${List} items=${tasks} step=${phase === "closed" ? 3 : 10}>${row}<//>
+      <h3 class="phase">${phase}</h3><${List} name="${phase} tasks" items=${tasks} step=${phase === "closed" ? 3 : 10}>${row}<//>
     </div>`)}
     ${usage?.model && html`<${Compose} draft="task" label="New task" placeholder="Describe a change…" button="Start task"
       done="Started. It stops for your approval." send=${(description) => post("/tasks", { description })} />`}
@@ -66,7 +67,7 @@ function Next({ task, path }) {
     await post(`${path}/${action}`);
   }
   return html`
-    <${Failure} text=${!task.paused && task.error} />
+    ${task.out_of_budget ? html`<${Empty} text=${task.error} />` : html`<${Failure} text=${!task.paused && task.error} />`}
     ${task.status === "awaiting-answers" && html`
       <p class="prose padded">${task.questions[0]}</p>
       <${Compose} draft="answer:${task.task_id}" label="Answer" button="Answer" placeholder="Your answer"

@@ -21,6 +21,7 @@ function Bubble({ message: { sender, from_fqn, to_fqn, text, status, error } }) 
     </span>`}
     <${Folded} text=${text} />
     ${status === "failed" && html`<div role="alert" class="muted"><${Tag} tone="bad">failed<//> <${Sentence} text=${error ?? ""} /></div>`}
+    ${status === "waiting" && error && html`<div class="muted"><${Tag} tone="warm">to be tried again<//> <${Sentence} text=${error} /></div>`}
   </div>`;
 }
 
