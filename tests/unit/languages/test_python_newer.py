@@ -2,7 +2,7 @@
 
 import pytest
 
-from remora.languages import parse_text
+from remora.languages import PYTHON, parse_text
 from remora.languages.python import source
 from remora.languages.python.newer import parse_newer
 
@@ -84,3 +84,8 @@ def test_no_keystroke_raises_or_leaks_a_marker(text):
     for i in range(len(text)):
         for typed in text[:i], text[:i] + text[i + 1 :]:
             assert "_remora" not in repr(parse_text("m.py", typed))
+
+
+def test_a_name_in_a_newer_string_is_found_on_its_line():
+    found = PYTHON.mentions.find("m.py", 'pass\nf"total{a["b"]}", t"total"\n', {"total"})
+    assert [(each.role, each.line) for each in found] == [("string", 2)] * 2

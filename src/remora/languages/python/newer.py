@@ -52,7 +52,18 @@ def parse_newer(text: str) -> ast.Module | None:
         return None
     tree = native.module(lowered)
     lowering.restore(tree)
+    _give_lines(tree)
     return tree
+
+
+def _give_lines(tree: ast.Module) -> None:
+    """The nodes that were made here get the line of what holds them. `ast.fix_missing_locations` would recurse."""
+    left: list[tuple[ast.AST, int]] = [(tree, 1)]
+    while left:
+        node, line = left.pop()
+        if "lineno" in node._attributes:
+            line = vars(node).setdefault("lineno", line)
+        left += [(child, line) for child in ast.iter_child_nodes(node)]
 
 
 class _Lowering:
