@@ -16,7 +16,7 @@ def test_no_known_input_raises(repo):
         for name, target in TARGETS.items():
             for data in inputs(name):
                 print(name, data[:200])
-                # Any other input that is turned away has ceased to test what it was kept for.
-                with suppress(TurnedAway) if name in ("source", "note") else nullcontext():
+                # A message that is turned away has lost the form of its seed, and tests nothing.
+                with nullcontext() if name in ("hook", "editor", "mcp") else suppress(TurnedAway):
                     target(ground, data)
         assert ground.db.execute("PRAGMA integrity_check").fetchone()[0] == "ok"

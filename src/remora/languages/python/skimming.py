@@ -51,7 +51,8 @@ class _Span(NamedTuple):
 def skim(file: CSTNode, memo: Memo, with_variables: bool) -> list[CSTNode]:
     source = file.source
     outlines, is_sound = _container("\n" + source, None, 0, memo)
-    if not is_sound:
+    # A form feed starts a line's indentation anew, which the cut does not know.
+    if not is_sound or ("\f" in source and re.search(r"\f[ \t]*+[^\s#]", source)):
         try:
             outlines = _outlines(_tree(source), source.split("\n"))
         except SourceError as error:

@@ -88,7 +88,7 @@ def place(dialect: Dialect, found: list[Definition]) -> Iterator[tuple[Definitio
         if definition.role == "variable":
             if all(each.role in ("class", "scope") for each in around):
                 variables.append((definition, holder))
-        elif definition.role != "scope":
+        elif definition.role != "scope" and definition.scope:  # In a damaged tree, a name may be missing.
             if definition.role == "function" and is_member:
                 definition.role = "method"
             yield _numbered(definition, used), holder
