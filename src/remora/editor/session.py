@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial, reduce
@@ -30,6 +31,7 @@ _log = logging.getLogger("remora")
 _T = TypeVar("_T")
 _Shown = dict[str, list[types.Diagnostic]]
 _SECONDS_TO_SETTLE = 5.0
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Session:
@@ -72,8 +74,9 @@ class Session:
         elif path and "\0" not in path and len(content) <= MAX_BYTES:
             file = Path(os.path.realpath(path))
             root = self._root_of(file)
-            if root and {".git", STATE_DIR_NAME}.isdisjoint(file.relative_to(root).parts):
-                place = file.relative_to(root).as_posix()
+            place = file.relative_to(root).as_posix() if root else ""
+            # A name that is not UTF-8 has no agents, and cannot be looked up.
+            if root and {".git", STATE_DIR_NAME}.isdisjoint(place.split("/")) and not _SURROGATE.search(place):
                 self.buffers[uri] = Buffer(uri, version, self._tracker(root), place, self.text(content))
                 # Eglot shows in a buffer only what it is sent after opening that.
                 if listed := self._shown.get(uri):
