@@ -24,7 +24,7 @@ def main() -> None:
     commands.add_parser("writers", help="write from eight sides").add_argument("--each", type=int, default=50)
     fuzz = commands.add_parser("fuzz", help="run atheris on these targets, or on all")
     fuzz.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(SEEDS))
-    fuzz.add_argument("--seconds", type=int, default=30, help="of CPU time for each")
+    fuzz.add_argument("--seconds", type=int, default=20, help="of CPU time for each")
     crashes = commands.add_parser("crashes", help="kill commands and the daemon at random")
     crashes.add_argument("--kills", type=int, default=500)
     crashes.add_argument("--seed", type=int, default=1)

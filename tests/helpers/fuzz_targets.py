@@ -17,6 +17,7 @@ from remora.base.caches import Memo
 from remora.base.regular_files import Unreadable
 from remora.core import AgentState, RemoraError, get_agent_state_path
 from remora.folders import state_file
+from remora.languages import rebindings
 from remora.memory import dismissing, findings, note_files, notes
 from remora.operations import checker_errors, links
 from remora.operations import notes as note_operations
@@ -41,8 +42,10 @@ class TurnedAway(Exception):
 class Ground(ExitStack):
     """A project in every language with guards in each, and an open registry. A target leaves its files as they were."""
 
-    def __init__(self, repo):
+    def __init__(self, repo, save_one_in=1):
+        """A pass takes ten times as long as reading, so a fuzzer gets further if it saves only some sources."""
         super().__init__()
+        self.save_one_in = save_one_in
         open_shop(repo)
         repo.apply()
         self.repo, self.project = repo, repo.project
@@ -101,6 +104,10 @@ def source(path, ground, data):
     assert len({node.fqn for node in everything}) == len(everything)
     assert all(1 <= node.start_line <= node.end_line <= file.end_line for node in everything)
     assert {(node.fqn, node.hash) for node in old} == {(node.fqn, node.hash) for node in everything}
+    languages.of(path).mentions.find(path, file.source, {node.name for node in everything[1:]} | {"tariff"})
+    rebindings.find(file.source, everything[1:])
+    if zlib.crc32(data) % ground.save_one_in:
+        return
     with ground.saved(data, path) as report:
         assert not any(action.error for action in report.actions)
         stored = [agent for agent in agents.active_in(ground.db, path) if agent.node_type != "variable"]

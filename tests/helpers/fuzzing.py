@@ -14,7 +14,6 @@ import traceback
 import warnings
 from collections import Counter
 from contextlib import redirect_stderr, suppress
-from functools import reduce
 from hashlib import sha256
 from pathlib import Path
 
@@ -70,12 +69,13 @@ def _fuzz(repo, name, seconds):
     for number, data in enumerate(seeds := inputs(name)):
         (corpus / str(number)).write_bytes(data)
     os.chdir(repo.root)
-    ground, places, tally = Ground(repo), set(), Counter()
+    ground, places, tally, accepted = Ground(repo, save_one_in=10), set(), Counter(), list(seeds)
 
     def one(data):
         start = _cpu_seconds(ground)
         try:
             TARGETS[name](ground, data)
+            accepted.append(data)
         except TurnedAway:
             tally["turned away"] += 1
         except Exception as error:
@@ -94,8 +94,9 @@ def _fuzz(repo, name, seconds):
 
     def mutate(data, max_size, seed):
         chance = random.Random(seed)
-        if ground.servers:  # Another process gives no coverage, so atheris keeps no input to go on from.
-            data = reduce(lambda data, _: _mutated(data, seeds, chance), range(seed % 3), chance.choice(seeds))
+        # Most of what atheris keeps does not parse. Of a server, which is another process, it keeps nothing.
+        if ground.servers or chance.random() < 0.75:
+            data = chance.choice(accepted)
         return _mutated(data, seeds, chance)[:max_size]
 
     limits = ["-rss_limit_mb=1024", "-timeout=120", "-max_len=4096", "-len_control=0", "-verbosity=0"]
