@@ -173,7 +173,7 @@ def test_a_first_search_writes_nothing_to_the_registry(repo, found):
 def test_commits_are_listed_only_for_a_message_that_matches(repo, found, monkeypatch):
     monkeypatch.setattr(in_messages, "_SECONDS", 600)
     commit(repo, "Handle customs", {})
-    assert search(repo.project, "zebra") == {"items": []}
+    assert search(repo.project, "zebra")["items"] == []
     with closing(sqlite3.connect(cache.path_of(repo.project))) as db:
         assert db.execute("SELECT count(*) FROM changes").fetchone() == (0,)
     assert "total" in found("customs")

@@ -68,7 +68,7 @@ def test_a_message_finds_the_code_that_its_commit_changed(shop, monkeypatch):
     assert late["items"] == [] and "4 matching commits" in late["not_followed"][0]
     monkeypatch.setattr(in_messages, "_SECONDS", 600)
     assert {each["fqn"] for each in search(shop.project, "customs")["items"]} == {"a.py::total", "post.py::send"}
-    assert search(shop.project, '"NEAR(x* \0') == {"items": []}
+    assert search(shop.project, '"NEAR(x* \0')["items"] == []
     swept = search(shop.project, "sweep")
     assert swept["items"] == [] and "in 4 commits" in swept["not_followed"][0]
     shop.write("c.py", "def handle():\n    pass\n")
