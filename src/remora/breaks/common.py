@@ -38,6 +38,7 @@ add_event_listener for_each hash_code index_of inner_html set_state text_content
 abort animate append_child blur checked class_list closest concat dataset dispatch_event focus get_attribute hover
 inner_text observe play prevent_default query_selector query_selector_all remove_attribute remove_child resize
 remove_event_listener scroll scroll_into_view set_attribute set_timeout stop_propagation toggle unshift
+as_bytes as_mut as_ref as_slice as_str into_inner into_iter is_none is_some iter_mut to_owned to_vec try_from
 """
 _BUILT_IN = {name for each in (builtins, str, bytes, int, float, list, dict, set) for name in dir(each)}
 _COMMON = {name.replace("_", "").lower() for name in (*_WORDS.split(), *_BUILT_IN)}

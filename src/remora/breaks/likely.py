@@ -10,11 +10,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from remora import languages
 from remora.base import fqns
 from remora.base.sqlite import joined_transaction
-from remora.breaks import members, overrides, search, top_level
+from remora.breaks import members, overrides, search, top_level, unlinked
 from remora.breaks.lost import Lost
 from remora.breaks.model import Surroundings, Verdict
+from remora.breaks.modules import Modules
 from remora.breaks.signatures import SignatureChange
 from remora.project import Project, git
 from remora.registry.tables import agents, noticed
@@ -82,7 +84,7 @@ def _verdicts(project: Project, around: Surroundings) -> dict[Noticed, Verdict]:
     subjects = {each.agent_id: each for each in agents.with_ids(db, ids) if each.status == "active"}
     functions: dict[Noticed, SignatureChange] = {}
     abstract: dict[Noticed, Verdict] = {}
-    owners = {each: each.fqn for each in changes if each.sort == "file"}
+    owners = {each: fqns.path_of(each.fqn) for each in changes if each.agent_id is None}
     for each in changes:
         if subject := subjects.get(each.agent_id or ""):
             if each.sort == "abstract":
@@ -96,7 +98,8 @@ def _verdicts(project: Project, around: Surroundings) -> dict[Noticed, Verdict]:
     wanted |= {each: _files_of(each, owner, around) for each, owner in owners.items()}
     found = search.mentions(project, db, wanted)
     verdicts = abstract | {each: function.judge(found[each]) for each, function in functions.items()}
-    verdicts |= {each: _judge(Lost(each, owner, found[each], around)) for each, owner in owners.items()}
+    modules = Modules(project, db)
+    verdicts |= {each: _judge(Lost(each, owner, found[each], around), modules) for each, owner in owners.items()}
     outdated = [each for each in verdicts if json.dumps(each.files) != kept[each]]
     _store(db, outdated, _settled(changes, verdicts), max(unsearched.values(), default=0))
     return verdicts
@@ -108,12 +111,16 @@ def _files_of(change: Noticed, owner: str, around: Surroundings) -> set[str]:
     return {*named, *map(fqns.path_of, [*change.users, *homes])}
 
 
-def _judge(lost: Lost) -> Verdict:
+def _judge(lost: Lost, modules: Modules) -> Verdict:
     if lost.change.sort == "file":
-        return top_level.judge_file(lost)
+        verdict = top_level.judge_file(lost)
+        verdict.sightings += unlinked.module_uses(lost, modules)
+        return verdict
     if lost.change.sort == "fixture":
         return top_level.judge_fixture(lost)
-    return top_level.judge_global(lost) if fqns.is_file(fqns.parent(lost.change.fqn)) else members.judge(lost)
+    if not fqns.is_file(fqns.parent(lost.change.fqn)):
+        return members.judge(lost)
+    return top_level.judge_global(lost) if languages.of(lost.home).has_links else unlinked.judge_global(lost, modules)
 
 
 def _settled(changes: list[Noticed], verdicts: dict[Noticed, Verdict]) -> list[Noticed]:

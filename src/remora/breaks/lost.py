@@ -43,7 +43,12 @@ class Lost:
 
     @cached_property
     def is_common(self) -> bool:
-        return is_common(self.name) or len(self.change.files or ()) > MOST_FILES
+        return is_common(self.name) or not self.is_searched
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether few enough files have the name for all of them to be read."""
+        return len(self.change.files or ()) <= MOST_FILES
 
     @cached_property
     def namesakes(self) -> list[Agent]:

@@ -1,5 +1,6 @@
 """The uses of a method, a field or an attribute that its class has lost."""
 
+import posixpath
 from collections.abc import Iterator
 
 from remora import languages
@@ -20,6 +21,12 @@ def judge(lost: Lost) -> Verdict:
     declared = [(path, each) for path, each in lost.having("declaration") if lost.is_kin(path)]
     if any(path == lost.home and each.owner == own_name for path, each in declared):
         return Verdict(is_undone=True)
+    has_links = languages.of(lost.home).has_links
+    if not has_links and any(_is_in_place(lost, each.fqn) for each in lost.namesakes):
+        return Verdict(is_undone=True)
+    # Without links, nothing tells whether it moved to a base, or to where its bare name still reaches.
+    if not has_links and lost.change.successor and not lost.is_renamed:
+        return Verdict(is_unsure=any(_uses(lost)))
     if not any(lost.found.values()):
         return Verdict(is_unsure=lost.is_common)
 
@@ -56,6 +63,14 @@ def judge(lost: Lost) -> Verdict:
     return Verdict([*sightings, *overrides.left_behind(lost, descendants)], is_unsure)
 
 
+def _is_in_place(lost: Lost, fqn: str) -> bool:
+    """Whether this is the lost method. In Go and Rust, it may stand in another file and still be its type's."""
+    path, scope = fqns.split(fqn)
+    is_near = path == lost.home or fqn == lost.change.successor
+    is_near = is_near or (path.endswith(".go") and posixpath.dirname(path) == posixpath.dirname(lost.home))
+    return is_near and scope == fqns.scope_of(lost.change.fqn)
+
+
 def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
     """The mentions that would be uses of the lost member, if they are about its class at all."""
     is_field = lost.change.sort == "field"
@@ -68,6 +83,8 @@ def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
             is_its_field = is_field and (not each.text or _is_own_component(lost, each))
             counts = {"name": bool(each.owner), "field": is_its_field, "key": is_data and not is_a_key}
             is_use = counts.get(each.role, each.role in ("member", "store", "inherited"))
+            # Rust calls no field.
+            is_use = is_use and not (is_field and each.call and language.name == "rust")
             is_use = is_use and not (each.role == "name" and any(m.role == "binding" for m in lost.found[path]))
         elif language is languages.TEXT and each.role == "member":
             is_use = True

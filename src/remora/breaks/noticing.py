@@ -4,9 +4,11 @@ Nothing is searched here, so that a save stays quick. `breaks.likely` does that 
 """
 
 import json
+import posixpath
 import re
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -77,6 +79,16 @@ class _Change:
         """Where what was at this place is now. None if it was removed."""
         return self._places.get(fqn, fqn)
 
+    def _has_left(self, place: str) -> bool:
+        """Whether it is a file that took its names along, where no linker tells who had imported them.
+
+        In Go and Java they are the folder's. Those of a Rust file that moves are still in its module.
+        """
+        language, now = languages.of(fqns.path_of(place)), self.now(place)
+        if language.has_links or language is languages.TEXT or not fqns.is_file(place):
+            return False
+        return now is None or (language.name != "rust" and posixpath.dirname(now) != posixpath.dirname(place))
+
     def users_of(self, places: list[str]) -> dict[str, dict[str, str]]:
         links = [(target, source) for target, source, _ in link_store.incoming(self._db, places)]
         hashes = {each.fqn: each.hash for each in agents.active_among(self._db, {source for _, source in links})}
@@ -93,7 +105,11 @@ class _Change:
             if old.node_type == "file":
                 if node is None or node.fqn != old.fqn:
                     yield Noticed(None, "file", old.fqn, successor=self.now(old.fqn))
-            elif node is None or (node.name, fqns.parent(node.fqn)) != (old.name, self.now(fqns.parent(old.fqn))):
+            elif (
+                node is None
+                or (node.name, fqns.parent(node.fqn)) != (old.name, self.now(fqns.parent(old.fqn)))
+                or self._has_left(fqns.parent(old.fqn))
+            ):
                 code = old.fingerprint if old.node_type == "method" else ""
                 # Its base class still has a method that called `super()`.
                 if not (node is None and "super" in _words(code)) and not language.testing.is_test(old):
@@ -121,7 +137,13 @@ class _Change:
         """Fields, attributes, variables and imports."""
         words: dict[str, set[str]] = {}
         for old, node in self._changed:
-            if node and node.hash != old.hash:
+            if self._has_left(old.fqn):
+                words.setdefault(old.file_path, set()).update(_words(old.fingerprint))
+            elif node and old.node_type == "file" and not languages.named(old.language).has_links:
+                # One constant may still use another that is gone.
+                fewer = _counted(old.fingerprint) - _counted(node.fingerprint)
+                words.setdefault(old.file_path, set()).update(fewer)
+            elif node and node.hash != old.hash:
                 declared = _words if old.node_type in ("class", "file") else _set_on_this
                 words.setdefault(old.file_path, set()).update(declared(old.fingerprint) - declared(node.fingerprint))
             elif node is None and self.now(old.file_path):
@@ -133,7 +155,9 @@ class _Change:
                 continue
             had: dict[str, dict[str, str]] = {}
             for scope, name, sort in mentions.other_names(path, before, partial(old_text, path), gone):
-                had.setdefault(scope, {})[name] = sort
+                # What has an agent is noticed as a node.
+                if scope or languages.of(path).has_links or fqns.child(path, name) not in self._places:
+                    had.setdefault(scope, {})[name] = sort
             for scope, sorts in had.items():
                 owner = fqns.join(path, scope)
                 lost = [
@@ -161,7 +185,15 @@ class _Change:
     def _lost(self, fqn: str, sort: str, successor: str | None, *, was_own: bool = True) -> Iterator[Noticed]:
         name, owner = fqns.last_name(fqn), self.now(fqns.parent(fqn))
         language = languages.of(fqns.path_of(fqn))
-        if owner is None or not name.isidentifier() or language.features.is_special(name):
+        if not name.isidentifier() or language.features.is_special(name):
+            return
+        home, parent = fqns.path_of(fqn), fqns.parent(fqn)
+        # A method leaves with its file too, unless its type is in there.
+        if self._has_left(home) and (parent == home or parent not in self._places):
+            moved = self.now(home) if sort == "variable" else None
+            yield Noticed(None, sort, fqn, successor=fqns.child(moved, name) if moved else successor)
+            return
+        if owner is None:
             return
         path, scope = fqns.split(owner)
         if language.mentions.may_have(self._interface(path), scope, name):
@@ -193,6 +225,10 @@ def uses_member(fingerprint: str, name: str) -> bool:
 
 def _words(fingerprint: str) -> set[str]:
     return set(re.findall(r"\w+", fingerprint))
+
+
+def _counted(fingerprint: str) -> Counter[str]:
+    return Counter(re.findall(r"\w+", fingerprint))
 
 
 def _set_on_this(fingerprint: str) -> set[str]:

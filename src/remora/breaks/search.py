@@ -49,7 +49,7 @@ def extend(project: Project, db: sqlite3.Connection, changes: Sequence[Noticed],
             _search(known, ((path, sources.of_file(db, path)) for path in among))
     if new := [each for each in changes if each.files is None]:
         listed = worktree.list_files(project, None, _Texts()).files
-        _search(new, ((path, _read(project, path)) for path in listed if _is_text(path)))
+        _search(new, ((path, read(project, path)) for path in listed if _is_text(path)))
         _search(new, sources.of_all_files(db, lambda path: not _is_text(path)))
 
 
@@ -103,9 +103,12 @@ def _pattern(change: Noticed) -> re.Pattern[str]:
     """What a file must have to be worth parsing. A common name counts only with its class's or module's."""
     name = re.escape(name_of(change))
     if change.sort == "file":
-        return re.compile(rf"[./]{name}\b|\b{name}[.:]\w")
+        in_rust = rf"|\bmod {name}\b|\b{name}::|\buse [^;]*\b{name}\b" if change.fqn.endswith(".rs") else ""
+        return re.compile(rf"[./]{name}\b|\b{name}[.:]\w{in_rust}")
+    owner = fqns.parent(change.fqn)
+    if fqns.is_file(owner) and not languages.of(owner).has_links:
+        return re.compile(rf"\b{name}\b")
     if change.sort == "import" or (is_common(name_of(change)) and change.sort != "fixture"):
-        owner = fqns.parent(change.fqn)
         qualifier = dotted.last_part(owner) if fqns.is_file(owner) else fqns.last_name(owner)
         if not fqns.is_file(owner):
             return re.compile(rf"(?s)\A(?=.*\b{re.escape(qualifier)}\b).*[.:'\"]{name}\b")
@@ -128,7 +131,7 @@ def _versions(project: Project, db: sqlite3.Connection, paths: Collection[str]) 
     return found
 
 
-def _read(project: Project, path: str) -> str:
+def read(project: Project, path: str) -> str:
     try:
         return languages.TEXT.reader.decode(path, worktree.read_source(project.root, path)[0])
     except (FileNotFoundError, Unreadable, SourceError):
@@ -137,7 +140,7 @@ def _read(project: Project, path: str) -> str:
 
 def _find(project: Project, db: sqlite3.Connection, path: str, names: Collection[str]) -> list[Mention]:
     if _is_text(path):
-        return texts.find(path, _read(project, path), names)
+        return texts.find(path, read(project, path), names)
     if languages.of(path) is not languages.TEXT:
         with suppress(SourceError), languages.uncollected():
             return languages.of(path).mentions.find(path, sources.of_file(db, path), names)

@@ -76,9 +76,7 @@ def judge_global(lost: Lost) -> Verdict:
     is_unsure = lost.is_common or bool(lost.namesakes)
     # A receiver with a package is an imported module, and no variable of that name.
     sightings += [lost.sighting(*each) for each in uses if not is_unsure or each[1].package]
-    # Where there is a linker, it finds the uses of a global whatever its name.
-    has_links = languages.of(home).has_links
-    return Verdict(sightings, is_unsure and (bool(uses) if has_links else lost.is_common or bool(uses)))
+    return Verdict(sightings, is_unsure and bool(uses))
 
 
 def _is_proven(lost: Lost, path: str) -> bool:
@@ -110,9 +108,9 @@ def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
 
 
 def _is_through_module(lost: Lost, mention: Mention) -> bool:
-    """As in `settings.DEBUG`. In Go and Java, it is the folder that has a name."""
+    """As in `settings.DEBUG`."""
     home = lost.home
-    names = dotted.parts(home)[-1 if languages.of(home).has_links else -2 :]
+    names = dotted.parts(home)[-1:]
     # Django's settings are often a package, whose modules import each other whole.
     if dotted.parts(home)[-2:-1] == ["settings"] and not any(lost.having("binding")):
         names.append("settings")

@@ -205,7 +205,7 @@ class Linking(Protocol):
 Role = Literal[
     "binding",  # A global or a local is defined or imported.
     "wildcard",  # An import of everything, or the module's `__getattr__`, may supply it.
-    "imported",  # `from x import name`, where a failure is not caught.
+    "imported",  # `from x import name`, where a failure is not caught, or Rust's `mod name;`.
     "declaration",  # A class or a type has it as a member.
     "fixture",  # A test fixture is defined.
     "entry",  # It is a key in a literal or in a settings file: `{"name": 1}`.
@@ -238,6 +238,11 @@ class Mention(NamedTuple):
     """The last word of each argument by position, or `-`."""
     result: Literal["", "needed", "awaited"] = ""
     """`needed` where the code would go wrong if the value were something to await or to call."""
+    origin: str = ""
+    """Where there is no linker: the module or package that it is taken from or defined in, such as `crate/shop/cart`.
+
+    `self` is the file's own. It is empty if the file does not show it, and for what is bound within a function.
+    """
 
 
 class Mentions(Protocol):

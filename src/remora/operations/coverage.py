@@ -67,7 +67,7 @@ class Coverage(TypedDict):
     not_looked_for: list[str]
     """Renamed or removed names that are too common to look for."""
     removed_files: list[str]
-    """Templates, data and other files without agents that were moved or deleted."""
+    """Templates, data, and code that has no linker, that were moved or deleted."""
     other_projects: list[str]
     """Folders below the root that have shared notes and guards of their own."""
     changed_languages: list[str]
@@ -156,7 +156,8 @@ def _changed_among(project: Project, commit: str, paths: list[str]) -> list[str]
 def _removed_files(project: Project, commit: str) -> list[str]:
     options = ("--name-only", "--relative", "--no-renames", "--diff-filter=D", "-z")
     paths = git.run(project.root, "diff-index", *options, commit).decode(errors="replace").split("\0")[:-1]
-    return [path for path in paths if not languages.is_source(path) and not path.endswith(_PROSE)]
+    followed = {path for path in paths if languages.is_source(path) and languages.of(path).has_links}
+    return [path for path in paths if path not in followed and not path.endswith(_PROSE)]
 
 
 def _other_projects(project: Project) -> list[str]:
@@ -214,7 +215,7 @@ def sentences(coverage: Coverage, most: int | None = 5) -> list[str]:
             f"Renamed or removed, and may have more uses, since the name is common or defined elsewhere: {names}."
         )
     if coverage["removed_files"]:
-        said.append(f"Moved or deleted, and Remora does not follow their uses: {listed(coverage['removed_files'])}.")
+        said.append(f"Moved or deleted, and may have uses that were not found: {listed(coverage['removed_files'])}.")
     if names := listed(coverage["other_projects"]):
         said.append(f"Projects of their own, whose guards are checked only with `--project`: {names}.")
     if coverage["cut_short"]:

@@ -3,33 +3,9 @@
 import pytest
 
 from likely_cases import CASES, NEW_USER, RENAME_ATTRIBUTE, REPLY, RETRY, USER
+from likely_steps import edit, start, warnings
 from remora.breaks import likely, search
 from remora.registry.tables import noticed
-
-
-def edit(repo, *edits):
-    for path, old, new in edits:
-        text = (repo.root / path).read_text()
-        if old is None:
-            (repo.root / path).unlink()
-            if new:
-                repo.write(new, text)
-        else:
-            assert old in text
-            (repo.root / path).write_text(text.replace(old, new))
-
-
-def start(repo, files):
-    for path, text in files.items():
-        repo.write(path, text)
-    repo.commit()
-    repo.apply()
-
-
-def warnings(repo):
-    repo.apply()
-    with repo.registry() as db:
-        return likely.current(repo.project, db)
 
 
 def warned(repo):

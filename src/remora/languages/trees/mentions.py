@@ -12,6 +12,7 @@ from remora.base.nodes import CSTNode, SourceError
 from remora.languages.seam import Interface, Mention, Parsed, Role
 from remora.languages.trees.dialect import text_of
 from remora.languages.trees.limits import timed
+from remora.languages.trees.origins import Origins, around, is_global
 from remora.languages.trees.reader import parse_valid
 
 _ACCESSES = {
@@ -29,6 +30,7 @@ _TYPES = {
     "impl_item",
 }
 _BINDERS = {"formal_parameters", "array_pattern", "tuple_pattern", "import_clause", "namespace_import"}
+_GO_BINDERS = {"short_var_declaration", "range_clause", "receive_statement"}
 _IMPORTS = {"import_declaration", "use_declaration"}
 _NEEDS_RESULT = {"expression_statement", "binary_expression", "subscript_expression", "spread_element"}
 _OF_PROMISES = ("then", "catch", "finally")
@@ -38,7 +40,8 @@ _LONGEST_STRING = 300
 @timed()
 def find(path: str, source: str, names: Collection[str]) -> list[Mention]:
     data, valid = parse_valid(CSTNode("file", path, path, path, 1, 1, source=source))
-    has_implicit_this = languages.of(path).name == "java"
+    language = languages.of(path)
+    origins = None if language.has_links else Origins(language.name, valid.tree, data)
     found: list[Mention] = []
     for word in re.finditer(rb"(?<![\w$])(?:%s)(?![\w$])" % "|".join(map(re.escape, names)).encode(), data):
         node, name = valid.tree.root_node.descendant_for_byte_range(*word.span()), word[0].decode()
@@ -47,13 +50,49 @@ def find(path: str, source: str, names: Collection[str]) -> list[Mention]:
         if "string" in node.type:
             found += _in_string(name, node, data)
         elif "identifier" in node.type and node.byte_range == word.span():
-            found += _in_code(name, node, node.parent, data, has_implicit_this)
+            in_code = _in_code(name, node, node.parent, data, has_implicit_this=language.name == "java")
+            found += _with_origins(in_code, node, node.parent, origins) if origins else in_code
     return found
+
+
+def _with_origins(mentions: Iterable[Mention], node: Node, parent: Node, origins: Origins) -> Iterator[Mention]:
+    above = {each.type for each in around(node)}
+    before = node.prev_sibling.type if node.prev_sibling else ""
+    for each in mentions:
+        if parent.type == "mod_item" and not parent.child_by_field_name("body"):
+            yield each._replace(role="imported", origin=origins.of_definition(node))
+        elif each.role == "binding" and each.text == "import":
+            if _ends_import(parent if parent.type in _ACCESSES and not node.next_sibling else node):
+                yield each._replace(origin=origins.of_use(node))
+        elif each.role == "binding":
+            yield each._replace(origin=origins.of_definition(node)) if is_global(parent) else each
+        elif each.role not in ("name", "member"):
+            yield each
+        elif before == "." and parent.type in ("field_expression", "method_invocation", "token_tree"):
+            yield each._replace(role="member")
+        elif parent.type == "token_tree" and before != "::" and "macro_invocation" in above and "block" not in above:
+            # Outside functions, a macro may define what it is given.
+            yield each._replace(role="binding", text="macro")
+        elif not _is_java_package(node, above):
+            role = "member" if before == "::" or "use_list" in above else each.role
+            yield each._replace(role=role, origin=origins.of_use(node))
+
+
+def _ends_import(path: Node) -> bool:
+    """An import binds only its alias or the last name of its path, which may be `path::{self}`."""
+    names = path.parent and path.parent.child_by_field_name("list")
+    is_continued = path.next_sibling is not None and path.next_sibling.type in ("::", ".", "as")
+    return not is_continued or (names is not None and any(each.type == "self" for each in names.children))
+
+
+def _is_java_package(node: Node, above: set[str]) -> bool:
+    is_imported = "import_declaration" in above and node.parent is not None and not _ends_import(node.parent)
+    return "package_declaration" in above or (is_imported and (node.text or b"").islower())
 
 
 def _in_code(name: str, node: Node, parent: Node, data: bytes, has_implicit_this: bool) -> Iterator[Mention]:
     line, field = node.start_point.row + 1, _field_of(node, parent)
-    above = [each.type for each in _around(parent)][:2]
+    above = [each.type for each in around(parent)][:2]
     if parent.type in _ACCESSES and parent.named_children[0] != node and field != "type_arguments":
         yield _member(name, node, parent, data)
     elif node.type in ("shorthand_property_identifier_pattern", "shorthand_field_identifier"):
@@ -74,7 +113,7 @@ def _in_code(name: str, node: Node, parent: Node, data: bytes, has_implicit_this
     else:
         owner = _type_around(node, data) if has_implicit_this else ""
         yield _called(Mention(name, line, "name", owner=owner), node, data)
-    if any(each.type in _IMPORTS for each in _around(node)) or (parent.type, field) == ("export_specifier", "alias"):
+    if any(each.type in _IMPORTS for each in around(node)) or (parent.type, field) == ("export_specifier", "alias"):
         yield Mention(name, line, "binding", "import")
 
 
@@ -100,8 +139,8 @@ def _declares_member(parent: Node, above: list[str]) -> bool:
 
 def _binds(parent: Node, field: str | None, above: list[str]) -> bool:
     if parent.type == "expression_list":
-        is_left = parent.parent is not None and _field_of(parent, parent.parent) == "left"
-        return is_left and above[0] in ("short_var_declaration", "range_clause")
+        side = parent.parent and _field_of(parent, parent.parent)
+        return side == "alias" or (side == "left" and above[0] in _GO_BINDERS)
     is_use = parent.type in ("method_invocation", "struct_expression", "export_specifier") or "jsx" in parent.type
     return parent.type in _BINDERS or (field in ("name", "pattern", "alias", "parameter", "parameters") and not is_use)
 
@@ -112,7 +151,7 @@ def _is_go_key(parent: Node) -> bool:
 
 def _in_string(name: str, node: Node, data: bytes) -> Iterator[Mention]:
     text, line = text_of(node, data), node.start_point.row + 1
-    holder = next((each for each in _around(node) if "string" not in each.type), node)
+    holder = next((each for each in around(node) if "string" not in each.type), node)
     if text == name and holder.type == "subscript_expression":
         yield Mention(name, line, "key")
     elif text == name and holder.type == "pair" and _field_of(node.parent or node, holder) == "key":
@@ -133,7 +172,7 @@ def _called(mention: Mention, callee: Node, data: bytes) -> Mention:
 def _needs_result(call: Node, data: bytes) -> bool:
     if call.parent and call.parent.type == "variable_declarator":
         target = call.parent.named_children[0]
-        block = next((each for each in _around(call) if each.type in ("statement_block", "program")), call)
+        block = next((each for each in around(call) if each.type in ("statement_block", "program")), call)
         uses = [each for each in _identifiers(block, text_of(target, data), data) if each != target]
         return target.type != "identifier" or any(_is_consumed(each, data) for each in uses)
     return _is_consumed(call, data)
@@ -165,13 +204,8 @@ def _field_of(node: Node, parent: Node) -> str | None:
     return next((parent.field_name_for_child(at) for at, child in enumerate(parent.children) if child == node), None)
 
 
-def _around(node: Node) -> Iterator[Node]:
-    while node.parent:
-        yield (node := node.parent)
-
-
 def _type_around(node: Node, data: bytes) -> str:
-    owner = next((each for each in _around(node) if each.type in _TYPES), None)
+    owner = next((each for each in around(node) if each.type in _TYPES), None)
     name = owner and (owner.child_by_field_name("name") or owner.child_by_field_name("type"))
     return text_of(name, data).partition("<")[0] if name else ""
 
@@ -189,7 +223,7 @@ def other_names(
         for each in find(path, source(), words):
             if each.role == "declaration" and each.owner:
                 yield each.owner, each.name, "attribute" if each.text else "field"
-            elif each.role == "binding" and not each.text and not languages.of(path).has_links:
+            elif each.role == "binding" and each.origin and not each.text:
                 yield "", each.name, "variable"
 
 

@@ -20,7 +20,7 @@ class Noticed:
     """A name that is gone from its place, or a function whose signature has changed."""
 
     agent_id: str | None
-    """The class or file that had the name, or the function. None for a whole file."""
+    """The class or file that had the name, or the function. None for a whole file, and for what left with one."""
     sort: str
     """`signature`, `file`, `wrapper` for a method that called a namesake, `superseded` for a member of a class that
     gained a base, `abstract` for a method that subclasses must now have, or a sort that `Mentions` gives."""
