@@ -117,6 +117,11 @@ def _is_others(lost: Lost, mention: Mention, family: set[str]) -> bool:
     """Whether its receiver is known to be something else. A type that another language declares may be a copy."""
     if mention.package and mention.package not in lost.around.packages:
         return True
+    # In Rust and Java, `Calendar.MONTH` names its type, and one that the project lacks is a library's.
+    receiver = mention.origin.rpartition("/")[2] or mention.text
+    is_type = receiver[:1].isupper() and not receiver.isupper() and receiver not in ("Self", *family)
+    if is_type and languages.of(lost.home).name in ("rust", "java") and not lost.classes_named(receiver):
+        return True
     # A name that is no class may be an alias of this one.
     return mention.owner not in family and mention.role != "declaration" and bool(lost.classes_named(mention.owner))
 

@@ -95,6 +95,14 @@ CASES = {
         [("A.java", "int annotations;", "")],
         [],
     ),
+    "a library's type has a constant's name": (
+        {
+            "A.java": "class A {\n  static int WEEK_DAY;\n}\n",
+            "B.java": "class B {\n  int a() { return Calendar.WEEK_DAY; }\n  int b() { return A.WEEK_DAY; }\n}\n",
+        },
+        [("A.java", "static int WEEK_DAY;", "")],
+        ["B.java:3"],
+    ),
     "a Rust method has a field's name": (
         {"a.rs": "struct A {\n    file_type: u8,\n}\nfn f(e: Entry) { e.file_type(); }\n"},
         [("a.rs", "file_type: u8,", "")],
