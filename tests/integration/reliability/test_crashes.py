@@ -1,4 +1,4 @@
-"""`kill -9` in the middle of Remora's work loses nothing. `scripts/stress.py crashes` makes 500 kills."""
+"""`kill -9` in the middle of Remora's work loses nothing. `scripts/stress.py crashes` makes hundreds of kills."""
 
 import multiprocessing
 import os
