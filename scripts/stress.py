@@ -20,7 +20,7 @@ _CHECKOUT = Path(__file__).resolve().parents[1]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("soak", help="save under a daemon").add_argument("--saves", type=int, default=10_000)
+    commands.add_parser("soak", help="save under a daemon").add_argument("--saves", type=int, default=20_000)
     commands.add_parser("writers", help="write from eight sides").add_argument("--each", type=int, default=50)
     fuzz = commands.add_parser("fuzz", help="run atheris on these targets, or on all")
     fuzz.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(SEEDS))

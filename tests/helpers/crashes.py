@@ -287,7 +287,7 @@ _TABLES = {
     "verdicts": "SELECT agent_id, role, findings FROM verdicts ORDER BY 1, 2",
     "proposals": "SELECT agent_id, status, diff FROM proposals ORDER BY number",
     "unfinished": "SELECT agent_id FROM unfinished UNION ALL SELECT path FROM writes",
-    "unresolved": "SELECT path, calls FROM link_unresolved JOIN link_files USING (file_id) WHERE calls != '' ORDER BY 1",
+    "unresolved": "SELECT path, calls FROM link_unresolved JOIN link_files USING (file_id) WHERE calls > '' ORDER BY 1",
     "noticed": "SELECT fqn, signature, agent_id, sort, successor, users, files FROM noticed_changes ORDER BY 1, 2",
     "unsearched": "SELECT path FROM unsearched_files ORDER BY 1",
     **{
