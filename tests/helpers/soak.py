@@ -25,7 +25,8 @@ _QUERIES = {
     "inbox rows": _PER_AGENT.format("count(*)", "inbox"),
     "inbox row bytes": "SELECT coalesce(max(length(event)), 0) FROM inbox",
     "history": _PER_AGENT.format("count(*)", "history"),
-    "bindings": _PER_AGENT.format("count(*)", "bindings"),
+    "bindings": _PER_AGENT.format("count(*)", "bindings WHERE NOT by_git AND first_after IS NULL"),
+    "bindings for git": _PER_AGENT.format("count(*)", "bindings WHERE by_git OR first_after NOT NULL"),
     "unused sources": "SELECT count(*) FROM sources WHERE digest NOT IN (SELECT source_digest FROM files "
     "WHERE source_digest NOT NULL UNION SELECT source_digest FROM agent_code WHERE source_digest NOT NULL)",
     "noticed changes": "SELECT count(*) FROM noticed_changes",
@@ -43,7 +44,7 @@ LIMITS = {
     "inbox rows": 101,
     "inbox row bytes": 32 * 1024,
     "history": 500,
-    "bindings": 257,
+    "bindings": 256,
     "unused sources": 0,
     "noticed changes": 250,
     "unsearched files": _FILES,
