@@ -22,7 +22,10 @@ class Modules:
         self._declared: dict[str, str] = {}
 
     def of(self, path: str) -> str:
-        """Such as `shop/cart/items`. In Java it is the whole folder, which only ends with the package's name."""
+        """Such as `shop/cart/items`. In Java it is the whole folder, which only ends with the package's name.
+
+        A Rust crate that no manifest names goes by its folder: `<tests>/common`.
+        """
         language, folder = languages.of(path).name, PurePosixPath(path).parent
         if language == "rust":
             return "/".join(self._in_crate(path))
@@ -37,7 +40,11 @@ class Modules:
         if first == "crate" and languages.of(path).name == "rust":
             return "/".join([self._in_crate(path)[0], *rest])
         if first == "self":
-            return posixpath.normpath("/".join([self.of(path), *(".." if each == "super" else each for each in rest)]))
+            own = self.of(path)
+            module = posixpath.normpath("/".join([own, *(".." if each == "super" else each for each in rest)]))
+            if module.startswith(f"{own}/") and module not in self.in_rust and self._is_own_crate(path):
+                return posixpath.dirname(own) + module.removeprefix(own)
+            return module
         return origin
 
     def is_of(self, module: str, path: str) -> bool:
@@ -52,6 +59,12 @@ class Modules:
             if languages.of(path).name == "rust":
                 found.setdefault(self.of(path), []).append(path)
         return found
+
+    def _is_own_crate(self, path: str) -> bool:
+        """Such as `tests/pay.rs`, whose `mod common;` is beside it and not below it."""
+        crate, *names = self._in_crate(path)
+        folder = PurePosixPath(path).parent.name
+        return len(names) == 1 and crate.startswith("<") and folder != "src" and folder in _OF_CRATES
 
     def _in_crate(self, path: str) -> list[str]:
         parts = dotted.parts(path)

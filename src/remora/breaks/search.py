@@ -103,7 +103,7 @@ def _pattern(change: Noticed) -> re.Pattern[str]:
     """What a file must have to be worth parsing. A common name counts only with its class's or module's."""
     name = re.escape(name_of(change))
     if change.sort == "file":
-        in_rust = rf"|\bmod {name}\b|\b{name}::|\buse [^;]*\b{name}\b" if change.fqn.endswith(".rs") else ""
+        in_rust = rf"|\bmod {name}\b|\b{name}::|\buse [^;]{{0,2000}}\b{name}\b" if change.fqn.endswith(".rs") else ""
         return re.compile(rf"[./]{name}\b|\b{name}[.:]\w{in_rust}")
     owner = fqns.parent(change.fqn)
     if fqns.is_file(owner) and not languages.of(owner).has_links:

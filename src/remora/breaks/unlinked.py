@@ -13,25 +13,28 @@ from remora.registry.tables import sources
 
 _GLOB = re.compile(r"(?m)^(?:pub\S* )?use [^;]*\*")
 _ANY_GLOB = re.compile(r"\buse [^;]*\*")
+_JAVA_WILDCARD = re.compile(r"\bimport\s+([\w.]+)\.\*")
 _STANDARD = ("std", "core", "alloc")
 
 
 def judge_global(lost: Lost, modules: Modules) -> Verdict:
     definitions = [
-        (path, modules.meant(path, each.origin))
+        (path, each.origin)
         for path, each in lost.having("binding", "imported")
         if lost.is_kin(path) and each.origin and not each.text
     ]
-    if any(path == lost.home or modules.is_of(module, lost.home) for path, module in definitions):
+    defined = {modules.meant(*each) for each in definitions}
+    if any(path == lost.home for path, _ in definitions) or any(modules.is_of(each, lost.home) for each in defined):
         return Verdict(is_undone=True)
-    defined = {module for _, module in definitions}
+    # Java's default package is the same in every folder.
+    is_in_default = any(_is_java(path) and origin == "self" for path, origin in definitions)
     is_unique = not (defined or lost.is_common or lost.namesakes or _has_other_source(lost, modules))
     is_supplied = _is_rust(lost.home) and _is_passed_on(lost, modules)
 
     verdict = Verdict(is_unsure=not lost.is_searched)
     for path, each in _uses(lost):
         module = modules.meant(path, each.origin)
-        if module in defined:
+        if module in defined or (is_in_default and each.origin == "self"):
             continue
         if not module:
             is_clear = is_unique and _may_see(lost, path, each, modules)
@@ -59,13 +62,12 @@ def module_uses(lost: Lost, modules: Modules) -> list[Sighting]:
     if not _is_rust(lost.home):
         return []
     module = modules.of(lost.home)
-    parent = module.rpartition("/")[0]
-    if not parent or module in modules.in_rust or _is_replaced(lost, modules):
+    if "/" not in module or module in modules.in_rust or _is_replaced(lost, modules):
         return []
     return [
         lost.sighting(path, each)
         for path, each in (*lost.having("imported"), *_uses(lost))
-        if _is_rust(path) and modules.meant(path, each.origin) == parent
+        if _is_rust(path) and modules.meant(path, f"{each.origin}/{lost.name}") == module
     ]
 
 
@@ -79,6 +81,10 @@ def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
 
 def _is_rust(path: str) -> bool:
     return languages.of(path).name == "rust"
+
+
+def _is_java(path: str) -> bool:
+    return languages.of(path).name == "java"
 
 
 def _crate(module: str) -> str:
@@ -122,15 +128,17 @@ def _has_other_source(lost: Lost, modules: Modules) -> bool:
 
 
 def _is_inheritable(lost: Lost) -> bool:
-    is_java = languages.of(lost.home).name == "java"
-    return is_java and any(each.node_type == "class" and len(fqns.names_of(each.fqn)) > 1 for each in lost.namesakes)
+    classes = (each for each in lost.namesakes if each.node_type == "class")
+    return _is_java(lost.home) and any(len(fqns.names_of(each.fqn)) > 1 for each in classes)
 
 
 def _may_see(lost: Lost, path: str, mention: Mention, modules: Modules) -> bool:
     """Whether a name that no import explains can have been the lost one."""
     own = modules.of(lost.home)
     if not _is_rust(path):
-        return modules.of(path) == own or lost.is_renamed
+        packages = _JAVA_WILDCARD.findall(sources.of_file(lost.around.db, path))
+        is_imported = any(modules.is_of(each.replace(".", "/"), lost.home) for each in packages)
+        return is_imported or modules.of(path) == own or lost.is_renamed
     # Patterns bind variables in more ways than mentions tell.
     if lost.name.islower() and not mention.call:
         return False

@@ -34,6 +34,17 @@ JAVA = {
 }
 NESTED = "class Till {\n  static class Drawer {\n    int open() { return 1 + 2 + 3; }\n  }\n  Drawer drawer;\n}\n"
 DRAWER = "class Drawer {\n  int open() { return 1 + 2 + 3; }\n}\n"
+HIDDEN = {
+    "go.mod": "module example.com/go-cart/v2\n",
+    "a.go": "package cart\n\nconst MostItems = 9\n\nfunc SumUp() int { return 1 + 2 + 3 }\n",
+    "b.go": 'package cart\n\nvar names = map[int]string{MostItems: "most"}\nvar b = Basket{MostItems: 1}\n',
+    "cmd/main.go": 'package main\n\nimport `example.com/go-cart/v2` // "why"\n\n'
+    "func a(cart Basket) { cart.SumUp() }\nfunc b() {\n\tcart := cart.SumUp()\n\tcart.SumUp()\n}\n",
+}
+SHARED = {
+    "tests/it.rs": "mod common;\nfn a() { common::set_it_up(); }\n",
+    "tests/common/mod.rs": "pub fn set_it_up() -> u8 { 1 + 2 + 3 }\nfn b() { assert!(set_it_up() > 0); }\n",
+}
 BASKETS = ["pay.rs:1", "pay.rs:2", "it.rs:1"]
 CARDS = ["Card.java:2", "Card.java:4", "Till.java:3"]
 DROP_LIMIT = ("src/shop/limits.rs", "pub const MOST_ITEMS: u8 = 9;")
@@ -68,6 +79,19 @@ CASES = {
     "a glob may supply a constant": (RUST, [(*DROP_LIMIT, "pub use library::*;")], []),
     "a macro may define a constant": (RUST, [(*DROP_LIMIT, "define! { MOST_ITEMS }")], []),
     "a common name has its path": (RUST, [("src/shop/limits.rs", "fn get", "fn fetch")], ["pay.rs:4"]),
+    "a helper of Rust tests is renamed": (
+        SHARED,
+        [("tests/common/mod.rs", "fn set_it_up", "fn prepare")],
+        ["it.rs:2", "mod.rs:2"],
+    ),
+    "the helpers of Rust tests are removed": (SHARED, [("tests/common/mod.rs", None, "")], ["it.rs:1", "it.rs:2"]),
+    "a variable hides a Go package": (HIDDEN, [("a.go", "SumUp", "AddUp")], ["main.go:7"]),
+    "a variable hides no Go type": (
+        GO | {"api/b.go": 'package main\nimport "example.com/app/cart"\nfunc e(cart int, b cart.Basket) {}\n'},
+        [(f"api/cart/{n}.go", "Basket", "Hamper") for n in "bc"],
+        ["b.go:3", "main.go:9"],
+    ),
+    "a Go constant is a map's key": (HIDDEN, [("a.go", "MostItems", "Most")], ["b.go:3"]),
     "a Go file is removed": (GO, [("api/cart/a.go", None, "")], ["b.go:5", "main.go:7"]),
     "a Go file of methods is removed": (GO, [("api/cart/c.go", None, "")], ["main.go:9"]),
     "a Go file stays in its package": (GO, [(f"api/cart/{n}.go", None, f"api/cart/{n}2.go") for n in "ac"], []),
@@ -85,6 +109,16 @@ CASES = {
         CARDS,
     ),
     "a Java class keeps its package": (JAVA, [("main/shop/Basket.java", None, "test/shop/Basket.java")], []),
+    "a Java class stays in the default package": (
+        {"Till.java": "class Till {\n  Drawer drawer;\n}\n", "Drawer.java": DRAWER},
+        [("Drawer.java", None, "src/Drawer.java")],
+        [],
+    ),
+    "a wildcard imported a Java class": (
+        JAVA | {"main/pay/Card.java": JAVA["main/pay/Card.java"].replace("shop.Basket", "shop.*")},
+        [("main/shop/Basket.java", None, "")],
+        CARDS[1:],
+    ),
     "a nested Java class gets a file": (
         {"Till.java": NESTED, "Drawer.java": ""},
         [("Till.java", NESTED, "class Till {\n  Drawer drawer;\n}\n"), ("Drawer.java", "", DRAWER)],

@@ -31,6 +31,7 @@ _TYPES = {
 }
 _BINDERS = {"formal_parameters", "array_pattern", "tuple_pattern", "import_clause", "namespace_import"}
 _GO_BINDERS = {"short_var_declaration", "range_clause", "receive_statement"}
+_GO_COLLECTIONS = {"map_type", "slice_type", "array_type", "implicit_length_array_type"}
 _IMPORTS = {"import_declaration", "use_declaration"}
 _NEEDS_RESULT = {"expression_statement", "binary_expression", "subscript_expression", "spread_element"}
 _OF_PROMISES = ("then", "catch", "finally")
@@ -146,7 +147,12 @@ def _binds(parent: Node, field: str | None, above: list[str]) -> bool:
 
 
 def _is_go_key(parent: Node) -> bool:
-    return parent.parent is not None and parent.parent.type == "keyed_element" and parent.prev_sibling is None
+    """Whether it names a struct's field. The keys of a map or an array are values."""
+    if parent.parent is None or parent.parent.type != "keyed_element" or parent.prev_sibling:
+        return False
+    literal = parent.parent.parent and parent.parent.parent.parent
+    made = literal and literal.child_by_field_name("type")
+    return made is None or made.type not in _GO_COLLECTIONS
 
 
 def _in_string(name: str, node: Node, data: bytes) -> Iterator[Mention]:
@@ -164,6 +170,9 @@ def _in_string(name: str, node: Node, data: bytes) -> Iterator[Mention]:
 
 def _called(mention: Mention, callee: Node, data: bytes) -> Mention:
     call = callee.parent
+    # A macro's arguments are not parsed.
+    if call and call.type == "token_tree" and data.startswith(b"(", callee.end_byte):
+        return mention._replace(call="*")
     if call is None or call.type != "call_expression" or _field_of(callee, call) != "function":
         return mention
     return mention._replace(call="*", result="needed" if _needs_result(call, data) else "")

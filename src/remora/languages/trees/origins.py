@@ -14,7 +14,10 @@ _OUTSIDE_CODE = {
     *("type_declaration", "const_declaration", "var_declaration", "var_spec_list"),
 }
 _HOLD_IMPORTS = {"source_file", "program", "declaration_list", "block"}
-_GO_IMPORT = re.compile(r'(?m)(?:^import\b|^|[(;])[ \t]*([\w.]*)[ \t]*"(.+?)"')
+_GO_DECLARES = {"short_var_declaration", "range_clause", "parameter_declaration", "var_spec"}
+_GO_GROUPS = {"parameter_list", "var_declaration", "var_spec_list", "for_clause"}
+_GO_PACKAGE = re.compile(r"(?:.*/(?!v\d+$))?(?:go-)?(\w*)")
+"""By custom, `shop/v2`, `shop.v2`, `go-shop` and `shop-go` all hold the package `shop`."""
 
 
 def around(node: Node) -> Iterator[Node]:
@@ -30,9 +33,12 @@ class Origins:
     def __init__(self, language: str, tree: Tree, data: bytes) -> None:
         self._language, self._root, self._data = language, tree.root_node, data
         self._imports: dict[int, dict[str, list[str]]] = {}
+        self._locals: dict[int, dict[str, int]] = {}
 
     def of_use(self, node: Node) -> str:
         *before, name = self._written(node)
+        if node.parent and node.parent.type == "selector_expression" and before and self._is_go_local(before[0], node):
+            return ""
         if before:
             return "/".join(self._expanded(before, node))
         if imported := self._imported(name, node):
@@ -85,6 +91,27 @@ class Origins:
         inline = [each.child_by_field_name("name") for each in bodies if each and each.type == "mod_item"]
         return ["self", *(text_of(each, self._data) for each in reversed(inline) if each), *names[names[0] == "self" :]]
 
+    def _is_go_local(self, name: str, node: Node) -> bool:
+        """A variable hides a package, as after `cart := cart.New()`."""
+        scopes = (self._locals_in(each) for each in around(node) if each != self._root)
+        return any(name in each and each[name] <= node.start_byte for each in scopes)
+
+    def _locals_in(self, scope: Node) -> dict[str, int]:
+        """Each with the byte from which it is visible."""
+        if scope.id not in self._locals:
+            items = reversed(scope.named_children)
+            self._locals[scope.id] = {name: item.end_byte for item in items for name in self._declared_by(item)}
+        return self._locals[scope.id]
+
+    def _declared_by(self, item: Node) -> Iterator[str]:
+        if item.type in _GO_GROUPS:
+            for each in item.named_children:
+                yield from self._declared_by(each)
+        elif item.type in _GO_DECLARES:
+            left = item.child_by_field_name("left")
+            names = left.named_children if left else item.children_by_field_name("name")
+            yield from (text_of(each, self._data) for each in names)
+
     def _imported(self, name: str, node: Node) -> list[str] | None:
         scopes = (self._imports_in(each) for each in around(node) if each.type in _HOLD_IMPORTS)
         return next((each[name] for each in scopes if name in each), None)
@@ -103,10 +130,13 @@ class Origins:
         elif item.type == "import_declaration" and self._language == "java":
             names = re.findall(r"[\w$*]+", re.sub(r"^import\s+(?:static\s)?", "", text_of(item, self._data)))
             yield names[-1], names
-        elif item.type == "import_declaration":
-            for alias, path in _GO_IMPORT.findall(text_of(item, self._data)):
-                package = re.sub(r"[./]v\d+$", "", path).rpartition("/")[2]
-                yield "*" if alias == "." else alias or package, [path]
+        elif item.type in ("import_declaration", "import_spec_list"):
+            for each in item.named_children:
+                yield from self._bound_by(each)
+        elif item.type == "import_spec":
+            path, alias = text_of(item.named_children[-1], self._data)[1:-1], item.child_by_field_name("name")
+            package = text_of(alias, self._data) if alias else _GO_PACKAGE.findall(path)[0]
+            yield "*" if package == "." else package, [path]
 
     def _used(self, tree: Node, start: list[str]) -> Iterator[tuple[str, list[str]]]:
         path, alias, inner = map(tree.child_by_field_name, ("path", "alias", "list"))
