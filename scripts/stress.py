@@ -26,7 +26,7 @@ def main() -> None:
     fuzz.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(SEEDS))
     fuzz.add_argument("--seconds", type=int, default=20, help="of CPU time for each")
     crashes = commands.add_parser("crashes", help="kill commands and the daemon at random")
-    crashes.add_argument("--kills", type=int, default=420)
+    crashes.add_argument("--kills", type=int, default=450)
     crashes.add_argument("--seed", type=int, default=1)
     stateful = commands.add_parser("stateful", help="compare random histories with a fresh scan")
     stateful.add_argument("--histories", type=int, default=120)

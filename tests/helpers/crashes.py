@@ -37,6 +37,7 @@ from remora.operations.why import why
 from remora.past import filling
 from remora.past.history import consult
 from remora.project import trust
+from remora.reconcile import scan
 from remora.registry.database import read_registry
 from shop import CART, CARTS, open_shop
 from support import Repo
@@ -209,6 +210,17 @@ def languages(repo):
     return [Step(command("apply")), Step(_check())]
 
 
+def slicing(repo):
+    """A first scan that is stored a slice at a time, as a large one is."""
+    open_shop(repo)
+
+    def apply():
+        scan._BYTES_PER_SLICE = 300
+        return cli.main(["apply"])
+
+    return [Step(apply)]
+
+
 def dismissing(repo):
     open_shop(repo)
     repo.apply()
@@ -266,7 +278,7 @@ def recalling(repo):
 
 SCENARIOS = [
     *(provisioning, reconciling, parsing, migrating, noting, asking, model_turns, command_turns, accepting),
-    *(languages, dismissing, pinning, testing, recalling),
+    *(languages, slicing, dismissing, pinning, testing, recalling),
 ]
 
 # Times and random ids are left out. So is a question to `ask` that was cut off, which is logged, and asked again.

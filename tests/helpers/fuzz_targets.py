@@ -285,7 +285,7 @@ def editor(ground, data):
 
 
 def mcp(ground, data):
-    # JSON can spell half of a surrogate pair, for which the SDK drops the whole request.
+    # JSON can spell half of a surrogate pair, which is for the SDK's parser to refuse.
     if not (call := _like(TOOL_CALLS, data, "name")) or re.search(
         "[\ud800-\udfff]", json.dumps(call, ensure_ascii=False)
     ):

@@ -9,12 +9,13 @@ import pytest
 
 import crashes
 
-KILLS = int(os.environ.get("CRASH_KILLS", "23"))
+KILLS = int(os.environ.get("CRASH_KILLS", "24"))
 SEED = int(os.environ.get("CRASH_SEED", "1"))
 # Windows of a few microseconds, in which a draft, a lease, a landed note, a child or a workspace's copy is at stake.
 # A pattern that matches no place fails the test.
 ALWAYS = {
     crashes.reconciling: ["before replace at base/whole_files.* from folders/state_file"],
+    crashes.slicing: [r"after execute at base/sqlite\S* from reconcile/reconciler\S* from reconcile/scan"],
     crashes.noting: ["before replace at base/whole_files.* from memory/note_files"],
     crashes.asking: ["before mkdir at memory/note_files", "before unlink at turns/leases"],
     crashes.command_turns: ["after fork_exec at project/processes"],
