@@ -114,11 +114,21 @@ def soak(repo, saves, retention, report=lambda saves, sizes: None):
                 for name, limit in (LIMITS | {"events": retention}).items():
                     assert sizes[name] <= limit, f"{name}: {sizes[name]} after {done} saves"
         assert not daemon.said("keeps trying") and not daemon.said("could not be read")
-    half, last = samples[len(samples) // 2 - 1], samples[-1]
-    assert last["memory KiB"] <= 1.1 * half["memory KiB"], samples
+        allowed, last = 1.1 * samples[len(samples) // 2 - 1]["memory KiB"], samples[-1]
+        if last["memory KiB"] > allowed:
+            _empty_caches(repo, daemon)
+            report("emptied", emptied := _sizes(repo, daemon, db))
+            assert emptied["memory KiB"] <= allowed, samples
     # A sample may fall within a pass, which has a few files open.
     assert last["open files"] <= min(sizes["open files"] for sizes in samples) + 5, samples
     return samples
+
+
+def _empty_caches(repo, daemon):
+    """The daemon does that after a large pass, and before its next. What then stays has leaked."""
+    for path, count in (("large.py", 250), ("next.py", 1)):
+        repo.write(path, "".join(f"def {path[:-3]}{n}(): return {n}\n" for n in range(count)))
+        daemon.wait_for(lambda path=path: path in repo.ids())
 
 
 def _visit(repo):
