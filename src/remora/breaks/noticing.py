@@ -68,6 +68,9 @@ class _Change:
     ) -> None:
         self._db, self._nodes, self._changed = db, nodes, changed
         self._places = {old.fqn: node.fqn if node else None for old, node in changed}
+        self._unlinked_files = {
+            old.fqn for old, _ in changed if old.node_type == "file" and not languages.named(old.language).has_links
+        }
         self._with_new_base = {
             node.fqn
             for old, node in changed
@@ -84,9 +87,9 @@ class _Change:
 
         In Go and Java they are the folder's. Those of a Rust file that moves are still in its module.
         """
-        language, now = languages.of(fqns.path_of(place)), self.now(place)
-        if language.has_links or language is languages.TEXT or not fqns.is_file(place):
+        if place not in self._unlinked_files:
             return False
+        language, now = languages.of(place), self.now(place)
         return now is None or (language.name != "rust" and posixpath.dirname(now) != posixpath.dirname(place))
 
     def users_of(self, places: list[str]) -> dict[str, dict[str, str]]:

@@ -7,7 +7,8 @@ the time and the disk space of a first scan.
 import errno
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from remora.folders.paths import STATE_FILE, WORKSPACE_FILE
@@ -46,15 +47,34 @@ def incomplete(state_dir: Path, agent_ids: Iterable[str]) -> list[str]:
     This is much of a pass that finds no change, so the loop calls nothing but the system. It only looks, so it need not
     check that an id is safe as a path.
     """
-    start, status_of, can_access = f"{state_dir}/agents/", os.stat, os.access
+    status_of, can_access = os.stat, os.access
     found = []
-    for agent_id in agent_ids:
-        folder = f"{start}{agent_id[:2]}/{agent_id}/"
-        try:
-            state = status_of(folder + STATE_FILE)
-            if state.st_size and stat.S_ISREG(state.st_mode) and can_access(folder + WORKSPACE_FILE, os.F_OK):
-                continue
-        except (OSError, ValueError):
-            pass
-        found.append(agent_id)
+    with _shortcut(f"{state_dir}/agents/") as (start, at):
+        for agent_id in agent_ids:
+            folder = f"{start}{agent_id[:2]}/{agent_id}/"
+            try:
+                state = status_of(folder + STATE_FILE, dir_fd=at)
+                if (
+                    state.st_size
+                    and stat.S_ISREG(state.st_mode)
+                    and can_access(folder + WORKSPACE_FILE, os.F_OK, dir_fd=at)
+                ):
+                    continue
+            except (OSError, ValueError):
+                pass
+            found.append(agent_id)
     return found
+
+
+@contextmanager
+def _shortcut(folder: str) -> Iterator[tuple[str, int | None]]:
+    """The start of a path in the folder, and its `dir_fd`. That spares the kernel the folders above, on each call."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError:  # It is missing, or this is Windows.
+        yield folder, None
+        return
+    try:
+        yield "", descriptor
+    finally:
+        os.close(descriptor)

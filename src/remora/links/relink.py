@@ -57,7 +57,7 @@ def relink(
     old_uses = {path: old_uses[path] for path in only_edited}
     stale = sorted(before.keys() | (reached if had_links else set(index.below(""))))
     broken: dict[str, list[BrokenUse]] = {path: [] for path in stale}
-    for path, linker in linking.in_turns(db, index, stale, before, old_code):
+    for path, linker in linking.in_turns(db, index, [each for each in stale if each not in gone], before, old_code):
         old_path = old_code[path].file_path if path in old_code else path
         lost_names = broken_call_store.lost_names(db, old_path) if had_links else ()
         broken[path], scopes = linking.link(db, linker, path, old_uses.get(path), lost_names)

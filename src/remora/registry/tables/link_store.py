@@ -79,7 +79,7 @@ def store_consulted(db: sqlite3.Connection, file_id: int, consulted: set[str]) -
         db.execute("INSERT OR REPLACE INTO link_reads VALUES (?, ?)", (file_id, "\0".join(consulted)))
         for statement, keys in (
             ("DELETE FROM link_inputs WHERE input IN (SELECT value FROM json_each(?1)) AND file_id = ?2", old - new),
-            ("INSERT INTO link_inputs SELECT value, ?2 FROM json_each(?1)", new - old),
+            ("INSERT OR IGNORE INTO link_inputs SELECT value, ?2 FROM json_each(?1)", new - old),
         ):
             if keys:
                 db.execute(statement, (str(list(keys)), file_id))
