@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
 
 from benchmark.edits import Edit
 from benchmark.project import BenchmarkError, Project
@@ -51,6 +52,19 @@ def usage(daemon: subprocess.Popen) -> tuple[float, int]:
 def peak_memory(daemon: subprocess.Popen) -> int:
     """The most bytes that the daemon's own process has had resident."""
     return 1024 * int(Path(f"/proc/{daemon.pid}/status").read_text().partition("VmHWM:")[2].split()[0])
+
+
+def search(project: Project, name: str) -> float:
+    """Seconds for the request that the dashboard's search box makes."""
+    address = json.loads((project.state_dir / "daemon.json").read_text())
+    request = Request(f"{address['url']}/api/search?q={name}", headers={"Authorization": f"Bearer {address['token']}"})
+    start = time.perf_counter()
+    with build_opener(ProxyHandler({})).open(request, timeout=_PATIENCE) as answer:
+        found = json.load(answer)["items"]
+    seconds = time.perf_counter() - start
+    if not (found and found[0]["fqn"].endswith(name)):
+        raise BenchmarkError(f"A search for {name} gave {found[:1]}.")
+    return seconds
 
 
 def save_to_event(project: Project, edits: Sequence[Edit]) -> list[float]:

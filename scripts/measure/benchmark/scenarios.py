@@ -213,9 +213,8 @@ def ten_copies(run: Run) -> Iterator[Figure]:
     with daemon.serving(project) as process:
         samples = _saves(project, edits.by_line(run.source), run.saves)
         yield _timed("Ten copies: save to event, a random line", "ms", samples, SAVE_BY_LINE)
-        yield _timed("Ten copies: first `search`", "ms", [project.time("search", "get", "queryset")])
-        if "get_queryset" not in project.run("search", "get", "queryset"):
-            raise BenchmarkError("The search did not find get_queryset.")
+        yield _timed("Ten copies: first search, over HTTP", "ms", [daemon.search(project, "get_queryset")])
+        yield _timed("Ten copies: `search`", "ms", (project.time("search", "get_queryset") for _ in range(run.runs)))
         if sys.platform == "linux":
             yield _single("Ten copies: daemon, peak memory", daemon.peak_memory(process) / 1e6, "MB")
             yield _single("Ten copies: daemon, resident memory", daemon.usage(process)[1] / 1e6, "MB")
