@@ -63,7 +63,8 @@ class Daemon:
     def changes(self, expected=0):
         """Wait for that many new events, and return all there are, each as a list like ["edited a.py::f"].
 
-        A marker file is written last and waited for, so that an event too many is caught as well.
+        A marker file is written last and waited for, so that an event too many is caught as well. A pass may see it
+        while it is still empty, and then gives it a second event.
         """
         self.wait_for(lambda: len(self.events()) >= expected)
         marker = f"marker_{next(self._markers)}.py"
@@ -74,7 +75,7 @@ class Daemon:
         return [
             [f"{'+'.join(change['kinds'])} {change['fqn']}" for change in event["changes"]]
             for event in events
-            if event.get("path") != marker and "changes" in event
+            if "changes" in event and not event["path"].startswith("marker_")
         ]
 
 
