@@ -5,17 +5,9 @@ from pathlib import PurePosixPath
 
 from remora import languages
 
-_PACKAGE_FILES = ("__init__", "index", "mod")
-
-
-def parts(path: str) -> list[str]:
-    """The names by which a file is imported, from the project's root."""
-    found = languages.without_suffix(path).split("/")
-    return found[:-1] if len(found) > 1 and found[-1] in _PACKAGE_FILES else found
-
 
 def last_part(path: str) -> str:
-    return parts(path)[-1]
+    return languages.module_names(path)[-1]
 
 
 def before(text: str, name: str) -> list[list[str]]:
@@ -26,7 +18,7 @@ def before(text: str, name: str) -> list[list[str]]:
 
 def is_module(names: list[str], path: str) -> bool:
     """Whether these names may lead to the file. Where imports start is not known, so any folder will do."""
-    return bool(names) and parts(path)[-len(names) :] == names
+    return bool(names) and languages.module_names(path)[-len(names) :] == names
 
 
 def spelled(text: str, path: str) -> str | None:
@@ -36,6 +28,6 @@ def spelled(text: str, path: str) -> str | None:
         return written if f"/{path}".endswith(f"/{written}") and PurePosixPath(written).suffix else None
     name = last_part(path)
     # One name alone could be anything, unless a colon shows it to be an entry point's module.
-    is_clear = text.startswith(f"{name}:") or (len(parts(path)) == 1 and text.startswith(f"{name}."))
+    is_clear = text.startswith(f"{name}:") or (len(languages.module_names(path)) == 1 and text.startswith(f"{name}."))
     found = [[*names, name] for names in before(text, name) if (names or is_clear) and path.endswith(".py")]
     return next(("/".join(names) for names in reversed(found) if is_module(names, path)), None)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from remora import languages
 from remora.base import fqns
 from remora.base.nodes import is_on_demand
-from remora.breaks import dotted
 from remora.languages.seam import Interface
 from remora.registry.tables import agents, broken_call_store, link_store, sources
 from remora.registry.tables.agents import Agent
@@ -102,8 +101,8 @@ class Surroundings:
 
     @cached_property
     def modules(self) -> list[list[str]]:
-        """Every source file, as `dotted.parts`."""
-        return [dotted.parts(path) for path in link_store.paths_below(self.db, "")]
+        """Every source file, as `languages.module_names`."""
+        return [languages.module_names(path) for path in link_store.paths_below(self.db, "")]
 
     @cached_property
     def packages(self) -> set[str]:

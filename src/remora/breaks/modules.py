@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from remora import languages
-from remora.breaks import dotted, search
+from remora.breaks import search
 from remora.project import Project
 from remora.registry.tables import link_store
 
@@ -67,7 +67,7 @@ class Modules:
         return len(names) == 1 and crate.startswith("<") and folder != "src" and folder in _OF_CRATES
 
     def _in_crate(self, path: str) -> list[str]:
-        parts = dotted.parts(path)
+        parts = languages.module_names(path)
         folders = PurePosixPath(path).parent.parts
         # A `tests` folder within `src` is a module like any other.
         at = max((at for at, each in enumerate(folders) if each == "src"), default=None)

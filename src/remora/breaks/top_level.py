@@ -110,9 +110,9 @@ def _uses(lost: Lost) -> Iterator[tuple[str, Mention]]:
 def _is_through_module(lost: Lost, mention: Mention) -> bool:
     """As in `settings.DEBUG`."""
     home = lost.home
-    names = dotted.parts(home)[-1:]
+    names = languages.module_names(home)[-1:]
     # Django's settings are often a package, whose modules import each other whole.
-    if dotted.parts(home)[-2:-1] == ["settings"] and not any(lost.having("binding")):
+    if languages.module_names(home)[-2:-1] == ["settings"] and not any(lost.having("binding")):
         names.append("settings")
     is_library = bool(mention.package) and mention.package not in lost.around.packages
     return mention.text in names and not is_library and not mention.owner and _is_only_module(lost, [mention.text])
@@ -120,9 +120,9 @@ def _is_through_module(lost: Lost, mention: Mention) -> bool:
 
 def _leads_to_global(lost: Lost, names: list[str]) -> bool:
     home = lost.home
-    if lost.change.sort == "class" and dotted.parts(home)[-2:] == [*names, "models"]:
+    if lost.change.sort == "class" and languages.module_names(home)[-2:] == [*names, "models"]:
         return not lost.namesakes  # Django's `"app.Model"`.
-    is_clear = len(names) > 1 or lost.change.sort != "import" or len(dotted.parts(home)) == 1
+    is_clear = len(names) > 1 or lost.change.sort != "import" or len(languages.module_names(home)) == 1
     return is_clear and dotted.is_module(names, home) and _is_only_module(lost, names)
 
 
@@ -136,7 +136,7 @@ def judge_file(lost: Lost) -> Verdict:
     sightings: list[Sighting] = []
     for path, each in lost.having("string"):
         if (written := dotted.spelled(each.text, lost.change.fqn)) and not _is_proven(lost, path):
-            names = dotted.parts(written)
+            names = languages.module_names(written)
             # Far from its folder, a bare `setup.py` is some other file.
             if "." in written and len(names) == 1 and not files.is_within(path, [posixpath.dirname(lost.change.fqn)]):
                 continue

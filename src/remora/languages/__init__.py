@@ -25,6 +25,8 @@ LANGUAGES = (
 )
 CONTAINERS = (".ipynb",)
 """The suffixes of files whose code is not their text, so that only `parse` can read them and not `parse_text`."""
+PACKAGE_FILES = ("__init__", "index", "mod")
+"""A file of such a name, less its suffix, is imported by the name of its folder."""
 NAMES = tuple(language.name for language in LANGUAGES)
 _BY_NAME = {language.name: language for language in (*LANGUAGES, TEXT)}
 _BY_SUFFIX = {suffix[1:]: language for language in LANGUAGES for suffix in language.suffixes}
@@ -99,6 +101,12 @@ def test_suite(stored: Stored) -> Suite:
 def without_suffix(name: str) -> str:
     """A source file's name without its suffix. Any other name stays as it is."""
     return name.rpartition(".")[0] if is_source(name) else name
+
+
+def module_names(path: str) -> list[str]:
+    """The names by which a file is imported, from the project's root."""
+    found = without_suffix(path).split("/")
+    return found[:-1] if len(found) > 1 and found[-1] in PACKAGE_FILES else found
 
 
 def parse(path: str, data: bytes) -> list[CSTNode]:

@@ -162,14 +162,9 @@ def _qualified(db: sqlite3.Connection, ref: str) -> list[Agent]:
 
     def is_meant(agent: Agent) -> bool:
         path, scope = fqns.split(agent.fqn)
-        module = re.sub("/(?:__init__|index|mod)$", "", languages.without_suffix(path))
-        return _dotted(f"{module}.{scope}").endswith(_dotted(ref))
+        return ".".join(["", *languages.module_names(path), scope]).endswith("." + ref.replace("::", "."))
 
     return list(filter(is_meant, _with_status(agents.with_name(db, fqns.last_name(ref)), "active")))
-
-
-def _dotted(text: str) -> str:
-    return "." + text.replace("::", ".").replace("/", ".")
 
 
 def without_line(ref: str) -> str:

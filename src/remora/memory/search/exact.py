@@ -4,9 +4,9 @@ import posixpath
 import re
 
 from remora.base import fqns, words
+from remora.languages import PACKAGE_FILES
 from remora.registry.refs import without_line
 
-_PACKAGE_FILES = ("__init__", "index", "mod")
 _SEPARATORS = re.compile(r"[./\\:#]+")
 _CALL = re.compile(r"([^\s(]*[\w$])\(.*\)")
 
@@ -29,7 +29,7 @@ class Spelled:
         """Whether code of this name is worth a call of `closeness`."""
         return bool(self._last) and (
             (self._last in folded and self._last in _dotted(folded).split("."))
-            or ("." in folded and folded.rpartition(".")[0] in _PACKAGE_FILES)
+            or ("." in folded and folded.rpartition(".")[0] in PACKAGE_FILES)
         )
 
     def closeness(self, fqn: str, path: str) -> tuple[int, bool] | None:
@@ -43,7 +43,7 @@ class Spelled:
         elif self._dotted == _dotted(file.removeprefix(module)):
             return None
         else:
-            forms = [fqn, f"{folder}/{module}", folder if module in _PACKAGE_FILES else ""]
+            forms = [fqn, f"{folder}/{module}", folder if module in PACKAGE_FILES else ""]
         for looseness, form in enumerate(forms, 1):
             if (dotted := _dotted(form)).endswith(self._dotted):
                 is_whole = looseness == 1 and dotted == self._dotted
