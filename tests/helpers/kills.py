@@ -55,7 +55,8 @@ def run(work, folder, *, moment=None, counting=False, until=None):
             wait_for(_is_childless, 10)
         except AssertionError:
             raise AssertionError(f"still running: {_end_children()}\n{_read(output)}") from None
-        return Ended(status, _read(output), json.loads(_read(census) or "{}"))
+        # A late kill may tear the census, which only an undisturbed run needs.
+        return Ended(status, _read(output), {} if moment else json.loads(_read(census) or "{}"))
 
 
 def _be_child(work, folder, output, census, watch):
